@@ -1,0 +1,127 @@
+<script setup lang="ts">
+import { Keyboard, Languages, Moon, Sun, SunMoon, X } from '@lucide/vue'
+import { ref, watch } from 'vue'
+import { RouterLink, RouterView, useRoute } from 'vue-router'
+import { api, failedWith } from './api/client'
+import { info } from './api/info'
+import { connect, disconnected } from './api/live'
+import { useResource } from './api/useResource'
+import { t } from './i18n'
+import IconButton from './ui/IconButton.vue'
+import LoadFailure from './ui/LoadFailure.vue'
+import NoticeBar from './ui/NoticeBar.vue'
+import { language, theme } from './ui/preferences'
+import { useShortcuts } from './ui/shortcuts'
+import ShortcutsDialog from './ui/ShortcutsDialog.vue'
+import { now } from './ui/time'
+import { describe, toast } from './ui/toasts'
+
+const THEMES = {
+  system: { icon: SunMoon, next: 'dark' },
+  dark: { icon: Moon, next: 'light' },
+  light: { icon: Sun, next: 'system' },
+} as const
+const SECTIONS = ['flows', 'runs', 'schedules'] as const
+
+const route = useRoute()
+const helping = ref(false)
+useShortcuts({ '?': () => (helping.value = true) })
+
+// While the stream is down this is asked again now and then: it tells a stopped server from a lapsed sign-in.
+const {
+  data: ready,
+  error,
+  refresh,
+} = useResource(async () => Object.assign(info, await api.info()), [() => disconnected.value && now.value], 3000)
+watch(ready, connect, { once: true })
+watch(
+  () => route.path,
+  () => (toast.value = undefined),
+)
+</script>
+
+<template>
+  <div class="app">
+    <header class="bar">
+      <RouterLink to="/flows" class="brand row">
+        <img src="/favicon.svg" alt="" width="24" height="24" />
+        <span class="optional">Junban</span>
+      </RouterLink>
+      <nav class="tabs">
+        <RouterLink
+          v-for="name in SECTIONS"
+          :key="name"
+          :to="`/${name}`"
+          :class="{ current: route.path.startsWith(`/${name}`) }"
+        >
+          {{ t[name] }}
+        </RouterLink>
+      </nav>
+      <div class="row push">
+        <span class="muted clip optional">{{ info.name }}</span>
+        <button
+          class="quiet"
+          :lang="language === 'en' ? 'ja' : 'en'"
+          :aria-label="t.otherLanguage"
+          @click="language = language === 'en' ? 'ja' : 'en'"
+        >
+          <Languages />
+          <span class="optional">{{ t.otherLanguage }}</span>
+        </button>
+        <IconButton :icon="THEMES[theme].icon" :label="t.themes[theme]" @click="theme = THEMES[theme].next" />
+        <IconButton class="optional" :icon="Keyboard" :label="t.shortcuts" keys="?" @click="helping = true" />
+      </div>
+    </header>
+    <main class="screen">
+      <template v-if="ready">
+        <NoticeBar v-if="disconnected" tone="warn">
+          {{ failedWith(error, 'unauthorized') ? describe(error) : t.reconnecting }}
+        </NoticeBar>
+        <RouterView :key="route.path" />
+      </template>
+      <LoadFailure v-else-if="error" :error @retry="refresh" />
+    </main>
+    <div class="toast" aria-live="polite">
+      <NoticeBar v-if="toast" :tone="toast.tone">
+        {{ toast.text }}
+        <template #actions><IconButton :icon="X" :label="t.close" @click="toast = undefined" /></template>
+      </NoticeBar>
+    </div>
+    <ShortcutsDialog v-if="helping" @close="helping = false" />
+  </div>
+</template>
+
+<style scoped>
+.app {
+  display: flex;
+  flex-direction: column;
+  height: 100dvh;
+}
+.bar {
+  display: flex;
+  flex: none;
+  gap: clamp(12px, 3vw, 28px);
+  height: 48px;
+  padding: 0 12px 0 20px;
+  border-bottom: 1px solid var(--line);
+  background: var(--surface);
+}
+.brand {
+  flex: none;
+  color: inherit;
+  font-size: 16px;
+  font-weight: 650;
+  text-decoration: none;
+}
+.toast {
+  position: fixed;
+  bottom: 20px;
+  left: 50%;
+  z-index: 20;
+  width: max-content;
+  max-width: min(640px, 94vw);
+  translate: -50%;
+  border-radius: 8px;
+  box-shadow: var(--shadow);
+}
+</style>

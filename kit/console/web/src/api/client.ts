@@ -1,0 +1,68 @@
+import type * as T from './types'
+
+export type Query = Record<string, string | number | undefined>
+
+/** The server's refusal, or the code "offline" when there was no answer. */
+export class ApiError extends Error {
+  constructor(readonly failure: T.Failure) {
+    super(failure.error)
+  }
+}
+
+export const failedWith = (error: unknown, code: string): error is ApiError =>
+  error instanceof ApiError && error.failure.code === code
+
+/** A relative address, so that the page works under any prefix. */
+export function url(path: string, query: Query = {}): string {
+  const given = Object.entries(query).flatMap(([key, value]) =>
+    value === undefined || value === '' ? [] : [[key, String(value)]],
+  )
+  return given.length > 0 ? `api/${path}?${new URLSearchParams(given).toString()}` : `api/${path}`
+}
+
+async function call<Answer>(method: string, address: string, body?: object): Promise<Answer> {
+  const headers = { 'Content-Type': 'application/json' }
+  const response = await fetch(address, { method, headers, body: body && JSON.stringify(body) }).catch(
+    (error: unknown) => {
+      throw new ApiError({ code: 'offline', error: String(error) })
+    },
+  )
+  if (response.status === 204) return undefined as Answer
+  if (response.ok) return (await response.json()) as Answer
+  // A proxy in front of the server may refuse with a page of its own.
+  const plain = { code: response.status === 401 ? 'unauthorized' : 'internal', error: `HTTP ${response.status}` }
+  throw new ApiError({ ...plain, ...((await response.json().catch(() => ({}))) as Partial<T.Failure>) })
+}
+
+const get = <Answer>(path: string, query?: Query) => call<Answer>('GET', url(path, query))
+const post = <Answer>(path: string, body?: object) => call<Answer>('POST', url(path), body)
+const flowPath = (file: string) => `flows/${encodeURIComponent(file)}`
+
+export const api = {
+  info: () => get<T.Info>('info'),
+
+  flows: async () => (await get<{ flows: T.FlowSummary[] }>('flows')).flows,
+  flow: (file: string) => get<T.FlowFile>(flowPath(file)),
+  save: (file: string, content: T.FlowContent, revision?: string) =>
+    call<T.FlowFile>('PUT', url(flowPath(file)), { ...content, revision }),
+  remove: (file: string, revision: string) => call<undefined>('DELETE', url(flowPath(file), { revision })),
+  copy: (from: string, file: string, name: string) => post<T.FlowFile>(`${flowPath(from)}/copy`, { file, name }),
+  check: (file: string, content: T.FlowContent) => post<T.Checked>('check', { file, ...content }),
+  export: (file: string, flow: T.Flow, exact: boolean) =>
+    post<{ dig: string; warnings: string[] }>('export', { file, flow, exact }),
+  import: (source: string, name: string, module?: string) => post<{ flow: T.Flow }>('import', { source, name, module }),
+
+  start: (file: string, options: { params?: T.Params; scheduled?: string } = {}) =>
+    post<T.Run>(`${flowPath(file)}/runs`, options),
+  runs: (query: { flow?: string; status?: string; before?: number; limit?: number }) =>
+    get<{ runs: T.Run[]; more: boolean }>('runs', query),
+  run: (id: number) => get<T.Run>(`runs/${id}`),
+  tasks: (id: number, query: Partial<T.TaskFilter> & { offset: number; limit: number }) =>
+    get<{ tasks: T.Task[]; total: number }>(`runs/${id}/tasks`, query),
+  task: (id: number, index: number) => get<{ task: T.Task; attempts: T.Attempt[] }>(`runs/${id}/tasks/${index}`),
+  log: (id: number, query: { task?: number; before?: number }) =>
+    get<{ lines: T.Line[]; more: boolean }>(`runs/${id}/log`, query),
+  cancel: (id: number) => post<T.Run>(`runs/${id}/cancel`),
+  resume: (id: number) => post<T.Run>(`runs/${id}/resume`),
+  rerun: (id: number, job: string) => post<T.Run>(`runs/${id}/rerun`, { job }),
+}

@@ -1,0 +1,289 @@
+<script setup lang="ts">
+import { Copy, MousePointerClick, Network, Redo2, Trash2, Undo2, X } from '@lucide/vue'
+import { computed, nextTick, onMounted, shallowRef, useTemplateRef, watch } from 'vue'
+import { api } from '../api/client'
+import { info } from '../api/info'
+import { flowChanges } from '../api/live'
+import type { Job, Problem } from '../api/types'
+import { useResource } from '../api/useResource'
+import { BOX, centerOf, type Edge, type Point } from '../graph/geometry'
+import GraphView from '../graph/GraphView.vue'
+import { t } from '../i18n'
+import { useQuery } from '../links'
+import EmptyState from '../ui/EmptyState.vue'
+import IconButton from '../ui/IconButton.vue'
+import NoticeBar from '../ui/NoticeBar.vue'
+import { MOD, useShortcuts } from '../ui/shortcuts'
+import * as edit from './draft'
+import FlowForm from './FlowForm.vue'
+import JobForm from './JobForm.vue'
+import { jobLook } from './jobLook'
+import JobPalette from './JobPalette.vue'
+import ProblemList from './ProblemList.vue'
+import type { Undo } from './undo'
+
+const props = defineProps<{
+  file: string
+  edits: Undo<edit.Draft>
+  problems: readonly Problem[]
+  nextTimes: readonly string[]
+  editable: boolean
+}>()
+
+const graph = useTemplateRef('graph')
+const panel = useTemplateRef('panel')
+const draft = computed(() => props.edits.present.value)
+const jobs = computed(() => new Map(draft.value.flow.jobs.map((job) => [job.name, job])))
+const edges = computed(() => edit.edgesOf(draft.value.flow))
+const { data: flows } = useResource(api.flows, [flowChanges])
+const otherFlows = computed(() => flows.value?.filter((other) => other.file !== props.file) ?? [])
+
+const picked = shallowRef<ReadonlySet<string>>(new Set())
+// An undo may take a picked job away.
+const selection = computed<ReadonlySet<string>>({
+  get: () =>
+    [...picked.value].every((name) => jobs.value.has(name))
+      ? picked.value
+      : new Set([...picked.value].filter((name) => jobs.value.has(name))),
+  set: (names) => (picked.value = names),
+})
+const job = computed(() => (selection.value.size === 1 ? jobs.value.get([...selection.value].join()) : undefined))
+/** Tells one job's form from the next, and outlasts a rename so that the focus stays. */
+const formKey = shallowRef(0)
+let renaming = false
+watch(
+  picked,
+  () => {
+    if (!renaming) formKey.value++
+    props.edits.endGesture()
+  },
+  { flush: 'sync' },
+)
+
+const faulty = computed(() => new Set(props.problems.map((problem) => problem.job)))
+const shownProblems = computed(() =>
+  props.problems.filter((problem) =>
+    selection.value.size === 0 ? jobs.value.size > 0 : problem.job === job.value?.name && job.value,
+  ),
+)
+const look = (name: string) => jobLook(jobs.value.get(name) ?? { name }, faulty.value.has(name))
+
+const cycle = shallowRef<string[]>()
+watch([draft, picked], () => (cycle.value = undefined), { flush: 'sync' })
+
+function commit(next: edit.Draft, gesture?: string) {
+  if (props.editable) props.edits.commit(next, gesture)
+}
+
+/** Commits a change that appends jobs, and selects them. */
+function commitAdded(next: edit.Draft) {
+  const count = draft.value.flow.jobs.length
+  commit(next)
+  picked.value = new Set(next.flow.jobs.slice(count).map(({ name }) => name))
+}
+
+async function focusForm(selectAll = false) {
+  await nextTick()
+  const field = panel.value?.querySelector('input')
+  field?.focus()
+  if (selectAll) field?.select()
+}
+
+async function add(added: Job, dropped?: PointerEvent) {
+  const view = graph.value
+  if (!view || (dropped && !document.elementFromPoint(dropped.clientX, dropped.clientY)?.closest('.graph'))) return
+  const center = dropped ? view.pointAt(dropped) : centerOf(view.area)
+  const corner = { x: center.x - BOX.width / 2, y: center.y - BOX.height / 2 }
+  commitAdded(edit.addJob(draft.value, added, dropped ? corner : edit.freeSpot(draft.value, corner)))
+  await focusForm(true)
+  if (job.value && !dropped) view.reveal(job.value.name)
+}
+
+function rename(from: string, to: string) {
+  const next = edit.renameJob(draft.value, from, to)
+  if (next === draft.value) return
+  commit(next)
+  renaming = true
+  if (picked.value.has(from)) picked.value = new Set([to])
+  renaming = false
+}
+
+function connect(edge: Edge) {
+  const result = edit.connect(draft.value, edge)
+  commit(result.draft)
+  cycle.value = result.cycle
+}
+
+async function arrange() {
+  commit(edit.arrange(draft.value))
+  await nextTick()
+  graph.value?.fit()
+}
+
+const disconnect = (edge: Edge) => commit(edit.disconnect(draft.value, edge))
+const move = (by: Point, stepwise: boolean) =>
+  commit(edit.moveJobs(draft.value, selection.value, by), stepwise ? 'move' : undefined)
+const duplicate = () => commitAdded(edit.duplicateJobs(draft.value, selection.value))
+
+function remove() {
+  commit(edit.removeJobs(draft.value, selection.value))
+  graph.value?.focus()
+}
+
+const whileEditable = (action: () => unknown) => () => props.editable && action()
+useShortcuts({
+  'mod+z': whileEditable(props.edits.undo),
+  'mod+shift+z': whileEditable(props.edits.redo),
+  'mod+y': whileEditable(props.edits.redo),
+  'mod+d': whileEditable(duplicate),
+  l: whileEditable(arrange),
+  n: whileEditable(() =>
+    info.shell ? add({ name: t.newJob }) : document.querySelector<HTMLElement>('.palette button')?.focus(),
+  ),
+})
+
+const linkedJob = useQuery('job')
+onMounted(() =>
+  requestAnimationFrame(() => {
+    if (jobs.value.has(linkedJob.value)) graph.value?.goTo(linkedJob.value)
+  }),
+)
+
+function leaveForm(event: KeyboardEvent) {
+  if (!event.defaultPrevented && !event.isComposing) graph.value?.focus()
+}
+</script>
+
+<template>
+  <div class="split">
+    <JobPalette v-if="editable" :flows="otherFlows" @add="add" />
+    <GraphView
+      ref="graph"
+      v-model:selection="selection"
+      :positions="draft.positions"
+      :edges
+      :look
+      :editable
+      :cycle
+      @connect="connect"
+      @disconnect="disconnect"
+      @move="move"
+      @remove="remove"
+      @open="focusForm()"
+    >
+      <template v-if="editable" #tools>
+        <IconButton
+          :icon="Undo2"
+          :label="t.undo"
+          :keys="`${MOD}+Z`"
+          :disabled="!edits.canUndo.value"
+          @click="edits.undo"
+        />
+        <IconButton
+          :icon="Redo2"
+          :label="t.redo"
+          :keys="`${MOD}+Shift+Z`"
+          :disabled="!edits.canRedo.value"
+          @click="edits.redo"
+        />
+        <button class="quiet" :title="`${t.arrange} (L)`" :disabled="!jobs.size" @click="arrange">
+          <Network class="sideways" />
+          {{ t.arrange }}
+        </button>
+      </template>
+      <EmptyState
+        v-if="!jobs.size && editable"
+        class="welcome"
+        :icon="MousePointerClick"
+        :title="t.emptyFlow"
+        :text="t.emptyFlowHint"
+      />
+      <NoticeBar v-if="cycle" tone="bad" class="floating">
+        <strong>{{ t.cycleRefused }}</strong>
+        <br />
+        {{ cycle.join(' → ') }}
+        <template #actions><IconButton :icon="X" :label="t.close" @click="cycle = undefined" /></template>
+      </NoticeBar>
+      <small v-else-if="editable && jobs.size > 1 && !edges.length" class="floating">{{ t.connectHint }}</small>
+    </GraphView>
+    <aside
+      ref="panel"
+      class="panel stack"
+      :aria-label="t.details"
+      @keydown.esc="leaveForm"
+      @focusout="edits.endGesture"
+    >
+      <div class="row heading">
+        <h2>{{ job ? t.job : selection.size ? t.selected(selection.size) : t.flowSettings }}</h2>
+        <template v-if="selection.size">
+          <span class="push" />
+          <IconButton v-if="editable" :icon="Copy" :label="t.duplicate" :keys="`${MOD}+D`" @click="duplicate" />
+          <IconButton v-if="editable" :icon="Trash2" :label="t.remove" keys="Delete" @click="remove" />
+          <IconButton :icon="X" :label="t.toFlowSettings" @click="picked = new Set()" />
+        </template>
+      </div>
+      <fieldset :key="formKey" class="stack" :disabled="!editable">
+        <JobForm
+          v-if="job"
+          :job
+          :draft
+          :flows="otherFlows"
+          @edit="(change, name) => commit(edit.editJob(draft, name, change), Object.keys(change).join())"
+          @rename="rename"
+          @connect="connect"
+          @disconnect="disconnect"
+          @show="graph?.goTo"
+        />
+        <p v-else-if="selection.size" class="muted">{{ t.selectedHint }}</p>
+        <FlowForm
+          v-else
+          :flow="draft.flow"
+          :next-times
+          @edit="commit(edit.editFlow(draft, $event), Object.keys($event).join())"
+        />
+      </fieldset>
+      <ProblemList
+        class="pinned"
+        :problems="shownProblems"
+        :place-of="(problem) => (!job && jobs.has(problem.job ?? '') ? t.show : undefined)"
+        @show="graph?.goTo($event.job)"
+      />
+    </aside>
+  </div>
+</template>
+
+<style scoped>
+.heading {
+  min-height: 32px;
+  gap: 2px;
+  margin-block: -6px;
+}
+.sideways {
+  rotate: -90deg;
+}
+.welcome {
+  position: absolute;
+  inset: 0;
+  pointer-events: none;
+}
+.floating {
+  position: absolute;
+  bottom: 64px;
+  left: 50%;
+  width: max-content;
+  max-width: 90%;
+  translate: -50%;
+}
+.floating.notice,
+.pinned {
+  box-shadow: var(--shadow);
+}
+small.floating {
+  pointer-events: none;
+}
+/* At the foot, so that a problem that comes or goes never moves the field being typed in. */
+.pinned {
+  position: sticky;
+  bottom: 0;
+}
+</style>

@@ -1,0 +1,253 @@
+<script setup lang="ts">
+import {
+  Check,
+  Copy,
+  Download,
+  Play,
+  Save,
+  SlidersHorizontal,
+  StepForward,
+  Trash2,
+  TriangleAlert,
+  Undo2,
+} from '@lucide/vue'
+import { computed, nextTick, ref, shallowRef } from 'vue'
+import { onBeforeRouteLeave, onBeforeRouteUpdate, RouterLink, useRouter, type NavigationGuard } from 'vue-router'
+import { api } from '../api/client'
+import { info } from '../api/info'
+import { freshest, runChanges } from '../api/live'
+import type { Params } from '../api/types'
+import { useResource } from '../api/useResource'
+import NameDialog from '../flows/NameDialog.vue'
+import { t } from '../i18n'
+import { runLink, useOpenRun, useQuery } from '../links'
+import RunHistory from '../runs/RunHistory.vue'
+import StateBadge from '../runs/StateBadge.vue'
+import ActionMenu from '../ui/ActionMenu.vue'
+import LoadFailure from '../ui/LoadFailure.vue'
+import ModalDialog from '../ui/ModalDialog.vue'
+import NoticeBar from '../ui/NoticeBar.vue'
+import { MOD, useShortcuts, useWindowEvent } from '../ui/shortcuts'
+import TabLinks from '../ui/TabLinks.vue'
+import { attempt } from '../ui/toasts'
+import { useTitle } from '../ui/useTitle'
+import ExportDialog from './ExportDialog.vue'
+import FlowEditor from './FlowEditor.vue'
+import RunDialog from './RunDialog.vue'
+import SourceEditor from './SourceEditor.vue'
+import { useFlowFile } from './useFlowFile'
+
+const props = defineProps<{ file: string }>()
+
+const router = useRouter()
+const openRun = useOpenRun()
+const open = useFlowFile(props.file)
+const { file: loaded, error, edits, source, edited, graphEdited, sourceEdited, conflict, problems, nextTimes } = open
+const flow = computed(() => edits.present.value.flow)
+const title = computed(() => flow.value.name || props.file)
+useTitle(() => (edited.value ? `● ${title.value}` : title.value))
+
+const wantedTab = useQuery('tab')
+const tab = computed(() => wantedTab.value || (loaded.value?.flow ? '' : 'source'))
+const tabs = computed(() =>
+  (
+    [
+      ['', t.editor],
+      ['source', t.source],
+      ['runs', t.runs],
+    ] as const
+  ).slice(loaded.value?.flow ? 0 : 1),
+)
+const dialog = ref<'copy' | 'export' | 'delete' | 'params' | 'revert'>()
+
+const { data: recent } = useResource(() => api.runs({ flow: props.file, limit: 20 }), [runChanges])
+const lastRun = computed(() => recent.value?.runs.map(freshest).find((run) => run.status !== 'missed'))
+
+/** Makes the field being typed in commit, as some do only on losing the focus. */
+async function commitField() {
+  if (document.activeElement?.matches('fieldset :is(input, textarea)'))
+    document.activeElement.dispatchEvent(new Event('change'))
+  await nextTick()
+}
+
+async function save() {
+  await commitField()
+  await open.save()
+}
+
+async function start(params?: Params) {
+  await save()
+  await openRun(api.start(props.file, { params }))
+}
+
+async function resume(id: number) {
+  await save()
+  await openRun(api.resume(id))
+}
+
+/** A copy is of the flow as it is shown, so it also rescues edits that can no longer be saved. */
+async function copy(file: string, name: string) {
+  const content = open.content()
+  if (!edited.value && !conflict.value) await api.copy(props.file, file, name)
+  else await api.save(file, 'flow' in content ? { flow: { ...content.flow, name, schedule: undefined } } : content)
+  mayLeave = true
+}
+
+async function remove() {
+  await api.remove(props.file, loaded.value?.revision ?? '')
+  mayLeave = true
+  await router.push('/flows')
+}
+
+useShortcuts({ 'mod+s': () => attempt(save), 'mod+enter': () => info.can.run && attempt(start) })
+
+let mayLeave = false
+const answerLeave = shallowRef<(leave: boolean) => void>()
+const guard: NavigationGuard = async (to, from) => {
+  if (to.path === from.path || mayLeave) return true
+  await commitField()
+  if (!edited.value) return true
+  return new Promise<boolean>((resolve) => (answerLeave.value = resolve)).finally(() => (answerLeave.value = undefined))
+}
+onBeforeRouteLeave(guard)
+onBeforeRouteUpdate(guard)
+useWindowEvent('beforeunload', (event) => {
+  if (edited.value) event.preventDefault()
+})
+</script>
+
+<template>
+  <div v-if="loaded" class="screen">
+    <header>
+      <div class="row wrap">
+        <h1 class="clip">{{ title }}</h1>
+        <code class="muted clip optional">{{ file }}</code>
+        <span v-if="problems.length && (flow.jobs.length || !loaded.flow)" class="badge tone-warn">
+          <TriangleAlert />
+          {{ t.problems(problems.length) }}
+        </span>
+        <RouterLink v-if="lastRun" :to="runLink(lastRun.id)" class="row" :title="t.lastRun">
+          <StateBadge :state="lastRun.status">#{{ lastRun.id }}</StateBadge>
+        </RouterLink>
+        <div class="row wrap push">
+          <button
+            v-if="info.can.edit"
+            :class="{ 'quiet muted': !edited }"
+            :title="`${t.save} (${MOD}+S)`"
+            @click="attempt(save)"
+          >
+            <component :is="edited ? Save : Check" />
+            {{ edited ? t.save : t.saved }}
+          </button>
+          <template v-if="info.can.run">
+            <button v-if="lastRun?.canResume" :title="t.resumeHint" @click="attempt(() => resume(lastRun?.id ?? 0))">
+              <StepForward />
+              {{ edited ? t.saveAndResume : t.resume }}
+            </button>
+            <button
+              class="primary"
+              :title="`${MOD}+Enter`"
+              :disabled="lastRun?.status === 'running'"
+              @click="attempt(start)"
+            >
+              <Play />
+              {{ edited ? t.saveAndRun : t.run }}
+            </button>
+          </template>
+          <ActionMenu>
+            <button v-if="info.can.run && flow.params" @click="dialog = 'params'">
+              <SlidersHorizontal />
+              {{ t.runWithParams }}…
+            </button>
+            <button v-if="info.can.edit" @click="dialog = 'copy'">
+              <Copy />
+              {{ t.copyFlow }}…
+            </button>
+            <button :disabled="!loaded.flow || sourceEdited" @click="dialog = 'export'">
+              <Download />
+              {{ t.exportDig }}…
+            </button>
+            <button v-if="edited" @click="dialog = 'revert'">
+              <Undo2 />
+              {{ t.discard }}…
+            </button>
+            <button v-if="info.can.edit" class="error" @click="dialog = 'delete'">
+              <Trash2 />
+              {{ t.deleteFlow }}…
+            </button>
+          </ActionMenu>
+        </div>
+      </div>
+      <TabLinks :tabs :current="tab" />
+    </header>
+
+    <NoticeBar v-if="conflict" tone="warn">
+      {{ error ? t.fileGone : t.fileChanged }}
+      <template v-if="info.can.edit" #actions>
+        <button @click="dialog = 'copy'">{{ t.saveAsCopy }}</button>
+        <button v-if="!error" @click="dialog = 'revert'">{{ t.discard }}</button>
+      </template>
+    </NoticeBar>
+    <NoticeBar v-else-if="tab === 'source' ? graphEdited : !tab && sourceEdited" tone="accent">
+      {{ t.saveOtherTab }}
+    </NoticeBar>
+
+    <SourceEditor
+      v-if="tab === 'source'"
+      v-model="source"
+      :file
+      :problems="graphEdited ? [] : problems"
+      :editable="info.can.edit && !graphEdited"
+    />
+    <div v-else-if="tab === 'runs'" class="page stack"><RunHistory :flow="file" /></div>
+    <FlowEditor v-else :file :edits :problems :next-times :editable="info.can.edit && !sourceEdited" />
+
+    <NameDialog
+      v-if="dialog === 'copy'"
+      :title="t.copyFlow"
+      :action="t.copy"
+      :suggestion="t.copyOf(title)"
+      :like="file"
+      :create="copy"
+      @close="dialog = undefined"
+    >
+      <small v-if="flow.schedule">{{ sourceEdited ? t.copyKeepsSchedule : t.copyHint }}</small>
+    </NameDialog>
+    <ExportDialog v-if="dialog === 'export'" :file :flow @close="dialog = undefined" />
+    <RunDialog v-if="dialog === 'params'" :defaults="flow.params ?? {}" :start @close="dialog = undefined" />
+    <ModalDialog
+      v-if="dialog === 'delete'"
+      danger
+      :title="t.deleteFlow"
+      :action="t.delete"
+      :perform="remove"
+      @close="dialog = undefined"
+    >
+      <p>{{ t.deleteWarning(file) }}</p>
+    </ModalDialog>
+    <ModalDialog
+      v-if="dialog === 'revert'"
+      danger
+      :title="t.discard"
+      :action="t.discard"
+      :perform="open.revert"
+      @close="dialog = undefined"
+    >
+      <p>{{ t.discardWarning(file) }}</p>
+    </ModalDialog>
+    <ModalDialog
+      v-if="answerLeave"
+      :title="t.unsaved"
+      :action="t.save"
+      :perform="() => save().then(() => answerLeave?.(true))"
+      @close="answerLeave?.(false)"
+    >
+      <p>{{ t.unsavedWarning(title) }}</p>
+      <template #actions>
+        <button type="button" class="error" @click="answerLeave(true)">{{ t.discard }}</button>
+        <span class="push" />
+      </template>
+    </ModalDialog>
+  </div>
+  <LoadFailure v-else-if="error" :error @retry="open.refresh" />
+</template>

@@ -1,0 +1,86 @@
+<script setup lang="ts">
+import { Handle, Position } from '@vue-flow/core'
+import ShareBar from '../ui/ShareBar.vue'
+import { BOX } from './geometry'
+import type { Look } from './look'
+
+defineProps<{ look: Look; selected?: boolean; refused?: boolean; editable?: boolean }>()
+const size = { width: `${BOX.width}px`, height: `${BOX.height}px` }
+</script>
+
+<template>
+  <div
+    class="box"
+    :class="[`tone-${refused ? 'bad' : look.tone}`, { selected, tinted: refused || look.state }]"
+    :style="size"
+    :data-job="look.title"
+    :data-state="look.state"
+    :title="`${look.title}\n${look.detail}`"
+  >
+    <span class="icon"><component :is="look.icon" :class="{ spin: look.tone === 'busy' }" /></span>
+    <span class="words">
+      <strong class="clip">{{ look.title }}</strong>
+      <small class="clip">{{ look.detail }}</small>
+      <ShareBar v-if="look.shares" :shares="look.shares" />
+    </span>
+    <template v-if="editable">
+      <Handle type="target" :position="Position.Left" />
+      <Handle type="source" :position="Position.Right" />
+    </template>
+  </div>
+</template>
+
+<style scoped>
+.box {
+  display: flex;
+  align-items: center;
+  gap: 9px;
+  padding: 0 10px;
+  border: 1px solid var(--line-strong);
+  border-radius: 10px;
+  background: var(--surface);
+  cursor: pointer;
+}
+.tinted,
+.box:hover {
+  border-color: var(--tone);
+}
+.selected {
+  outline: 2px solid var(--accent);
+  outline-offset: 2px;
+}
+.icon {
+  display: grid;
+  flex: none;
+  place-items: center;
+  width: 30px;
+  height: 30px;
+  border-radius: 8px;
+  background: var(--tone-soft);
+  color: var(--tone);
+}
+.words {
+  display: grid;
+  flex: 1;
+  min-width: 0;
+  line-height: 1.3;
+}
+.vue-flow__handle {
+  width: 12px;
+  height: 12px;
+  border: 2px solid var(--edge);
+  border-radius: 50%;
+  background: var(--surface);
+}
+.vue-flow__handle::after {
+  content: '';
+  position: absolute;
+  inset: -10px;
+}
+.box:hover .vue-flow__handle {
+  border-color: var(--accent);
+}
+.vue-flow__handle:hover {
+  background: var(--accent);
+}
+</style>

@@ -1,0 +1,21 @@
+import type { Component } from 'vue'
+
+/** A colour of the theme, by the name of its CSS variable. */
+export type Tone = 'idle' | 'accent' | 'busy' | 'good' | 'calm' | 'bad' | 'warn'
+
+/** How one box of a graph appears. */
+export interface Look {
+  title: string
+  detail: string
+  tone: Tone
+  icon: Component
+  /** Set on the boxes of a run. */
+  state?: string
+  /** For a box that stands for many tasks: how they are divided. */
+  shares?: readonly Share[]
+}
+
+export interface Share {
+  tone: Tone
+  count: number
+}

@@ -1,0 +1,89 @@
+import type { ViewportTransform } from '@vue-flow/core'
+import { BOX, boxAt, curveOf, grow, overlap, sameEdge, spanning } from './geometry'
+import type { Curve, Edge, Positions, Rect } from './geometry'
+import type { Look } from './look'
+
+export interface Picture {
+  viewport: ViewportTransform
+  /** The part of the graph in view. */
+  area: Rect
+  positions: Positions
+  edges: readonly Edge[]
+  selection: ReadonlySet<string>
+  activeEdge: Edge | undefined
+  /** A path of boxes to draw as an error. */
+  cycle: readonly string[]
+  /** Set when there are too many boxes in view for the page to hold, so they are painted too. */
+  look: ((id: string) => Look) | undefined
+  color: (name: string) => string
+}
+
+/** Past this many, edges are faint straight hairlines, which are far cheaper than curves. */
+const MAX_CURVES = 400
+
+export function paint(pen: CanvasRenderingContext2D, picture: Picture): void {
+  const { viewport, area, positions, selection, activeEdge, cycle, color } = picture
+  const scale = devicePixelRatio * viewport.zoom
+  pen.resetTransform()
+  pen.clearRect(0, 0, pen.canvas.width, pen.canvas.height)
+  pen.setTransform(scale, 0, 0, scale, viewport.x * devicePixelRatio, viewport.y * devicePixelRatio)
+
+  const near = grow(area, BOX.width)
+  const plain: Curve[] = []
+  const lit: Curve[] = []
+  for (const edge of picture.edges) {
+    const curve = curveOf(positions, edge)
+    if (!curve || !overlap(spanning(curve[0], curve[3]), near)) continue
+    const active = selection.has(edge[0]) || selection.has(edge[1]) || (activeEdge && sameEdge(edge, activeEdge))
+    ;(active ? lit : plain).push(curve)
+  }
+  const refused = cycle.slice(1).flatMap((to, i) => {
+    const curve = curveOf(positions, [cycle[i] ?? to, to])
+    return curve ? [curve] : []
+  })
+  paintEdges(pen, plain, color('edge'), 1.5, scale)
+  paintEdges(pen, lit, color('accent'), 2, scale)
+  paintEdges(pen, refused, color('bad'), 2.5, scale)
+  if (picture.look) paintBoxes(pen, picture, picture.look)
+}
+
+function paintEdges(pen: CanvasRenderingContext2D, curves: Curve[], color: string, width: number, scale: number): void {
+  const crowded = curves.length > MAX_CURVES
+  pen.strokeStyle = pen.fillStyle = color
+  pen.globalAlpha = crowded ? Math.max(0.08, 150 / curves.length) : 1
+  pen.lineWidth = crowded ? 0.99 / scale : Math.max(width, 0.99 / scale)
+  for (const [a, b, c, d] of curves) {
+    pen.beginPath()
+    pen.moveTo(a.x, a.y)
+    if (crowded) pen.lineTo(d.x, d.y)
+    else pen.bezierCurveTo(b.x, b.y, c.x, c.y, d.x - 6, d.y)
+    pen.stroke()
+    if (crowded) continue
+    pen.beginPath()
+    pen.moveTo(d.x, d.y)
+    pen.lineTo(d.x - 8, d.y - 4.5)
+    pen.lineTo(d.x - 8, d.y + 4.5)
+    pen.fill()
+  }
+  pen.globalAlpha = 1
+}
+
+function paintBoxes(pen: CanvasRenderingContext2D, picture: Picture, look: (id: string) => Look): void {
+  const { viewport, area, positions, selection, color } = picture
+  const legible = viewport.zoom >= 0.3
+  pen.font = '24px system-ui, sans-serif'
+  pen.textBaseline = 'middle'
+  for (const [id, corner] of positions) {
+    if (!overlap(boxAt(corner), area)) continue
+    const { title, tone } = look(id)
+    const shade = selection.has(id) ? 'text' : tone
+    pen.fillStyle = color(legible ? `${tone}-soft` : shade)
+    pen.fillRect(corner.x, corner.y, BOX.width, BOX.height)
+    if (!legible) continue
+    pen.fillStyle = color(shade)
+    pen.fillRect(corner.x, corner.y, 8, BOX.height)
+    pen.fillStyle = color('text')
+    const label = title.length > 20 ? `${title.slice(0, 9)}…${title.slice(-9)}` : title
+    pen.fillText(label, corner.x + 14, corner.y + BOX.height / 2, BOX.width - 20)
+  }
+}

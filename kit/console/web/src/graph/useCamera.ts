@@ -1,0 +1,48 @@
+import type { VueFlowStore } from '@vue-flow/core'
+import { computed } from 'vue'
+import { bounds, boxAt, centerOf, grow, overlap, BOX, type Point, type Positions, type Rect } from './geometry'
+
+export const ZOOM = { min: 0.01, max: 2 }
+const MARGIN = 48
+
+/** What part of a graph is in view, and the ways to change that. */
+export function useCamera(flow: VueFlowStore, positions: () => Positions) {
+  const area = computed<Rect>(() => {
+    const { x, y, zoom } = flow.viewport.value
+    const { width, height } = flow.dimensions.value
+    return { x: -x / zoom, y: -y / zoom, width: width / zoom, height: height / zoom }
+  })
+
+  function lookAt(center: Point, wanted: number) {
+    const zoom = Math.max(ZOOM.min, Math.min(ZOOM.max, wanted))
+    const { width, height } = flow.dimensions.value
+    void flow.setViewport({
+      x: Math.round(width / 2 - center.x * zoom),
+      y: Math.round(height / 2 - center.y * zoom),
+      zoom,
+    })
+  }
+
+  function fit() {
+    const all = bounds(positions().values()) ?? boxAt({ x: 0, y: 0 })
+    const { width, height } = flow.dimensions.value
+    lookAt(centerOf(all), Math.min(1, (width - MARGIN) / all.width, (height - 2 * MARGIN) / all.height))
+  }
+
+  /** Brings a box into view at a legible size, unless it is so already. */
+  function reveal(id: string) {
+    const corner = positions().get(id)
+    if (!corner) return
+    const { zoom } = flow.viewport.value
+    const center = centerOf(boxAt(corner))
+    const inView = overlap({ ...center, width: 0, height: 0 }, grow(area.value, -BOX.width / 2))
+    if (zoom < 0.45) lookAt(center, 0.9)
+    else if (!inView) lookAt(center, zoom)
+  }
+
+  const zoomBy = (factor: number) => lookAt(centerOf(area.value), flow.viewport.value.zoom * factor)
+  const pointAt = (at: { clientX: number; clientY: number }): Point =>
+    flow.screenToFlowCoordinate({ x: at.clientX, y: at.clientY })
+
+  return { area, fit, reveal, zoomBy, pointAt }
+}

@@ -1,0 +1,187 @@
+<script setup lang="ts">
+import { ChevronLeft, ChevronRight } from '@lucide/vue'
+import { computed, ref } from 'vue'
+import type { Run, Task, TaskFilter } from '../api/types'
+import { count, t } from '../i18n'
+import { useQuery } from '../links'
+import IconButton from '../ui/IconButton.vue'
+import { duration, millisecondsOf } from '../ui/time'
+import { describe } from '../ui/toasts'
+import VirtualList from '../ui/VirtualList.vue'
+import { STATES, TASK_STATES, taskDuration, taskMilliseconds } from './states'
+import type { LiveRun } from './useRun'
+import { PAGE_SIZE, useTaskList } from './useTaskList'
+
+const SECONDS = [1, 2, 5, 10, 15, 30]
+/** Round distances between the marks of the axis, in milliseconds. */
+const STEPS = [
+  1,
+  2,
+  5,
+  10,
+  20,
+  50,
+  100,
+  200,
+  500,
+  ...SECONDS.map((n) => n * 1000),
+  ...SECONDS.map((n) => n * 60_000),
+  ...[1, 2, 6, 12, 24].map((n) => n * 3_600_000),
+]
+
+const props = defineProps<{ live: LiveRun; run: Run; selected: number | undefined }>()
+defineEmits<{ select: [index: number] }>()
+
+const q = ref('')
+const order = ref<TaskFilter['order']>('start')
+const [type, state] = [useQuery('type'), useQuery('state')]
+const { tasks, total, offset, error } = useTaskList(props.live, () => ({
+  q: q.value,
+  type: type.value,
+  order: order.value,
+  state: TASK_STATES.find((known) => known === state.value) ?? '',
+}))
+
+const length = computed(() => Math.max(1, millisecondsOf(props.run) ?? 0))
+const percent = (ms: number) => `${Math.min(100, Math.max(0, (100 * ms) / length.value))}%`
+const marks = computed(() => {
+  const step = STEPS.find((size) => length.value / size < 7) ?? length.value / 6
+  return Array.from({ length: Math.ceil((0.94 * length.value) / step) }, (_, i) => i * step)
+})
+
+function barOf(task: Task) {
+  const ms = taskMilliseconds(task)
+  if (ms === undefined || !task.start) return undefined
+  return { left: percent(Date.parse(task.start) - Date.parse(props.run.start)), width: percent(ms) }
+}
+</script>
+
+<template>
+  <div class="screen timeline">
+    <div class="row wrap filters">
+      <input v-model="q" type="search" class="filter" :placeholder="t.findJob" :aria-label="t.findJob" />
+      <select v-model="state" :aria-label="t.status">
+        <option value="">{{ t.anyStatus }}</option>
+        <option v-for="one in TASK_STATES" :key="one" :value="one">{{ t.states[one] }}</option>
+      </select>
+      <select v-if="live.groups.value.length > 1" v-model="type" :aria-label="t.type">
+        <option value="">{{ t.anyType }}</option>
+        <option v-for="group in live.groups.value" :key="group.type">{{ group.type }}</option>
+      </select>
+      <select v-model="order" :aria-label="t.order">
+        <option value="start">{{ t.byStart }}</option>
+        <option value="duration">{{ t.byDuration }}</option>
+      </select>
+      <div v-if="live.huge.value && total > PAGE_SIZE" class="row push">
+        <small>{{ count(offset + 1) }}–{{ count(Math.min(total, offset + PAGE_SIZE)) }} / {{ count(total) }}</small>
+        <IconButton :icon="ChevronLeft" :label="t.previousPage" :disabled="offset === 0" @click="offset -= PAGE_SIZE" />
+        <IconButton
+          :icon="ChevronRight"
+          :label="t.nextPage"
+          :disabled="offset + PAGE_SIZE >= total"
+          @click="offset += PAGE_SIZE"
+        />
+      </div>
+      <small v-else class="push">{{ t.taskCount(total) }}</small>
+    </div>
+    <div class="axis" aria-hidden="true">
+      <div class="line">
+        <span />
+        <span />
+        <span class="track">
+          <small v-for="mark in marks" :key="mark" :style="{ left: percent(mark) }">
+            {{ mark ? duration(mark) : 0 }}
+          </small>
+        </span>
+      </div>
+    </div>
+    <p v-if="error" class="filters error">{{ describe(error) }}</p>
+    <p v-else-if="tasks?.length === 0" class="filters muted">{{ t.noMatches }}</p>
+    <VirtualList v-slot="{ item: task }" :key="offset" :items="tasks ?? []" :row-height="30">
+      <button
+        class="line"
+        :class="`tone-${STATES[task.state].tone}`"
+        :aria-pressed="task.index === selected"
+        :title="task.name"
+        @click="$emit('select', task.index)"
+      >
+        <span class="row">
+          <component :is="STATES[task.state].icon" :class="{ spin: task.state === 'running' }" />
+          <span class="clip">{{ task.name }}</span>
+          <span class="visually-hidden">{{ t.states[task.state] }}</span>
+        </span>
+        <small class="took">{{ taskDuration(task) }}</small>
+        <span class="track">
+          <span v-if="barOf(task)" class="bar" :style="barOf(task)" />
+          <small v-else class="clip why">{{ t.states[task.state] }}</small>
+        </span>
+      </button>
+    </VirtualList>
+  </div>
+</template>
+
+<style scoped>
+.timeline {
+  min-height: 200px;
+  background: var(--surface);
+}
+.filters {
+  padding: 10px 20px;
+}
+select {
+  width: auto;
+  max-width: 220px;
+}
+.line {
+  position: relative;
+  display: grid;
+  grid-template-columns: minmax(120px, 26%) 72px 1fr;
+  gap: 14px;
+  width: 100%;
+  height: 100%;
+  min-height: 0;
+  padding: 0 20px;
+  border: 0;
+  border-radius: 0;
+  outline-offset: -2px;
+  font-weight: 400;
+  text-align: left;
+}
+.line[aria-pressed='true'] {
+  background: var(--accent-soft);
+}
+.line svg {
+  color: var(--tone);
+}
+.took {
+  text-align: right;
+}
+.axis {
+  flex: none;
+  height: 24px;
+  overflow: hidden;
+  border-bottom: 1px solid var(--line);
+  scrollbar-gutter: stable;
+}
+.axis small {
+  position: absolute;
+  height: 100%;
+  padding-left: 5px;
+  border-left: 1px solid var(--line-strong);
+  white-space: nowrap;
+}
+.track {
+  position: relative;
+  display: flex;
+  align-items: center;
+  min-width: 0;
+  height: 100%;
+}
+.bar {
+  position: absolute;
+  min-width: 2px;
+  height: 12px;
+  border-radius: 3px;
+  background: var(--tone);
+}
+</style>
