@@ -1,0 +1,276 @@
+// Package digdag writes a flow as a workflow file for Digdag 0.10 or later.
+//
+// The output was checked against Digdag's source, and not against a running Digdag.
+package digdag
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/junban/junban/kit/flow"
+)
+
+const (
+	defaultMaxTasks = 1000
+	rootTasks       = 2 // Digdag counts the root twice
+	maxNamed        = 10
+)
+
+// Options chooses the form of the export.
+type Options struct {
+	// Exact gives each job its own edges with _after. By default jobs run in stages, one for each level of the graph,
+	// and a stage waits for all of the one before.
+	Exact bool
+	// MaxTasks is the server's executor.task_max_run; 0 means Digdag's default of 1,000.
+	MaxTasks int
+}
+
+// Export returns the text of a .dig file that belongs in the flow's directory, and notes on what it leaves out.
+// Included flows are written into it. What Digdag cannot express is an error that names the jobs.
+func Export(g *flow.Graph, options Options) (dig []byte, notes []string, err error) {
+	e := &export{graph: g, names: taskNames(g.Nodes)}
+	if err := e.check(); err != nil {
+		return nil, nil, err
+	}
+	if err := e.header(); err != nil {
+		return nil, nil, err
+	}
+	if options.Exact {
+		e.exact()
+	} else {
+		e.stages()
+	}
+	if limit := cmp.Or(options.MaxTasks, defaultMaxTasks); len(e.tasks)+rootTasks > limit {
+		return nil, nil, fmt.Errorf("%s and what follows it do not fit: Digdag would count %d tasks, groups included, and allows %d; "+
+			"split the flow, or raise the server's executor.task_max_run and give that as --max-tasks",
+			e.tasks[max(limit-rootTasks, 0)], len(e.tasks)+rootTasks, limit)
+	}
+	return e.out.Bytes(), e.notes(options), nil
+}
+
+type export struct {
+	writer
+	graph *flow.Graph
+	names map[*flow.Node]string
+	tasks []string // what each task written stands for
+}
+
+// matching names the jobs that a note or an error is about, or returns "" if there are none.
+func (e *export) matching(is func(*flow.Node) bool) string {
+	var names []string
+	for _, n := range e.graph.Nodes {
+		if is(n) {
+			names = append(names, n.Name)
+		}
+	}
+	switch {
+	case len(names) == 0:
+		return ""
+	case len(names) == 1:
+		return "job " + names[0]
+	case len(names) > maxNamed:
+		return fmt.Sprintf("jobs %s and %d more", strings.Join(names[:maxNamed], ", "), len(names)-maxNamed)
+	}
+	return "jobs " + strings.Join(names, ", ")
+}
+
+func (e *export) check() error {
+	var errs []error
+	refuse := func(why string, is func(*flow.Node) bool) {
+		if jobs := e.matching(is); jobs != "" {
+			errs = append(errs, fmt.Errorf("%s: %s", jobs, why))
+		}
+	}
+	refuse("Digdag cannot run a Go task; make it an sh job that calls your program", func(n *flow.Node) bool { return n.Job.Task != "" })
+	refuse("Digdag runs commands only inside the project; move the included flow under this one's directory", func(n *flow.Node) bool {
+		return n.Command != "" && !filepath.IsLocal(e.workdir(n))
+	})
+	return errors.Join(errs...)
+}
+
+func (e *export) workdir(n *flow.Node) string {
+	dir, _ := filepath.Rel(filepath.Dir(e.graph.File), n.Dir)
+	return dir
+}
+
+func (e *export) notes(options Options) []string {
+	var notes []string
+	note := func(format string, is func(*flow.Node) bool) {
+		if jobs := e.matching(is); jobs != "" {
+			notes = append(notes, fmt.Sprintf(format, jobs))
+		}
+	}
+	note("outputs are left out, so Digdag never skips %s", func(n *flow.Node) bool { return len(n.Job.Outputs) > 0 })
+	note("the timeout is left out for %s", func(n *flow.Node) bool { return n.Job.Timeout != "" })
+	note("the included flow's on_failure is left out for %s", func(n *flow.Node) bool { return n.OnFailure != "" })
+	note("the included flow's own concurrency is left out for %s", func(n *flow.Node) bool { return n.Limit > 0 })
+	if strings.Contains(e.graph.Flow.OnFailure, "JUNBAN_FAILED_JOBS") {
+		notes = append(notes, "JUNBAN_FAILED_JOBS is not set for on_failure")
+	}
+	note("JUNBAN_ATTEMPT is not set for %s", func(n *flow.Node) bool { return strings.Contains(n.Command, "JUNBAN_ATTEMPT") })
+	if options.Exact {
+		notes = append(notes, fmt.Sprintf("concurrency is left out, as Digdag's limit would add ordering; start Digdag with --max-task-threads %d", e.graph.Flow.Workers()))
+	}
+	return notes
+}
+
+func (e *export) header() error {
+	f := e.graph.Flow
+	e.line(0, "timezone: %s", cmp.Or(f.Timezone, "UTC"))
+	schedule, err := f.Cron()
+	if err != nil {
+		return err
+	}
+	if schedule != nil {
+		e.line(0, "schedule:")
+		e.line(1, "cron>: %s", quote(strings.Join(schedule.Patterns(), "|")))
+		e.line(1, "skip_on_overtime: true") // a flow never overlaps itself
+	}
+	if shared, session := exportable(f.Params), e.sessionVariables(); len(shared)+len(session) > 0 {
+		e.line(0, "_export:")
+		e.variables(1, shared)
+		for _, pair := range session {
+			e.line(1, `%s: "${%s}"`, pair[0], pair[1])
+		}
+	}
+	if f.OnFailure != "" {
+		e.tasks = append(e.tasks, "on_failure")
+		e.line(0, "_error:")
+		e.command(1, "", f.OnFailure, f.Params)
+	}
+	return nil
+}
+
+// sessionVariables pairs the run's variables with Digdag's. A scheduled flow gets them all, as its scripts may read them.
+func (e *export) sessionVariables() [][2]string {
+	f := e.graph.Flow
+	pairs := [][2]string{{"JUNBAN_DATE", "session_date"}, {"JUNBAN_SCHEDULED_TIME", "session_time"}, {"JUNBAN_RUN", "session_id"}}
+	return slices.DeleteFunc(pairs, func(pair [2]string) bool {
+		used := slices.ContainsFunc(e.graph.Nodes, func(n *flow.Node) bool { return strings.Contains(n.Command, pair[0]) })
+		return f.Schedule == "" && !used && !strings.Contains(f.OnSuccess+f.OnFailure, pair[0])
+	})
+}
+
+// stages puts each job in the earliest stage that follows all it needs.
+func (e *export) stages() {
+	var stages [][]*flow.Node
+	next := make(map[*flow.Node]int, len(e.graph.Nodes)) // the first stage that may follow the job
+	for _, n := range e.graph.Nodes {
+		level := 0
+		for _, parent := range n.After {
+			level = max(level, next[parent])
+		}
+		if next[n] = level; n.Command == "" { // it only stands for the flow that it includes
+			continue
+		}
+		if next[n]++; level == len(stages) {
+			stages = append(stages, nil)
+		}
+		stages[level] = append(stages[level], n)
+	}
+	for level, jobs := range stages {
+		depth := 0
+		if len(jobs) > 1 {
+			depth = 1
+			e.tasks = append(e.tasks, "job "+jobs[0].Name)
+			e.line(0, "+group_%d:", level)
+			e.line(1, "_parallel:")
+			e.line(2, "limit: %d", e.graph.Flow.Workers())
+		}
+		for _, n := range jobs {
+			e.job(depth, n, nil)
+		}
+	}
+	e.success(nil)
+}
+
+func (e *export) exact() {
+	e.line(0, "_parallel: true")
+	followed := map[*flow.Node]bool{}
+	for _, n := range e.graph.Nodes {
+		e.job(0, n, n.After)
+		for _, parent := range n.After {
+			followed[parent] = true
+		}
+	}
+	if e.graph.Flow.OnSuccess != "" {
+		e.success(slices.DeleteFunc(slices.Clone(e.graph.Nodes), func(n *flow.Node) bool { return followed[n] }))
+	}
+}
+
+func (e *export) success(after []*flow.Node) {
+	e.tasks = append(e.tasks, "+success")
+	e.line(0, "+success:")
+	e.after(1, after)
+	e.command(1, "", cmp.Or(e.graph.Flow.OnSuccess, "true"), e.graph.Flow.Params)
+}
+
+func (e *export) after(depth int, parents []*flow.Node) {
+	if len(parents) == 0 {
+		return
+	}
+	names := make([]string, len(parents))
+	for i, parent := range parents {
+		names[i] = quote("+" + e.names[parent])
+	}
+	e.line(depth, "_after: [%s]", strings.Join(names, ", "))
+}
+
+func (e *export) job(depth int, n *flow.Node, after []*flow.Node) {
+	e.tasks = append(e.tasks, "job "+n.Name)
+	if e.names[n] != n.Name {
+		e.line(depth, "# %s", n.Name) // a Name holds only what prints
+	}
+	e.line(depth, "+%s:", e.names[n])
+	e.after(depth+1, after)
+	if n.Command == "" {
+		return // an empty group, which succeeds when what it follows has
+	}
+	if n.Retries > 0 {
+		e.line(depth+1, "_retry:")
+		e.line(depth+2, "limit: %d", n.Retries)
+		e.line(depth+2, "interval: %d", (cmp.Or(n.Backoff, time.Second)+time.Second-1)/time.Second)
+		e.line(depth+2, "interval_type: exponential")
+		e.line(depth+2, "max_interval: %d", max(5*time.Minute, n.Backoff)/time.Second)
+	}
+	if dir := e.workdir(n); dir != "." {
+		e.line(depth+1, "_workdir: %s", literal(filepath.ToSlash(dir)))
+	}
+	e.command(depth+1, n.Job.Name, n.Command, n.Params(nil))
+}
+
+// command writes the sh> of a task, with the variables that the top-level _export does not give it.
+func (e *export) command(depth int, job, script string, params map[string]string) {
+	own, env := map[string]string{}, map[string]string{}
+	for name, value := range params {
+		if inherited, ok := e.graph.Flow.Params[name]; isReserved(name) {
+			own[relayPrefix+name] = value
+			env[name] = relayPrefix + name
+		} else if !ok || inherited != value {
+			own[name] = value
+		}
+	}
+	if job != "" && strings.Contains(script, "JUNBAN_JOB") {
+		own["JUNBAN_JOB"] = job
+	}
+	if strings.Contains(script, "JUNBAN_FLOW") {
+		own["JUNBAN_FLOW"] = e.graph.Flow.Name
+	}
+	e.variables(depth, own)
+	var prelude string
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		prelude += fmt.Sprintf(`export %s="$%s"; `, name, env[name])
+	}
+	// Digdag's search for secrets has no escape, but passes over plain variables.
+	if prelude != "" || looksLikeSecret(script) {
+		e.line(depth, "%s: %s", scriptVariable, literal(script))
+		script = prelude + `eval "$` + scriptVariable + `"`
+	}
+	e.line(depth, "sh>: %s", literal(script))
+}

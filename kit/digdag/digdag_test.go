@@ -1,0 +1,240 @@
+package digdag_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	_ "time/tzdata"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/digdag"
+	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/registry"
+)
+
+type Segment struct{ junban.Task }
+
+// load takes a flow's text, then the name and text of each other file.
+func load(t testing.TB, text string, files ...string) *flow.Graph {
+	dir := filepath.Join(t.TempDir(), "project")
+	for i := 0; i < len(files); i += 2 {
+		path := filepath.Join(dir, files[i])
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o777))
+		require.NoError(t, os.WriteFile(path, []byte(files[i+1]), 0o666))
+	}
+	tasks, err := registry.New(Segment{})
+	require.NoError(t, err)
+	g, err := flow.Loader{AllowShell: true, Tasks: tasks}.LoadBytes(filepath.Join(dir, "f.yaml"), []byte(text))
+	require.NoError(t, err)
+	return g
+}
+
+func asJSON(t testing.TB, f flow.Flow) string {
+	data, err := json.Marshal(f)
+	require.NoError(t, err)
+	return string(data)
+}
+
+func export(t testing.TB, g *flow.Graph, exact bool) []byte {
+	dig, _, err := digdag.Export(g, digdag.Options{Exact: exact})
+	require.NoError(t, err)
+	return dig
+}
+
+func TestSettingsCarryOverAndTheRestIsNoted(t *testing.T) {
+	g := load(t, `name: nightly
+timezone: Asia/Tokyo
+schedule: 0 3 1 * mon
+concurrency: 2
+params: {REGION: eu}
+jobs:
+  - {name: fetch, sh: "echo ${HOME}", retries: 2, timeout: 1m, outputs: [x]}
+  - {name: Fetch 2, flow: sub/in.yaml, params: {REGION: us}}
+  - {name: success, sh: "echo ${A:-x}"}
+edges: [[fetch, success], [Fetch 2, success]]
+on_success: ./notify.sh ok
+on_failure: ./notify.sh failed`, "sub/in.yaml", "name: in\njobs: [{name: a, sh: ./a.sh}]\non_failure: x")
+	dig, notes, err := digdag.Export(g, digdag.Options{})
+	require.NoError(t, err)
+	assert.Equal(t, `timezone: Asia/Tokyo
+schedule:
+    cron>: "0 3 1 * *|0 3 * * 1"
+    skip_on_overtime: true
+_export:
+    REGION: "eu"
+    JUNBAN_DATE: "${session_date}"
+    JUNBAN_SCHEDULED_TIME: "${session_time}"
+    JUNBAN_RUN: "${session_id}"
+_error:
+    sh>: "./notify.sh failed"
++group_0:
+    _parallel:
+        limit: 2
+    +fetch:
+        _retry:
+            limit: 2
+            interval: 1
+            interval_type: exponential
+            max_interval: 300
+        sh>: "echo ${'$'}{HOME}"
+    # Fetch 2/a
+    +fetch_2_a_d599652c42:
+        _workdir: "sub"
+        REGION: "us"
+        sh>: "./a.sh"
+# success
++success_aee408847d:
+    junban_script: "echo ${'$'}{A:-x}"
+    sh>: "eval \"${'$'}junban_script\""
++success:
+    sh>: "./notify.sh ok"
+`, string(dig))
+	assert.Equal(t, []string{
+		"outputs are left out, so Digdag never skips job fetch",
+		"the timeout is left out for job fetch",
+		"the included flow's on_failure is left out for job Fetch 2",
+	}, notes)
+}
+
+func randomFlow(random *rand.Rand) flow.Flow {
+	f := flow.Flow{Name: "f", Concurrency: 1 + random.IntN(6), OnSuccess: "last"}
+	count, density := 1+random.IntN(20), random.Float64()/2
+	for _, i := range random.Perm(count) {
+		job := flow.Job{Name: fmt.Sprint("ジョブ", i), Sh: fmt.Sprint("job ", i)}
+		if random.IntN(8) == 0 {
+			job = flow.Job{Name: job.Name, Flow: "in.yaml"}
+		}
+		f.Jobs = append(f.Jobs, job)
+		for parent := range i {
+			if random.Float64() < density {
+				f.Edges = append(f.Edges, flow.Edge{fmt.Sprint("ジョブ", parent), job.Name})
+			}
+		}
+	}
+	return f
+}
+
+func TestOrderOnRandomGraphs(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 100 {
+		g := load(t, asJSON(t, randomFlow(random)), "in.yaml", `[["a", "b"], ["a", "c"]]`)
+		upstream := map[*flow.Node]map[*flow.Node]bool{}
+		var commands []*flow.Node
+		for _, n := range g.Nodes {
+			upstream[n] = map[*flow.Node]bool{}
+			for _, parent := range n.After {
+				upstream[n][parent] = true
+				for further := range upstream[parent] {
+					upstream[n][further] = true
+				}
+			}
+			if n.Command != "" {
+				n.Command, commands = n.Name, append(commands, n) // so that a task says which job it is
+			}
+		}
+		for _, exact := range []bool{false, true} {
+			tasks := map[string]*task{}
+			for _, k := range compile(t, export(t, g, exact)).all() {
+				if k.config["sh>"] != nil {
+					require.NotContains(t, tasks, k.config["sh>"].Value)
+					tasks[k.config["sh>"].Value] = k
+				}
+			}
+			require.Len(t, tasks, len(commands)+1)
+			beforeLast := tasks["last"].waitsFor(map[*task]bool{})
+			for _, n := range commands {
+				require.True(t, beforeLast[tasks[n.Name]])
+				waits := tasks[n.Name].waitsFor(map[*task]bool{})
+				for _, other := range commands {
+					if want := upstream[n][other]; want || exact {
+						require.Equal(t, want, waits[tasks[other.Name]], "exact=%v: does %s wait for %s?", exact, n.Name, other.Name)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestNamesDoNotDependOnOtherJobs(t *testing.T) {
+	names := func(list string) (keys []string) {
+		for _, k := range compile(t, export(t, load(t, list), true)).children {
+			keys = append(keys, k.name)
+		}
+		return keys
+	}
+	few := names(`[["a b", "ジョブ１"]]`)
+	assert.Subset(t, names(`[["a_b", "a-b"], ["A b", "ジョブ1"], ["タスク１", "ジョブ１"], ["group_0", "a b"], ["1", "x\n+evil: 1"]]`), few)
+	assert.Equal(t, "my-flow.dig", digdag.FileName(&flow.Flow{Name: "my-flow"}))
+	assert.Regexp(t, `^flow_1_[0-9a-f]{10}\.dig$`, digdag.FileName(&flow.Flow{Name: "夜間/１"}))
+}
+
+func TestCommandsDoInDigdagWhatTheyDoHere(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the commands are for a Unix shell")
+	}
+	for command, want := range map[string]string{
+		`echo ${V} ${UNSET:-x} '$$' '${secret:k}'`:      "${v}$$ x $$ ${secret:k}\n",
+		"cat <<'EOF'\n\t{\"a\": \"${V}\\\"}\nEOF":       "\t{\"a\": \"${V}\\\"}\n",
+		`echo $shell $null $JUNBAN_JOB $JUNBAN_DATE 順番`: "fish !include:x j 2027-01-02 順番\n",
+	} {
+		f := flow.Flow{Name: "f", Params: map[string]string{"V": "${v}$$", "shell": "fish", "null": "!include:x"}, Jobs: []flow.Job{{Name: "j", Sh: command}}}
+		script, env := compile(t, export(t, load(t, asJSON(t, f)), false)).children[0].command(t)
+		sh := exec.Command("/bin/sh", "-c", script)
+		sh.Env = []string{"PATH=" + os.Getenv("PATH")}
+		for name, value := range env {
+			sh.Env = append(sh.Env, name+"="+value)
+		}
+		got, err := sh.CombinedOutput()
+		require.NoError(t, err, "%s", got)
+		assert.Equal(t, want, string(got))
+	}
+}
+
+func TestWhatDigdagCannotExpressNamesTheJob(t *testing.T) {
+	_, _, err := digdag.Export(load(t, "name: f\njobs: [{name: seg, task: Segment}, {name: up, flow: ../in.yaml}]", "../in.yaml", `[["START", "a"]]`), digdag.Options{})
+	assert.ErrorContains(t, err, "job seg: Digdag cannot run a Go task")
+	assert.ErrorContains(t, err, "job up/a: Digdag runs commands only inside the project")
+
+	f := flow.Flow{Name: "f"}
+	for i := range 999 {
+		f.Jobs = append(f.Jobs, flow.Job{Name: fmt.Sprint("j", i), Sh: "true"})
+	}
+	_, _, err = digdag.Export(load(t, asJSON(t, f)), digdag.Options{Exact: true})
+	assert.ErrorContains(t, err, "job j998 and what follows it do not fit")
+	_, _, err = digdag.Export(load(t, asJSON(t, f)), digdag.Options{Exact: true, MaxTasks: 1001})
+	assert.NoError(t, err)
+
+	f.Jobs = f.Jobs[:997]
+	_, _, err = digdag.Export(load(t, asJSON(t, f)), digdag.Options{})
+	assert.ErrorContains(t, err, "would count 1001 tasks", "the group and +success count too")
+}
+
+func FuzzExport(f *testing.F) {
+	for _, text := range []string{"${HOME}", "${A:-x}", "$$", "a\n+b:\n", "!include:x", "\u0085\u2028\ufeff\x7f🚀", `"\`} {
+		f.Add(text, text, text)
+	}
+	f.Fuzz(func(t *testing.T, name, command, param string) {
+		doc := flow.Flow{Name: "f", Params: map[string]string{"P": param}, Jobs: []flow.Job{{Name: name, Sh: command}}}
+		g, err := flow.Loader{AllowShell: true}.LoadBytes("f.json", []byte(asJSON(t, doc)))
+		if err != nil {
+			return
+		}
+		tasks := compile(t, export(t, g, true)).children
+		require.Len(t, tasks, 1)
+		script, env := tasks[0].command(t)
+		if whole, ok := env["junban_script"]; ok && strings.HasPrefix(script, "eval ") {
+			script = whole
+		}
+		require.Equal(t, g.Nodes[0].Command, script)
+		require.Equal(t, g.Flow.Params["P"], env["P"])
+	})
+}

@@ -1,0 +1,206 @@
+package flow
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/junban/junban/kit/internal/suggest"
+)
+
+var paramName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+func checkParamName(name string) error {
+	switch {
+	case !paramName.MatchString(name):
+		return fmt.Errorf("param %q cannot be an environment variable: use ASCII letters, digits and _, and no digit first", name)
+	case strings.HasPrefix(name, "JUNBAN_"):
+		return fmt.Errorf("param %q: names that start with JUNBAN_ are set by the run", name)
+	}
+	return nil
+}
+
+// check reports what is wrong with the document as a whole, and puts its jobs in order.
+func (doc *document) check(found *findings) {
+	if strings.TrimSpace(doc.Name) == "" {
+		found.add(doc.lines.at("name"), "the flow needs a name")
+	}
+	if len(doc.Jobs) == 0 {
+		found.add(doc.lines.at("jobs"), "the flow has no jobs")
+	}
+	if _, err := doc.Location(); err != nil || doc.Timezone == "Local" {
+		found.add(doc.lines.at("timezone"), "unknown time zone %q; write an IANA name such as Asia/Tokyo or UTC, in that letter case", doc.Timezone)
+	}
+	if doc.Schedule != "" {
+		if _, err := parseSchedule(doc.Schedule, time.UTC); err != nil {
+			found.add(doc.lines.at("schedule"), "%v", err)
+		}
+	}
+	if len(doc.Jobs) > maxJobs || len(doc.Edges) > maxEdges {
+		found.add(doc.lines.at("jobs"), "%s", tooManyJobs)
+		return
+	}
+	index := make(map[string]int, len(doc.Jobs))
+	for i := range doc.Jobs {
+		job, lines := &doc.Jobs[i], &doc.jobLines[i]
+		job.check(lines, found)
+		if first, twice := index[job.Name]; twice && job.Name != "" {
+			found.add(lines.at("name"), "duplicate name: the job on line %d has it too", doc.jobLines[first].line)
+			continue
+		}
+		index[job.Name] = i
+	}
+	doc.link(index, found)
+	doc.sort(found)
+}
+
+var tooManyJobs = fmt.Sprintf("the flow has more than %d jobs or %d edges, counting those of included flows", maxJobs, maxEdges)
+
+func (job *Job) check(lines *keyLines, found *findings) {
+	switch strings.TrimSpace(job.Name) {
+	case "":
+		found.add(lines.at("name"), "a job needs a name")
+	case Start:
+		found.add(lines.at("name"), "%s marks where a flow begins, and cannot name a job", Start)
+	}
+	var kinds []string
+	for _, kind := range [][2]string{{"sh", job.Sh}, {"task", job.Task}, {"flow", job.Flow}} {
+		if strings.TrimSpace(kind[1]) != "" {
+			kinds = append(kinds, kind[0])
+		}
+	}
+	switch len(kinds) {
+	case 0:
+		if !lines.misread {
+			found.add(lines.place, "it has nothing to do: give it sh, task or flow")
+		}
+	case 1:
+		for _, only := range [][2]string{{"with", "task"}, {"concurrency", "task"}, {"outputs", "sh"}} {
+			if lines.has(only[0]) && kinds[0] != only[1] {
+				found.add(lines.at(only[0]), "%s is only for %s jobs, and this is a %s job", only[0], only[1], kinds[0])
+			}
+		}
+	default:
+		found.add(lines.place, "it has %s; keep one", strings.Join(kinds, " and "))
+	}
+	for _, duration := range [][2]string{{"backoff", job.Backoff}, {"timeout", job.Timeout}} {
+		if duration[1] != "" && parseDuration(duration[1]) <= 0 {
+			found.add(lines.at(duration[0]), "%s must be a duration above zero with its unit, such as 30s, 10m or 1h30m, not %q", duration[0], duration[1])
+		}
+	}
+	for _, output := range job.Outputs {
+		if base := path.Base(path.Clean(output)); base == "." || base == ".." || base == "/" {
+			found.add(lines.at("outputs"), "output %q must name a file, or a directory that only this job writes", output)
+		} else if strings.ContainsAny(output, "*$") {
+			found.add(lines.at("outputs"), "output %q: patterns and variables are not expanded; name the file, or its directory with a / at the end", output)
+		}
+	}
+}
+
+// parseDuration returns 0 for text that is no duration.
+func parseDuration(text string) time.Duration {
+	d, _ := time.ParseDuration(strings.ToLower(strings.Join(strings.Fields(text), "")))
+	return d
+}
+
+// link fills parents from the edges. An edge that is repeated says nothing new, and is no fault.
+func (doc *document) link(index map[string]int, found *findings) {
+	names := func(yield func(string) bool) {
+		for i := range doc.Jobs {
+			if !yield(doc.Jobs[i].Name) {
+				return
+			}
+		}
+		yield(Start)
+	}
+	hints := map[string]string{}
+	find := func(name string, at place) (int, bool) {
+		i, ok := index[name]
+		if !ok {
+			// Each hint reads every name, so a huge flow gets only a few.
+			if _, known := hints[name]; !known && !found.full() && len(hints)*len(doc.Jobs) < 2*maxJobs {
+				hints[name] = suggest.Hint(name, names)
+			}
+			found.add(at, "the edge names an unknown job %q%s", name, hints[name])
+		}
+		return i, ok
+	}
+	doc.parents = make([][]int, len(doc.Jobs))
+	for e, edge := range doc.Edges {
+		at := doc.lines.onLine(doc.edgeLines[e])
+		if edge[1] == Start {
+			found.add(at, "an edge cannot lead to %s; write [%s, job]", Start, Start)
+			continue
+		}
+		from, hasFrom := 0, false
+		if edge[0] != Start {
+			from, hasFrom = find(edge[0], at)
+		}
+		if to, hasTo := find(edge[1], at); hasFrom && hasTo {
+			doc.parents[to] = append(doc.parents[to], from)
+		}
+	}
+	for i, parents := range doc.parents {
+		slices.Sort(parents)
+		doc.parents[i] = slices.Compact(parents)
+	}
+}
+
+// sort orders the jobs by a depth-first walk, which keeps the file's order where the edges allow it. It reports
+// cycles that share no job, so that one knot is not reported once for each way round it.
+func (doc *document) sort(found *findings) {
+	const unseen, finished = 0, -1
+	type frame struct{ job, next int }
+	depth := make([]int, len(doc.Jobs)) // for a job on the stack, its place there from 1
+	var stack []frame
+	var cycles [][]string
+	for root := range doc.Jobs {
+		if depth[root] != unseen {
+			continue
+		}
+		stack, depth[root] = append(stack, frame{job: root}), 1
+		reported := 0 // the stack up to here has a job of a known cycle
+		for len(stack) > 0 {
+			top := &stack[len(stack)-1]
+			if top.next == len(doc.parents[top.job]) {
+				depth[top.job] = finished
+				doc.order = append(doc.order, top.job)
+				stack = stack[:len(stack)-1]
+				reported = min(reported, len(stack))
+				continue
+			}
+			parent := doc.parents[top.job][top.next]
+			top.next++
+			if depth[parent] == unseen {
+				stack = append(stack, frame{job: parent})
+				depth[parent] = len(stack)
+			} else if depth[parent] > reported {
+				cycle := []string{doc.Jobs[parent].Name}
+				for _, f := range slices.Backward(stack[depth[parent]-1:]) {
+					cycle = append(cycle, doc.Jobs[f.job].Name)
+				}
+				cycles, reported = append(cycles, cycle), len(stack)
+			}
+		}
+	}
+	for _, cycle := range cycles[:min(len(cycles), maxProblems+1)] {
+		closing := slices.Index(doc.Edges, Edge(cycle[len(cycle)-2:]))
+		found.addCycle(doc.lines.onLine(doc.edgeLines[closing]), cycle, "the edges form a cycle: %s; remove one of them", cycleText(cycle))
+	}
+}
+
+func cycleText(cycle []string) string {
+	const shown = 20
+	var names []string
+	for i, name := range cycle {
+		if i < shown || i >= len(cycle)-2 {
+			names = append(names, JobName([]string{name}))
+		} else if i == shown {
+			names = append(names, fmt.Sprintf("(%d more)", len(cycle)-2-shown))
+		}
+	}
+	return strings.Join(names, " -> ")
+}

@@ -1,0 +1,98 @@
+// Package flow runs workflows that are written as data: a YAML or JSON document of jobs, and the edges between them.
+//
+// [Parse] reads a document and [Flow.Marshal] writes it back. A [Loader] also follows included flows and builds Go
+// tasks, which gives a [Graph]. [Graph.Open] starts or resumes a [Run], in which each job is an ordinary task.
+package flow
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Start is where a flow begins, as the first name of an edge. It is not a job.
+const Start = "START"
+
+// The limits on a flow. Each is far above real use, and is there to refuse a runaway file quickly.
+const (
+	MaxBytes = 64 << 20 // of one file
+	maxJobs  = 250_000  // with included flows
+	maxEdges = 2_000_000
+
+	maxIncludeDepth = 32
+	maxValueDepth   = 64
+	maxValues       = 10_000_000 // in one file, with aliases expanded
+	maxProblems     = 100
+)
+
+const (
+	formatVersion      = 1
+	defaultConcurrency = 5
+)
+
+// Flow is the flow document.
+type Flow struct {
+	Version     int               `json:"version,omitempty"` // of the format; 0 means 1
+	Name        string            `json:"name"`
+	Description string            `json:"description,omitempty"`
+	Timezone    string            `json:"timezone,omitempty"`    // an IANA name; UTC by default
+	Schedule    string            `json:"schedule,omitempty"`    // cron, five fields
+	Concurrency int               `json:"concurrency,omitempty"` // jobs at once; 0 means 5
+	Params      map[string]string `json:"params,omitempty"`      // environment variables for every command
+	Jobs        []Job             `json:"jobs"`
+	Edges       []Edge            `json:"edges"`
+	OnSuccess   string            `json:"on_success,omitempty"` // a command, run when every job has finished
+	OnFailure   string            `json:"on_failure,omitempty"` // a command, run when a job has failed and the rest have ended
+}
+
+// Job is one step of a flow. It has exactly one of Sh, Task and Flow.
+type Job struct {
+	Name        string            `json:"name"`
+	Description string            `json:"description,omitempty"`
+	Sh          string            `json:"sh,omitempty"`     // a command for /bin/sh, run in the flow file's directory
+	Task        string            `json:"task,omitempty"`   // a registered Go task type
+	Flow        string            `json:"flow,omitempty"`   // another flow's file, relative to this one
+	With        map[string]any    `json:"with,omitempty"`   // the fields of Task
+	Params      map[string]string `json:"params,omitempty"` // set over the flow's
+	Retries     int               `json:"retries,omitempty"`
+	Backoff     string            `json:"backoff,omitempty"`     // the wait before the first retry; it doubles
+	Timeout     string            `json:"timeout,omitempty"`     // of one attempt
+	Outputs     []string          `json:"outputs,omitempty"`     // what Sh makes; a directory ends in a slash
+	Concurrency int               `json:"concurrency,omitempty"` // how many of Task's own requirements run at once; 0 means 1
+	Position    *Position         `json:"position,omitempty"`
+}
+
+// Position is where an editor draws a job.
+type Position struct {
+	X float64 `json:"x"`
+	Y float64 `json:"y"`
+}
+
+// Edge is [from, to]: to starts when from has finished.
+type Edge [2]string
+
+// Workers returns how many jobs run at once.
+func (f *Flow) Workers() int {
+	if f.Concurrency > 0 {
+		return f.Concurrency
+	}
+	return defaultConcurrency
+}
+
+// Location returns the flow's time zone.
+func (f *Flow) Location() (*time.Location, error) {
+	return time.LoadLocation(f.Timezone)
+}
+
+// JobName joins a job's path, such as "publish/upload" for a job of an included flow. A name that holds a slash or
+// would not print is quoted, so that two paths never give one name.
+func JobName(path []string) string {
+	parts := make([]string, len(path))
+	for i, name := range path {
+		parts[i] = name
+		if strings.HasPrefix(name, `"`) || strings.ContainsFunc(name, func(r rune) bool { return r == '/' || !strconv.IsGraphic(r) }) {
+			parts[i] = strconv.QuoteToGraphic(name)
+		}
+	}
+	return strings.Join(parts, "/")
+}

@@ -1,0 +1,81 @@
+package flow
+
+import (
+	"maps"
+	"path/filepath"
+	"time"
+
+	"github.com/junban/junban/kit/registry"
+)
+
+// Graph is a checked flow, with the flows that it includes expanded. Treat it as read-only.
+type Graph struct {
+	Flow  *Flow
+	File  string   // absolute
+	Files []string // File, and each that it includes
+	Nodes []*Node  // each after those it follows
+
+	zone *time.Location
+	top  *include
+}
+
+// Node is a job in a Graph. A job that includes a flow is a node too, which follows that flow's jobs.
+type Node struct {
+	Path  []string // the names of the including jobs, then its own
+	Name  string   // JobName(Path)
+	Job   *Job
+	After []*Node
+
+	Command   string // Job.Sh, or the on_success command of the flow that the job includes
+	OnFailure string // the on_failure command of the flow that the job includes
+	Dir       string // where they run
+	Limit     int    // the concurrency that the included flow sets for its own jobs, or 0
+
+	// The job's own settings, or else those of the nearest including job.
+	Retries          int
+	Backoff, Timeout time.Duration
+
+	index    int
+	at       *keyLines
+	within   *include
+	own      *include // the flow that the job includes
+	taskType *registry.Type
+}
+
+// include is one use of a flow: the outermost, or one that a job names.
+type include struct {
+	doc    *document
+	dir    string
+	job    *Node // nil for the outermost
+	parent *include
+}
+
+// Params returns a job's variables. An included flow's params are defaults for what those who include it do not set,
+// a job's own come over both, and overrides take the place of the outermost flow's.
+func (n *Node) Params(overrides map[string]string) map[string]string {
+	if n.own != nil {
+		return n.own.params(overrides)
+	}
+	params := n.within.params(overrides)
+	maps.Copy(params, n.Job.Params)
+	return params
+}
+
+func (in *include) params(overrides map[string]string) map[string]string {
+	params := map[string]string{}
+	maps.Copy(params, in.doc.Params)
+	if in.parent == nil {
+		maps.Copy(params, overrides)
+		return params
+	}
+	maps.Copy(params, in.parent.params(overrides))
+	maps.Copy(params, in.job.Job.Params)
+	return params
+}
+
+func (n *Node) outputPath(output string) string {
+	if filepath.IsAbs(output) {
+		return filepath.Clean(output)
+	}
+	return filepath.Join(n.Dir, output)
+}

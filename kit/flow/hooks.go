@@ -1,0 +1,68 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+
+	"github.com/junban/junban"
+)
+
+// afterFailure runs the on_failure command of each flow in which a job failed, innermost first.
+func (r *Run) afterFailure(ctx context.Context, logs *logRouter, report *junban.Report) error {
+	const maxNamed = 100 // an environment variable holds only so much
+	failed := map[*include][]string{}
+	for result := range report.All() {
+		if n, ok := NodeOf(result.Task); ok && result.State == junban.Failed {
+			for in := n.within; in != nil && len(failed[in]) < maxNamed; in = in.parent {
+				failed[in] = append(failed[in], n.Name)
+			}
+		}
+	}
+	var errs []error
+	run := func(in *include) {
+		if len(failed[in]) > 0 {
+			errs = append(errs, r.hook(ctx, logs, "on_failure", in, in.doc.OnFailure, "JUNBAN_FAILED_JOBS="+strings.Join(failed[in], "\n")))
+		}
+	}
+	for _, s := range r.steps {
+		if s.own != nil {
+			run(s.own)
+		}
+	}
+	run(r.Graph.top)
+	return errors.Join(errs...)
+}
+
+// hook runs a command of a flow as a task outside the graph, named by its key.
+func (r *Run) hook(ctx context.Context, logs *logRouter, name string, in *include, command string, env ...string) error {
+	if command == "" {
+		return nil
+	}
+	id := name
+	if in.job != nil {
+		id += " of " + in.job.Name
+	}
+	log := logs.add(name)
+	task := &junban.Func{Name: name, Do: func(ctx context.Context) error {
+		return log.during(ctx, r.logPath("hook-"+logStem(id), 1), func() error {
+			return r.shell(ctx, id, command, in.dir, r.variables(r.Graph, in.params(r.Params)), env...)
+		})
+	}}
+	if _, err := (junban.LocalExecutor{Logger: slog.New(logs)}).Execute(ctx, junban.Attempt{Task: task, Number: 1}); err != nil {
+		return &HookError{Hook: id, Err: err}
+	}
+	return nil
+}
+
+// HookError is the failure of an on_success or on_failure command.
+type HookError struct {
+	Hook string
+	Err  error
+}
+
+func (e *HookError) Error() string { return e.Hook + ": " + e.Err.Error() }
+
+// Unwrap returns the cause.
+func (e *HookError) Unwrap() error { return e.Err }

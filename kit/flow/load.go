@@ -1,0 +1,300 @@
+package flow
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/junban/junban/kit/registry"
+)
+
+// Loader reads flows for running. Its zero value allows no commands and knows no task types.
+type Loader struct {
+	// Tasks holds the types that `task` jobs may name.
+	Tasks *registry.Registry
+	// Root, if set, is a directory that the flow and all it includes must lie in, whatever links lead to.
+	// Problems then name files relative to it.
+	Root string
+	// AllowShell permits `sh` jobs and hooks, with which a flow can do anything that this process can.
+	AllowShell bool
+}
+
+// Load reads and checks the flow in file, and all that it includes. A bad definition is reported as [Problems].
+// If file itself cannot be read, the error is that of the file system.
+func (l Loader) Load(file string) (*Graph, error) {
+	return l.load(file, nil)
+}
+
+// LoadBytes is Load as if file held data, to check a flow before it is saved.
+func (l Loader) LoadBytes(file string, data []byte) (*Graph, error) {
+	return l.load(file, append([]byte{}, data...))
+}
+
+// loading is the state of one Load.
+type loading struct {
+	Loader
+	findings
+	root    *os.Root
+	sources map[string]*source // by path
+	chain   []*source          // the includes being followed
+	graph   *Graph
+	edges   int // in graph
+}
+
+// source is a flow file that has been read.
+type source struct {
+	doc         *document // nil if it could not be parsed
+	path        string
+	info        fs.FileInfo
+	included    map[int]*source // by job
+	jobs, edges int             // with included flows; they stop growing past the limits
+	depth       int             // of the includes below it
+}
+
+func (l Loader) load(file string, data []byte) (*Graph, error) {
+	path, err := filepath.Abs(file)
+	if err != nil {
+		return nil, err
+	}
+	ld := &loading{Loader: l, sources: map[string]*source{}, graph: &Graph{File: path}}
+	if l.Root != "" {
+		if ld.Root, err = filepath.Abs(l.Root); err != nil {
+			return nil, err
+		}
+		if ld.root, err = os.OpenRoot(ld.Root); err != nil {
+			return nil, err
+		}
+		defer ld.root.Close()
+	}
+	name := ld.nameOf(path, file)
+	saved, info, err := ld.read(path)
+	if data == nil {
+		data = saved
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	if err != nil {
+		return nil, &fs.PathError{Op: "read", Path: name, Err: err}
+	}
+	top := ld.parse(&source{path: path, info: info}, name, data)
+	if top.doc == nil {
+		return nil, ld.err()
+	}
+	if top.jobs > maxJobs || top.edges > maxEdges {
+		ld.add(top.doc.lines.at("jobs"), "%s", tooManyJobs)
+		return nil, ld.err()
+	}
+	zone, _ := top.doc.Location() // a bad one has been reported
+	ld.graph.Flow, ld.graph.zone = top.doc.Flow, cmp.Or(zone, time.UTC)
+	ld.graph.top = &include{doc: top.doc, dir: filepath.Dir(path)}
+	ld.expand(top, ld.graph.top, nil)
+	if len(ld.list) == 0 {
+		ld.checkOutputs()
+	}
+	if err := ld.err(); err != nil {
+		return nil, err
+	}
+	return ld.graph, nil
+}
+
+// nameOf returns what messages call a file.
+func (ld *loading) nameOf(path, typed string) string {
+	if relative, err := filepath.Rel(ld.Root, path); ld.root != nil && err == nil {
+		return filepath.ToSlash(relative)
+	}
+	return typed
+}
+
+// read returns errors that hold no path, since a path would show a customer the host's directories.
+func (ld *loading) read(path string) (data []byte, info fs.FileInfo, err error) {
+	defer func() {
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err
+		}
+	}()
+	stat, open := os.Stat, os.Open
+	if ld.root != nil {
+		stat, open = ld.root.Stat, ld.root.Open
+		if path, err = filepath.Rel(ld.Root, path); err != nil || !filepath.IsLocal(path) {
+			return nil, nil, errors.New("it lies outside the flows' directory")
+		}
+	}
+	if info, err = stat(path); err != nil {
+		return nil, nil, err
+	}
+	// The outermost flow may be a pipe, as in `junban check <(generate)`.
+	if info.IsDir() || !info.Mode().IsRegular() && (ld.root != nil || len(ld.chain) > 0) {
+		return nil, nil, errors.New("it is not a regular file")
+	}
+	f, err := open(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer f.Close()
+	data, err = io.ReadAll(io.LimitReader(f, MaxBytes+1))
+	return data, info, err
+}
+
+// parse reads each included file once, however often it is used, so a flow that would expand past the limits is
+// refused before it is expanded.
+func (ld *loading) parse(src *source, name string, data []byte) *source {
+	ld.sources[src.path] = src
+	ld.graph.Files = append(ld.graph.Files, src.path)
+	if src.doc = parse(name, data, &ld.findings); src.doc == nil {
+		return src
+	}
+	ld.checkShell(src.doc)
+	src.jobs, src.edges, src.included = len(src.doc.Jobs), len(src.doc.Edges), map[int]*source{}
+	ld.chain = append(ld.chain, src)
+	for i := range src.doc.Jobs {
+		if src.doc.Jobs[i].Flow == "" || src.jobs > maxJobs {
+			continue
+		}
+		if inner := ld.follow(src, src.doc.Jobs[i].Flow, src.doc.jobLines[i].at("flow")); inner != nil {
+			src.included[i], src.depth = inner, max(src.depth, inner.depth+1)
+			src.jobs, src.edges = min(src.jobs+inner.jobs, maxJobs+1), min(src.edges+inner.edges, maxEdges+1)
+		}
+	}
+	ld.chain = ld.chain[:len(ld.chain)-1]
+	return src
+}
+
+// follow returns nil, having said why, if the flow cannot be included.
+func (ld *loading) follow(from *source, file string, at place) *source {
+	path, name := file, file
+	if !filepath.IsAbs(file) {
+		path, name = filepath.Join(filepath.Dir(from.path), file), filepath.Join(filepath.Dir(at.file), file)
+	}
+	src, known := ld.sources[path]
+	var data []byte
+	if !known {
+		src = &source{path: path}
+		var err error
+		if data, src.info, err = ld.read(path); err != nil {
+			ld.add(at, "cannot include %q: %v", file, err)
+			return nil
+		}
+	}
+	if i := slices.IndexFunc(ld.chain, func(s *source) bool { return s == src || os.SameFile(s.info, src.info) }); i >= 0 {
+		var cycle []string
+		for _, s := range slices.Concat(ld.chain[i:], ld.chain[i:i+1]) {
+			cycle = append(cycle, s.doc.lines.file)
+		}
+		ld.addCycle(at, cycle, "the flow includes itself: %s", strings.Join(cycle, " -> "))
+		return nil
+	}
+	if len(ld.chain)+src.depth > maxIncludeDepth {
+		ld.add(at, "flows are included more than %d deep", maxIncludeDepth)
+		return nil
+	}
+	if !known {
+		ld.parse(src, ld.nameOf(path, name), data)
+	}
+	if src.doc == nil {
+		return nil
+	}
+	return src
+}
+
+func (ld *loading) checkShell(doc *document) {
+	if ld.AllowShell {
+		return
+	}
+	const refusal = "shell commands are turned off here, so %s is not allowed"
+	for i := range doc.Jobs {
+		if doc.Jobs[i].Sh != "" {
+			ld.add(doc.jobLines[i].at("sh"), refusal, "sh")
+		}
+	}
+	for _, hook := range [][2]string{{"on_success", doc.OnSuccess}, {"on_failure", doc.OnFailure}} {
+		if hook[1] != "" {
+			ld.add(doc.lines.at(hook[0]), refusal, hook[0])
+		}
+	}
+}
+
+// expand adds a flow's jobs to the graph, its first jobs following after, and returns its last jobs.
+func (ld *loading) expand(src *source, in *include, after []*Node) []*Node {
+	outer := cmp.Or(in.job, &Node{})
+	nodes, followed := make([]*Node, len(src.doc.Jobs)), make([]bool, len(src.doc.Jobs))
+	for _, i := range src.doc.order {
+		job := &src.doc.Jobs[i]
+		n := &Node{
+			Path: append(slices.Clip(outer.Path), job.Name), Job: job, After: after, Command: job.Sh, Dir: in.dir, within: in,
+			Retries: cmp.Or(job.Retries, outer.Retries), Backoff: cmp.Or(parseDuration(job.Backoff), outer.Backoff),
+			Timeout: cmp.Or(parseDuration(job.Timeout), outer.Timeout), at: &src.doc.jobLines[i],
+		}
+		n.Name = JobName(n.Path)
+		if parents := src.doc.parents[i]; len(parents) > 0 {
+			n.After = make([]*Node, len(parents))
+			for p, parent := range parents {
+				n.After[p], followed[parent] = nodes[parent], true
+			}
+		}
+		if inner := src.included[i]; inner != nil {
+			n.own = &include{doc: inner.doc, dir: filepath.Dir(inner.path), job: n, parent: in}
+			n.After = ld.expand(inner, n.own, n.After)
+			n.Command, n.OnFailure, n.Dir, n.Limit = inner.doc.OnSuccess, inner.doc.OnFailure, n.own.dir, inner.doc.Concurrency
+		} else if job.Task != "" {
+			ld.checkTask(n)
+		}
+		if ld.edges += len(n.After); ld.edges > maxEdges {
+			ld.add(ld.sources[ld.graph.File].doc.lines.at("jobs"), "%s", tooManyJobs)
+			return nil
+		}
+		n.index, nodes[i] = len(ld.graph.Nodes), n
+		ld.graph.Nodes = append(ld.graph.Nodes, n)
+	}
+	var last []*Node
+	for i, n := range nodes {
+		if !followed[i] {
+			last = append(last, n)
+		}
+	}
+	return last
+}
+
+func (ld *loading) checkTask(n *Node) {
+	var err error
+	if n.taskType, err = ld.Tasks.Lookup(n.Job.Task); err != nil {
+		ld.add(n.at.at("task"), "%v", err)
+		return
+	}
+	if _, err := n.build(RunInfo{ID: "1", Scheduled: time.Now()}.variables(ld.graph, n.Params(nil))); err != nil {
+		for _, line := range strings.Split(err.Error(), "\n") {
+			ld.add(n.at.at("with"), "%s", line)
+		}
+	}
+}
+
+// checkOutputs finds the conflicts that the text shows, to report them by line. The engine finds those through links.
+func (ld *loading) checkOutputs() {
+	owners := map[string]*Node{}
+	for _, n := range ld.graph.Nodes {
+		for _, output := range n.Job.Outputs {
+			path := n.outputPath(output)
+			if other := owners[path]; other != nil {
+				ld.add(n.at.at("outputs"), "job %q makes %s too", other.Name, output)
+			}
+			owners[path] = n
+		}
+	}
+	for _, n := range ld.graph.Nodes {
+		for _, output := range n.Job.Outputs {
+			for path := n.outputPath(output); path != filepath.Dir(path); {
+				if path = filepath.Dir(path); owners[path] != nil {
+					ld.add(n.at.at("outputs"), "%s lies inside an output of job %q", output, owners[path].Name)
+				}
+			}
+			if dir := n.outputPath(output) + string(filepath.Separator); strings.HasPrefix(ld.graph.File+string(filepath.Separator), dir) {
+				ld.add(n.at.at("outputs"), "%s holds the flow itself, and a job's outputs are cleared before it runs", output)
+			}
+		}
+	}
+}

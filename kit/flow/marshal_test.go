@@ -1,0 +1,141 @@
+package flow_test
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/junban/junban/kit/flow"
+)
+
+const handWritten = `# Loads the warehouse.
+name: nightly # not weekly
+x-usual: &usual
+  retries: 2
+
+jobs:
+  # First the import.
+  - sh: './import.sh' # slow
+    name: import
+    <<: *usual
+
+  # Nobody reads this.
+  - name: old
+    description: &check ./check.sh
+    sh: ./old.sh
+
+  - name: report
+    sh: *check
+    retries: 0
+
+# The order.
+edges:
+  - [import, report] # needs the rows
+  - [import, old]
+`
+
+func marshal(t testing.TB, f *flow.Flow, file, previous string) string {
+	data, err := f.Marshal(file, []byte(previous))
+	require.NoError(t, err)
+	return string(data)
+}
+
+func TestSavingKeepsCommentsOrderAndLayout(t *testing.T) {
+	f := parse(t, handWritten)
+	assert.Equal(t, handWritten+"  \n", marshal(t, f, "f.yaml", handWritten+"  \n"), "no change, so not a byte differs")
+
+	f.Timezone = "Asia/Tokyo"
+	f.Jobs[0].Sh, f.Jobs[0].Position = "./import.sh --all", &flow.Position{X: 10, Y: 20.5}
+	f.Jobs[2].Name = "日報"
+	f.Jobs = append(slices.Delete(f.Jobs, 1, 2), flow.Job{Name: "007", Sh: "a\nb\n"})
+	f.Edges = []flow.Edge{{"import", "日報"}, {"日報", "007"}}
+	want := `# Loads the warehouse.
+name: nightly # not weekly
+x-usual: &usual
+  retries: 2
+timezone: Asia/Tokyo
+
+jobs:
+  # First the import.
+  - sh: './import.sh --all' # slow
+    name: import
+    <<: *usual
+    position: {x: 10, y: 20.5}
+
+  - name: 日報
+    sh: &check ./check.sh
+    retries: 0
+  - name: "007"
+    sh: |
+      a
+      b
+
+# The order.
+edges:
+  - [import, 日報] # needs the rows
+  - [日報, "007"]
+`
+	assert.Equal(t, want, marshal(t, f, "f.yaml", handWritten))
+	crlf := strings.NewReplacer("\n", "\r\n").Replace
+	assert.Equal(t, crlf(want), marshal(t, f, "f.yaml", crlf(handWritten)))
+}
+
+func TestSavingOneJobLeavesThoseThatShareItsAnchors(t *testing.T) {
+	f := parse(t, handWritten)
+	f.Jobs[0].Retries, f.Jobs[1].Description = 0, "another"
+	assert.Equal(t, f, parse(t, marshal(t, f, "f.yaml", handWritten)))
+}
+
+func TestJSONStaysJSON(t *testing.T) {
+	previous := `{"$schema": "flow.schema.json", "jobs": [{"name": "a", "sh": "x"}], "name": "f"}`
+	f := parse(t, previous)
+	f.Jobs[0].Sh, f.Jobs[0].Retries, f.Edges = "a > b", 1, []flow.Edge{{flow.Start, "a"}}
+	assert.Equal(t, `{
+  "$schema": "flow.schema.json",
+  "jobs": [
+    {
+      "name": "a",
+      "sh": "a > b",
+      "retries": 1
+    }
+  ],
+  "name": "f",
+  "edges": [
+    ["START", "a"]
+  ]
+}
+`, marshal(t, f, "f.json", previous))
+}
+
+// FuzzSave puts text into a flow that was read from previous, and wants the flow back from each way of saving it.
+func FuzzSave(f *testing.F) {
+	for _, text := range []string{"", "null", "<<", " a\nb", "\ta\n\n", "# x", "a: b", "1e3", "\r", "\u2028", "🚀 ${A:-x}"} {
+		f.Add(everyKey, text)
+		f.Add(handWritten, text)
+	}
+	f.Fuzz(func(t *testing.T, previous, text string) {
+		doc, err := flow.Parse("f.yaml", []byte(previous))
+		if err != nil {
+			return
+		}
+		doc.Description, doc.Jobs[0].Description, doc.Params = text, text, map[string]string{"A": text}
+		doc.Jobs = append(doc.Jobs, flow.Job{Name: "new " + text, Task: "T", With: map[string]any{text: []any{text}}})
+		asJSON, err := json.Marshal(doc)
+		require.NoError(t, err)
+		want, err := flow.Parse("f.json", asJSON)
+		if err != nil {
+			return
+		}
+		for _, save := range [][2]string{{"f.yaml", previous}, {"f.yaml", ""}, {"f.json", previous}} {
+			got, err := json.Marshal(parse(t, marshal(t, want, save[0], save[1])))
+			require.NoError(t, err)
+			asJSON, err = json.Marshal(want)
+			require.NoError(t, err)
+			require.JSONEq(t, string(asJSON), string(got))
+		}
+	})
+}

@@ -1,0 +1,374 @@
+package flow
+
+import (
+	"encoding/json"
+	"math"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/junban/junban/kit/internal/suggest"
+)
+
+// The keys of a document and of a job, in the order they are written.
+var (
+	flowKeys = []string{"version", "name", "description", "timezone", "schedule", "concurrency", "params", "jobs", "edges", "on_success", "on_failure"}
+	jobKeys  = []string{"name", "description", "sh", "task", "flow", "with", "params", "retries", "backoff", "timeout", "outputs", "concurrency", "position"}
+)
+
+// Parse reads a flow document in YAML or JSON, or a bare adjacency list, and checks all that can be checked without
+// other files or task types. file names the data in messages. The error is [Problems]; the flow is nil only when
+// nothing could be made of the text, so an editor can open a flow that needs mending.
+func Parse(file string, data []byte) (*Flow, error) {
+	var found findings
+	doc := parse(file, data, &found)
+	if doc == nil {
+		return nil, found.err()
+	}
+	return doc.Flow, found.err()
+}
+
+// document is a Flow with where its parts stand in the file, and the order of its jobs.
+type document struct {
+	*Flow
+	lines     keyLines
+	jobLines  []keyLines
+	edgeLines []int
+	bare      bool    // it was an adjacency list
+	parents   [][]int // for each job, those that it follows
+	order     []int   // every job; after its parents, unless there is a cycle
+}
+
+// keyLines is where a map and its keys stand. Lines are indexed as keys is, and are 0 for a key that is absent.
+type keyLines struct {
+	place
+	keys    []string
+	lines   [16]int32
+	misread bool // a value was reported as bad, so what follows from its absence need not be
+}
+
+func (k *keyLines) has(key string) bool { return k.lines[slices.Index(k.keys, key)] > 0 }
+
+func (k *keyLines) at(key string) place {
+	if k.has(key) {
+		return k.onLine(int(k.lines[slices.Index(k.keys, key)]))
+	}
+	return k.place
+}
+
+func parse(file string, data []byte, found *findings) *document {
+	tree, fault := readTree(data)
+	if fault != nil {
+		found.add(place{file: file, line: fault.line}, "%s", fault.message)
+		return nil
+	}
+	d := decoder{findings: found, place: place{file: file}}
+	doc := d.document(tree.Content[0])
+	if doc != nil {
+		doc.check(found)
+	}
+	return doc
+}
+
+// decoder reads values as the text that was typed: 1.10, 007 and no are never taken for numbers or booleans.
+type decoder struct {
+	*findings
+	place
+}
+
+func (d *decoder) fault(n *yaml.Node, format string, args ...any) {
+	d.add(d.onLine(n.Line), format, args...)
+}
+
+func (d *decoder) document(root *yaml.Node) *document {
+	doc := &document{Flow: &Flow{Jobs: []Job{}, Edges: []Edge{}}, lines: keyLines{place: d.place, keys: flowKeys}}
+	switch {
+	case root.Kind == yaml.SequenceNode:
+		d.adjacencyList(doc, root)
+		return doc
+	case root.Kind != yaml.MappingNode:
+		d.fault(root, "a flow is a map with a name and jobs, or a list of [from, to] edges")
+		return nil
+	case lookup(root, "drawflow") != nil:
+		d.fault(root, "this is a Drawflow export; `junban import` makes a flow from it")
+		return nil
+	}
+	if version := lookup(root, "version"); version != nil {
+		if doc.Version = d.count("version", version); doc.Version > formatVersion {
+			d.fault(version, "the flow has format version %d, and this program reads version %d; use a newer Junban", doc.Version, formatVersion)
+			return nil
+		}
+	}
+	texts := map[string]*string{
+		"name": &doc.Name, "description": &doc.Description, "timezone": &doc.Timezone, "schedule": &doc.Schedule,
+		"on_success": &doc.OnSuccess, "on_failure": &doc.OnFailure,
+	}
+	doc.lines = d.fields(root, flowKeys, func(key string, value *yaml.Node) {
+		switch key {
+		case "version":
+		case "concurrency":
+			doc.Concurrency = d.count(key, value)
+		case "params":
+			doc.Params = d.params(value)
+		case "jobs":
+			d.jobs(doc, value)
+		case "edges":
+			d.edges(doc, value)
+		default:
+			*texts[key] = d.text(key, value)
+		}
+	})
+	return doc
+}
+
+func (d *decoder) adjacencyList(doc *document, list *yaml.Node) {
+	doc.bare = true
+	doc.Name = nameOfFile(d.file)
+	d.edges(doc, list)
+	seen := map[string]bool{Start: true}
+	for i, edge := range doc.Edges {
+		for _, name := range edge {
+			if seen[name] {
+				continue
+			}
+			seen[name] = true
+			at := place{d.file, doc.edgeLines[i], name}
+			if strings.Trim(name, "“”‘’＂") != name {
+				d.add(at, `the name has a typographic quotation mark at one end; write " instead`)
+			}
+			doc.Jobs = append(doc.Jobs, Job{Name: name, Sh: placeholder})
+			doc.jobLines = append(doc.jobLines, keyLines{place: at, keys: jobKeys})
+		}
+	}
+}
+
+func nameOfFile(file string) string {
+	name := filepath.Base(file)
+	if name = strings.TrimSuffix(name, filepath.Ext(name)); name == "" {
+		return "flow"
+	}
+	return name
+}
+
+func (d *decoder) jobs(doc *document, list *yaml.Node) {
+	for _, n := range d.items("jobs", list) {
+		if n = resolve(n); n.Kind != yaml.MappingNode {
+			d.fault(n, "a job is a map, such as {name: build, sh: make}")
+			continue
+		}
+		var job Job
+		if name := lookup(n, "name"); name != nil {
+			job.Name = d.name("name", name)
+		}
+		d.job = job.Name
+		lines := d.fields(n, jobKeys, func(key string, value *yaml.Node) { d.jobField(&job, key, value) })
+		d.job = ""
+		doc.Jobs, doc.jobLines = append(doc.Jobs, job), append(doc.jobLines, lines)
+	}
+}
+
+func (d *decoder) jobField(job *Job, key string, value *yaml.Node) {
+	switch key {
+	case "description":
+		job.Description = d.text(key, value)
+	case "sh":
+		job.Sh = d.text(key, value)
+	case "task":
+		job.Task = d.text(key, value)
+	case "flow":
+		job.Flow = d.text(key, value)
+	case "with":
+		job.With = d.values(key, value)
+	case "params":
+		job.Params = d.params(value)
+	case "retries":
+		job.Retries = d.count(key, value)
+	case "backoff":
+		job.Backoff = d.text(key, value)
+	case "timeout":
+		job.Timeout = d.text(key, value)
+	case "concurrency":
+		job.Concurrency = d.count(key, value)
+	case "position":
+		job.Position = d.position(value)
+	case "outputs":
+		for _, output := range d.items(key, value) {
+			job.Outputs = append(job.Outputs, d.text("an output", resolve(output)))
+		}
+	}
+}
+
+func (d *decoder) edges(doc *document, list *yaml.Node) {
+	for _, n := range d.items("edges", list) {
+		ends := resolve(n)
+		if ends.Kind != yaml.SequenceNode || len(ends.Content) != 2 {
+			d.fault(n, "an edge is a list of two names: [from, to]")
+			continue
+		}
+		edge := Edge{d.name("an edge's start", resolve(ends.Content[0])), d.name("an edge's end", resolve(ends.Content[1]))}
+		doc.Edges, doc.edgeLines = append(doc.Edges, edge), append(doc.edgeLines, n.Line)
+	}
+}
+
+// fields calls each for the keys of a map that have a value, in any letter case, and reports the keys that are wrong.
+func (d *decoder) fields(n *yaml.Node, keys []string, each func(key string, value *yaml.Node)) keyLines {
+	found := keyLines{place: d.onLine(n.Line), keys: keys}
+	for _, p := range pairs(n) {
+		key := strings.ToLower(p.key.Value)
+		switch i := slices.Index(keys, key); {
+		case isForeignKey(key):
+		case i < 0:
+			d.fault(p.key, "unknown key %q%s", p.key.Value, keyHint(key, keys))
+		case found.lines[i] > 0:
+			if !p.merged {
+				d.fault(p.key, "key %q is given twice, first on line %d", key, found.lines[i])
+			}
+		case !isNull(p.value):
+			found.lines[i] = int32(p.key.Line)
+			before := len(d.list)
+			each(key, p.value)
+			found.misread = found.misread || len(d.list) > before
+		}
+	}
+	return found
+}
+
+// isForeignKey reports whether a key belongs to an editor, or only holds YAML anchors.
+func isForeignKey(key string) bool { return key == "$schema" || strings.HasPrefix(key, "x-") }
+
+func keyHint(key string, keys []string) string {
+	if slices.Contains([]string{"after", "needs", "depends", "depends_on", "requires"}, key) {
+		return "; order jobs with the flow's edges: [[from, to]]"
+	}
+	if hint := suggest.Hint(key, slices.Values(keys)); hint != "" {
+		return hint
+	}
+	return "; the keys here are " + strings.Join(keys, ", ")
+}
+
+// lookup returns the value of a map's key in any letter case, or nil.
+func lookup(n *yaml.Node, key string) *yaml.Node {
+	for _, p := range pairs(n) {
+		if strings.EqualFold(p.key.Value, key) && !isNull(p.value) {
+			return p.value
+		}
+	}
+	return nil
+}
+
+func (d *decoder) text(what string, n *yaml.Node) string {
+	switch {
+	case n.Kind != yaml.ScalarNode:
+		d.fault(n, "%s must be text; quote it if it starts with [ or {, or holds \": \"", what)
+	case n.Style&yaml.TaggedStyle != 0 && n.Tag != "!!str":
+		d.fault(n, "YAML reads %s in %s as a tag; quote the value", n.Tag, what)
+	case strings.ContainsRune(n.Value, 0):
+		d.fault(n, "%s holds a NUL character", what)
+	}
+	return n.Value
+}
+
+// name makes names that look alike equal: macOS writes ジ as two characters.
+func (d *decoder) name(what string, n *yaml.Node) string {
+	if isNull(n) {
+		d.fault(n, "%s is null; quote it if that is a name", what)
+	}
+	return norm.NFC.String(d.text(what, n))
+}
+
+func (d *decoder) count(key string, n *yaml.Node) int {
+	count, err := strconv.ParseUint(strings.TrimSuffix(norm.NFKC.String(n.Value), ".0"), 10, 31)
+	if err != nil {
+		d.fault(n, "%s must be a whole number from 0 to %d, not %q", key, math.MaxInt32, n.Value)
+		return 0
+	}
+	return int(count)
+}
+
+func (d *decoder) items(key string, n *yaml.Node) []*yaml.Node {
+	if n.Kind != yaml.SequenceNode {
+		d.fault(n, "%s must be a list: [a, b], or one line for each that starts with \"- \"", key)
+		return nil
+	}
+	return n.Content
+}
+
+func (d *decoder) position(n *yaml.Node) *Position {
+	var xy [2]float64
+	for i, key := range []string{"x", "y"} {
+		var value *yaml.Node
+		if n.Kind == yaml.MappingNode {
+			value = lookup(n, key)
+		}
+		var err error
+		if value != nil {
+			xy[i], err = strconv.ParseFloat(value.Value, 64)
+		}
+		if value == nil || err != nil || math.IsNaN(xy[i]) || math.IsInf(xy[i], 0) {
+			d.fault(n, "position must be two numbers, such as {x: 100, y: 40}")
+			return nil
+		}
+	}
+	return &Position{xy[0], xy[1]}
+}
+
+func (d *decoder) params(n *yaml.Node) map[string]string {
+	return decodeMap(d, "params", n, func(p pair) string {
+		if err := checkParamName(p.key.Value); err != nil {
+			d.fault(p.key, "%v", err)
+		}
+		if isNull(p.value) {
+			return ""
+		}
+		return d.text("param "+p.key.Value, p.value)
+	})
+}
+
+func (d *decoder) values(what string, n *yaml.Node) map[string]any {
+	return decodeMap(d, what, n, func(p pair) any { return d.value(p.value) })
+}
+
+func decodeMap[V any](d *decoder, what string, n *yaml.Node, decode func(pair) V) map[string]V {
+	if n.Kind != yaml.MappingNode {
+		d.fault(n, "%s must be a map, such as {NAME: value}", what)
+		return nil
+	}
+	m := map[string]V{}
+	for _, p := range pairs(n) {
+		key := d.text("a key", p.key)
+		if _, twice := m[key]; twice {
+			d.fault(p.key, "key %q is given twice", key)
+		}
+		m[key] = decode(p)
+	}
+	return m
+}
+
+// value gives a bool or a number only where that spells the same, even after a trip through JavaScript.
+func (d *decoder) value(n *yaml.Node) any {
+	switch n = resolve(n); {
+	case n.Kind == yaml.MappingNode:
+		return d.values("a value", n)
+	case n.Kind == yaml.SequenceNode:
+		items := make([]any, len(n.Content))
+		for i, item := range n.Content {
+			items[i] = d.value(item)
+		}
+		return items
+	case isNull(n):
+		return nil
+	case n.Tag == "!!bool" && (n.Value == "true" || n.Value == "false"):
+		return n.Value == "true"
+	case n.Tag == "!!int" || n.Tag == "!!float":
+		if f, err := strconv.ParseFloat(n.Value, 64); err == nil && n.Value != "-0" && math.Abs(f) < 1<<53 && number(f) == json.Number(n.Value) {
+			return json.Number(n.Value)
+		}
+	}
+	return d.text("a value", n)
+}
+
+func number(f float64) json.Number { return json.Number(strconv.FormatFloat(f, 'f', -1, 64)) }

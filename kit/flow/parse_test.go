@@ -1,0 +1,218 @@
+package flow_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/flow"
+)
+
+const everyKey = `version: 1
+name: nightly
+description: every key
+timezone: Asia/Tokyo
+schedule: "0 3 * * *"
+concurrency: 3
+params: {REGION: eu, ZIP: 007, COUNTRY: no}
+jobs:
+  - name: ジョブ１
+    description: the first
+    sh: |
+      ./import.sh
+      echo done
+    params: {V: 1.10}
+    retries: 2
+    backoff: 5s
+    timeout: 10m
+    outputs: [out/raw.csv]
+    position: {x: 1.5, y: -20}
+  - name: segment
+    task: BuildSegment
+    with: {Table: users, N: 5, Big: 9007199254740993, On: true, Tags: [a, 1.10]}
+    concurrency: 2
+  - name: publish
+    flow: publish.yaml
+edges: [[START, ジョブ１], [ジョブ１, segment], [segment, publish]]
+on_success: ./notify.sh ok
+on_failure: ./notify.sh failed
+`
+
+func parse(t testing.TB, text string) *flow.Flow {
+	f, err := flow.Parse("f.yaml", []byte(text))
+	require.NoError(t, err)
+	return f
+}
+
+func TestValuesAreTheTextThatWasTyped(t *testing.T) {
+	f := parse(t, everyKey)
+	assert.Equal(t, map[string]string{"REGION": "eu", "ZIP": "007", "COUNTRY": "no"}, f.Params)
+	assert.Equal(t, flow.Job{
+		Name: "ジョブ１", Description: "the first", Sh: "./import.sh\necho done\n", Params: map[string]string{"V": "1.10"}, Retries: 2,
+		Backoff: "5s", Timeout: "10m", Outputs: []string{"out/raw.csv"}, Position: &flow.Position{X: 1.5, Y: -20},
+	}, f.Jobs[0])
+	assert.Equal(t, map[string]any{"Table": "users", "N": json.Number("5"), "Big": "9007199254740993", "On": true, "Tags": []any{"a", "1.10"}}, f.Jobs[1].With)
+}
+
+func TestFilesAsPeopleSaveThemReadAlike(t *testing.T) {
+	want := parse(t, everyKey)
+	asJSON, err := json.MarshalIndent(want, "", "\t")
+	require.NoError(t, err)
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(everyKey)
+	require.NoError(t, err)
+	for name, text := range map[string]string{
+		"CRLF":            strings.ReplaceAll(everyKey, "\n", "\r\n"),
+		"byte-order mark": "\ufeff" + everyKey,
+		"UTF-16":          utf16,
+		"markers":         "\n---\n" + everyKey + "---\n\n",
+		"capitals":        strings.NewReplacer("name:", "Name:", "edges:", "EDGES:").Replace(everyKey),
+		"decomposed":      strings.Replace(everyKey, "ジョブ１", norm.NFD.String("ジョブ１"), 1),
+		"JSON":            "\ufeff" + string(asJSON),
+	} {
+		assert.Equal(t, want, parse(t, text), name)
+	}
+	assert.Equal(t, "🚀/", parse(t, `{"name": "\ud83d\ude80\/", "jobs": [{"name": "a", "sh": "x"}]}`).Name)
+}
+
+func TestEveryProblemIsReportedAtOnceWithItsLine(t *testing.T) {
+	f, err := flow.Parse("f.yaml", []byte(`name: broken
+timezone: Asia/Tokio
+concurency: 2
+jobs:
+  - name: fetch
+    sh: a
+    retrys: 2
+  - {name: fetch, sh: b}
+  - name: load
+    timeout: 10
+  - {name: x, sh: c, flow: d}
+  - {name: y, sh: [ -f x ], after: x}
+edges:
+  - [fetch, lode]
+  - [x, y]
+  - [y, x]
+  - [x]
+  - [x, START]
+  - [start, x]
+name: again
+`))
+	require.NotNil(t, f, "an editor can still open it")
+	assert.Equal(t, []string{
+		`f.yaml:2: unknown time zone "Asia/Tokio"; write an IANA name such as Asia/Tokyo or UTC, in that letter case`,
+		`f.yaml:3: unknown key "concurency"; did you mean "concurrency"?`,
+		`f.yaml:7: job "fetch": unknown key "retrys"; did you mean "retries"?`,
+		`f.yaml:8: job "fetch": duplicate name: the job on line 5 has it too`,
+		`f.yaml:9: job "load": it has nothing to do: give it sh, task or flow`,
+		`f.yaml:10: job "load": timeout must be a duration above zero with its unit, such as 30s, 10m or 1h30m, not "10"`,
+		`f.yaml:11: job "x": it has sh and flow; keep one`,
+		`f.yaml:12: job "y": sh must be text; quote it if it starts with [ or {, or holds ": "`,
+		`f.yaml:12: job "y": unknown key "after"; order jobs with the flow's edges: [[from, to]]`,
+		`f.yaml:14: the edge names an unknown job "lode"; did you mean "load"?`,
+		`f.yaml:16: the edges form a cycle: x -> y -> x; remove one of them`,
+		`f.yaml:17: an edge is a list of two names: [from, to]`,
+		`f.yaml:18: an edge cannot lead to START; write [START, job]`,
+		`f.yaml:19: the edge names an unknown job "start"; did you mean "START"?`,
+		`f.yaml:20: key "name" is given twice, first on line 1`,
+	}, strings.Split(err.Error(), "\n"))
+}
+
+func TestEachSeparateCycleIsReportedWithItsPath(t *testing.T) {
+	_, err := flow.Parse("e.json", []byte(`[["a","b"],["b","c"],["c","a"],["c","b"],["c","d"],["d","d"]]`))
+	var problems flow.Problems
+	require.ErrorAs(t, err, &problems)
+	require.Len(t, problems, 2)
+	assert.Equal(t, []string{"a", "b", "c", "a"}, problems[0].Cycle)
+	assert.Equal(t, []string{"d", "d"}, problems[1].Cycle)
+}
+
+func TestBadInputNamesItsCause(t *testing.T) {
+	laughs := "x-0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
+	for i := 1; i < 30; i++ {
+		laughs += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 10))
+	}
+	job := "name: f\njobs:\n- name: a\n  sh: x\n"
+	for want, text := range map[string]string{
+		"is empty":                     "# nothing\n",
+		"not UTF-8":                    "name: \x83\x57\x83\x87",
+		"f.yaml:2: not valid YAML":     "jobs:\n\t- a",
+		"second document":              job + "---\n" + job,
+		"format version 2":             "version: 2\nsteps: []",
+		"Drawflow export":              `{"drawflow": {}}`,
+		"typographic quotation mark":   `[[“START”, “a”]]`,
+		"is null":                      `[["a", null]]`,
+		"as a tag":                     "name: f\njobs: [{name: a, sh: !grep x}]",
+		"NUL":                          `{"name": "f", "jobs": [{"name": "a", "sh": "\u0000"}]}`,
+		"be an environment variable":   job + "params: {a-b: c}",
+		"whole number":                 job + "  retries: -1",
+		"only this job writes":         job + "  outputs: [./]",
+		"not expanded":                 job + "  outputs: [out/$DAY.csv]",
+		"only for task jobs":           job + "  with: {A: b}",
+		"five fields":                  job + "schedule: '@every 5m'",
+		"never comes":                  job + "schedule: 0 0 30 2 *",
+		"what its aliases stand for":   laughs,
+		"alias holds itself":           "a: &a [*a]",
+		"nested more than 64":          strings.Repeat("[", 100) + strings.Repeat("]", 100),
+		"more than 10000000 values":    strings.Repeat("a,", 10_000_001),
+		"larger than 64 MiB":           string(make([]byte, flow.MaxBytes+1)),
+		"more problems follow these 1": job + "edges:\n" + strings.Repeat("- [a, b]\n", 200),
+	} {
+		_, err := flow.Parse("f.yaml", []byte(text))
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestAnchorsAndMergesAreFollowed(t *testing.T) {
+	f := parse(t, "name: f\nx-usual: &usual {retries: 2, timeout: 1m}\njobs:\n- {<<: *usual, name: a, sh: &c run, retries: 3}\n- {name: b, sh: *c}")
+	assert.Equal(t, []flow.Job{{Name: "a", Sh: "run", Retries: 3, Timeout: "1m"}, {Name: "b", Sh: "run"}}, f.Jobs)
+}
+
+func TestAnAdjacencyListBecomesOrdinaryTasks(t *testing.T) {
+	var order []string
+	tasks, err := parse(t, `[["b","c"],["START","a"],["a","b"]]`).Tasks(func(_ context.Context, job flow.Job) error {
+		order = append(order, job.Name)
+		return nil
+	})
+	require.NoError(t, err)
+	_, err = junban.Run(t.Context(), tasks...)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"a", "b", "c"}, order)
+}
+
+func TestTheSchemaAgreesWithTheParser(t *testing.T) {
+	source, err := jsonschema.UnmarshalJSON(bytes.NewReader(flow.Schema()))
+	require.NoError(t, err)
+	compiler := jsonschema.NewCompiler()
+	require.NoError(t, compiler.AddResource("flow.json", source))
+	schema, err := compiler.Compile("flow.json")
+	require.NoError(t, err)
+
+	good, err := json.Marshal(parse(t, everyKey))
+	require.NoError(t, err)
+	for _, typ := range []reflect.Type{reflect.TypeFor[flow.Flow](), reflect.TypeFor[flow.Job]()} {
+		for field := range typ.Fields() {
+			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			require.Contains(t, string(good), `"`+key+`":`, "the sample must use every key")
+		}
+	}
+	for _, change := range [][2]string{
+		{"", ""}, {`"retries"`, `"retrys"`}, {`"retries"`, `"x-retries"`}, {`"10m"`, `"10"`}, {`"version":1`, `"version":2`},
+		{`"flow":`, `"sh":"x","flow":`}, {`"REGION"`, `"JUNBAN_X"`}, {`"name":"nightly",`, ``}, {`["START",`, `[`},
+	} {
+		text := strings.Replace(string(good), change[0], change[1], 1)
+		value, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
+		require.NoError(t, err)
+		_, parseErr := flow.Parse("f.json", []byte(text))
+		assert.Equal(t, parseErr == nil, schema.Validate(value) == nil, "%q: %v", change, parseErr)
+	}
+}

@@ -1,0 +1,265 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/suggest"
+)
+
+// Latest, as RunOptions.Resume, means the flow's last run.
+const Latest = "latest"
+
+// RunOptions says which run to open. The zero value starts a new one.
+type RunOptions struct {
+	// Resume is a run's ID, or Latest. Only jobs that did not finish in it run, and those that have been edited
+	// since, with all that is downstream of them.
+	Resume string
+	// From holds the paths of jobs to redo, with all that is downstream, even if they finished or their outputs exist.
+	From [][]string
+	// Force redoes every job.
+	Force bool
+	// Scheduled is the time that the run is for; by default, now. A resumed run keeps its own.
+	Scheduled time.Time
+	// Params are set over the flow's. A resumed run keeps those that it was given before.
+	Params map[string]string
+}
+
+// Run is an open run. It holds the flow's lock until Execute returns or Close is called.
+type Run struct {
+	RunInfo
+	Graph *Graph
+
+	state    stateDir
+	lock     *flock.Flock
+	steps    []*step // by Node.index
+	byID     map[string]*step
+	finished *journal // this run's jobs
+	made     *journal // the outputs' definitions, over all runs
+	commands *commandLocks
+	environ  []string
+	workflow junban.Workflow // as the caller gave it, for the tasks of Go jobs
+}
+
+// Open takes the flow's lock, or fails at once with [ErrRunning], and prepares a run. No job starts until Execute.
+func (g *Graph) Open(options RunOptions) (*Run, error) {
+	lock, err := stateOf(g.File).lock()
+	if err != nil {
+		return nil, err
+	}
+	r, err := g.prepare(options)
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	r.lock = lock
+	return r, nil
+}
+
+// Plan reports what a run with these options would do, and writes nothing.
+func (g *Graph) Plan(ctx context.Context, options RunOptions, w junban.Workflow) (*junban.Report, error) {
+	r, err := g.prepare(options)
+	if err != nil {
+		return new(junban.Report), err
+	}
+	return r.configure(w).Plan(ctx, r.tasks()...)
+}
+
+func (g *Graph) prepare(options RunOptions) (r *Run, err error) {
+	r = &Run{Graph: g, state: stateOf(g.File), byID: make(map[string]*step, len(g.Nodes))}
+	if r.RunInfo, err = r.state.runFor(options); err != nil {
+		return nil, err
+	}
+	if r.finished, err = readJournal(r.state.path("runs", r.ID, "journal")); err != nil {
+		return nil, err
+	}
+	if r.made, err = readJournal(r.state.path("outputs")); err != nil {
+		return nil, err
+	}
+	for _, n := range g.Nodes {
+		s, err := r.newStep(n)
+		if err != nil {
+			return nil, fmt.Errorf("job %q: %w", n.Name, err)
+		}
+		s.redo = s.redo || options.Force
+		id, _ := junban.ID(s.task) // two strings are always a valid identity
+		r.steps, r.byID[id] = append(r.steps, s), s
+	}
+	for _, path := range options.From {
+		if err := r.redoFrom(path); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+func (s stateDir) runFor(options RunOptions) (info RunInfo, err error) {
+	for name := range options.Params {
+		if err := checkParamName(name); err != nil {
+			return info, err
+		}
+	}
+	now := time.Now()
+	if options.Resume == "" {
+		info.Scheduled = cmp.Or(options.Scheduled, now.Truncate(time.Second))
+		info.ID, err = s.nextRunID()
+	} else if info, err = s.readRun(options.Resume); err == nil && !options.Scheduled.IsZero() && !options.Scheduled.Equal(info.Scheduled) {
+		err = fmt.Errorf("run %s is for %s; start a new run for another time", info.ID, info.Scheduled.Format(time.RFC3339))
+	}
+	if info.Params == nil {
+		info.Params = map[string]string{}
+	}
+	maps.Copy(info.Params, options.Params)
+	info.Started, info.Starts = now, info.Starts+1
+	return info, err
+}
+
+// redoFrom takes a job that includes a flow to mean all the jobs of that flow.
+func (r *Run) redoFrom(path []string) error {
+	found := false
+	var names []string
+	for _, s := range r.steps {
+		if names = append(names, s.Name); len(path) > 0 && s.under(path) {
+			s.redo, found = true, true
+		}
+	}
+	if !found {
+		return fmt.Errorf("the flow has no job %q%s", JobName(path), suggest.Hint(JobName(path), slices.Values(names)))
+	}
+	return nil
+}
+
+func (n *Node) under(path []string) bool {
+	return len(n.Path) >= len(path) && slices.Equal(n.Path[:len(path)], path)
+}
+
+// Node returns the job whose task has this ID, as in the "task" attribute of a log record.
+func (r *Run) Node(taskID string) (*Node, bool) {
+	if s := r.byID[taskID]; s != nil {
+		return s.Node, true
+	}
+	return nil, false
+}
+
+func (r *Run) tasks() []junban.Task {
+	tasks := make([]junban.Task, len(r.steps))
+	for i, s := range r.steps {
+		tasks[i] = s.task
+	}
+	return tasks
+}
+
+// configure settles which jobs are due, and returns the workflow that runs them.
+func (r *Run) configure(w junban.Workflow) junban.Workflow {
+	r.workflow = w
+	outer := junban.Workflow{
+		Concurrency: cmp.Or(w.Concurrency, r.Graph.Flow.Workers()), FailFast: w.FailFast, NoSync: w.NoSync, Logger: w.Logger,
+		Observer: w.Observer, Defaults: w.Defaults, Estimate: w.Estimate, Resources: map[string]int{},
+	}
+	maps.Copy(outer.Resources, w.Resources)
+	for _, s := range r.steps {
+		s.redo = s.redo || w.Force != nil && w.Force(s.task) || slices.ContainsFunc(s.After, func(n *Node) bool { return r.steps[n.index].redo })
+		if s.redo {
+			r.finished.digests[s.Name] = owed
+			outer.Force = func(t junban.Task) bool { return t.(job).step.redo }
+		}
+		s.done.Store(r.finished.digests[s.Name] == s.digest)
+		if s.Limit > 0 {
+			outer.Resources[s.own.resource()] = s.Limit
+		}
+		// Outputs with no record are taken as they are, whoever made them.
+		if len(s.Job.Outputs) > 0 && r.made.digests[s.Name] == "" {
+			r.made.digests[s.Name] = s.digest
+		}
+	}
+	return outer
+}
+
+// Execute runs the jobs that are due, then the hooks, and closes the run. The report and the error are as those of
+// [junban.Workflow.Run]; a hook that fails adds to the error, and is not in the report.
+//
+// A Concurrency of 0 in w means the flow's. Its Executor, Fingerprints and Prune apply to the Go tasks that `task`
+// jobs run, and its Observer gets RunEnded after the hooks.
+func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Report, err error) {
+	report = new(junban.Report)
+	if r.lock == nil {
+		return report, errors.New("the run is closed")
+	}
+	outer := r.configure(w)
+	var ended *junban.Event
+	if w.Observer != nil {
+		outer.Observer = junban.ObserverFunc(func(e junban.Event) {
+			if e.Kind != junban.RunEnded {
+				w.Observer.Observe(e)
+				return
+			}
+			held := e
+			ended = &held
+		})
+	}
+	defer func() {
+		// The lock is free by the time that an observer learns of the end, so that it can resume at once.
+		if closeErr := r.Close(); closeErr != nil {
+			err = errors.Join(err, closeErr)
+		}
+		if ended != nil {
+			ended.Time, ended.Err = time.Now(), err
+			w.Observer.Observe(*ended)
+		}
+	}()
+	wasFinished := r.Finished
+	logs := newLogRouter(w.Logger, r.byID)
+	outer.Logger = slog.New(logs)
+	if err := r.begin(ctx, outer.Logger); err != nil {
+		return report, err
+	}
+	report, err = outer.Run(ctx, r.tasks()...)
+	switch {
+	case err != nil && ctx.Err() == nil:
+		if hookErr := r.afterFailure(ctx, logs, report); hookErr != nil {
+			err = errors.Join(err, hookErr)
+		}
+	case err == nil && (!wasFinished || report.Count(junban.Succeeded) > 0):
+		err = r.hook(ctx, logs, "on_success", r.Graph.top, r.Graph.Flow.OnSuccess)
+	}
+	if err != nil {
+		return report, err
+	}
+	r.Finished = true
+	return report, r.state.writeRun(r.RunInfo)
+}
+
+// begin stores what is owed before any job starts, so that a kill cannot make it look finished.
+func (r *Run) begin(ctx context.Context, log *slog.Logger) error {
+	r.Finished, r.environ = false, os.Environ()
+	r.commands = &commandLocks{dir: r.state.path("commands")}
+	if err := errors.Join(os.MkdirAll(r.state.path("runs", r.ID, "logs"), 0o777), os.MkdirAll(r.commands.dir, 0o777)); err != nil {
+		return err
+	}
+	if err := r.commands.awaitOrphans(ctx, log); err != nil {
+		return err
+	}
+	if err := errors.Join(r.finished.open(), r.made.open()); err != nil {
+		return err
+	}
+	return r.state.writeRun(r.RunInfo)
+}
+
+// Close frees the flow for another run. Execute calls it, and calling it again does nothing.
+func (r *Run) Close() error {
+	if r.lock == nil {
+		return nil
+	}
+	lock := r.lock
+	r.lock = nil
+	return errors.Join(r.finished.close(), r.made.close(), lock.Close())
+}

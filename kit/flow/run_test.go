@@ -1,0 +1,300 @@
+package flow_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/flow"
+)
+
+// In diamond, b fails until the file "fixed" exists.
+const diamond = `name: diamond
+jobs:
+  - {name: a, sh: echo a >> ran}
+  - {name: b, sh: echo b >> ran; test -e fixed}
+  - {name: c, sh: echo c >> ran}
+  - {name: d, sh: echo d >> ran}
+  - {name: e, sh: echo e >> ran}
+edges: [[START, a], [a, b], [a, c], [b, d], [c, d], [c, e]]
+`
+
+func TestAFailureBlocksOnlyItsDescendantsAndResumeDoesTheRest(t *testing.T) {
+	p := newProject(t, diamond)
+	_, err := p.graph().Open(resume)
+	require.ErrorIs(t, err, flow.ErrNoRun)
+	p.fails(afresh, "a b c e")
+	p.fails(resume, "b")
+	p.write("fixed", "")
+	p.succeeds(resume, "b d")
+	p.succeeds(resume, "")
+	p.succeeds(afresh, "a b c d e")
+}
+
+func TestAnEditedJobRunsAgainWithWhatIsDownstream(t *testing.T) {
+	p := newProject(t, diamond)
+	p.fails(afresh, "a b c e")
+	p.edit("f.yaml", "{name: a,", "{name: a, retries: 1, position: {x: 1, y: 1},")
+	p.edit("f.yaml", "echo c", "echo C")
+	p.fails(resume, "b C e")
+	p.edit("f.yaml", "[c, e]", "[c, e], [a, e]")
+	p.fails(resume, "b e")
+	p.fails(flow.RunOptions{Resume: "1", Params: map[string]string{"X": "1"}}, "a b C e")
+	p.fails(resume, "b")
+}
+
+func TestAnEditThatFailedAndWasUndoneIsStillOwed(t *testing.T) {
+	p := newProject(t, diamond)
+	p.fails(afresh, "a b c e")
+	p.edit("f.yaml", "echo c >> ran", "exit 1")
+	p.fails(resume, "b")
+	p.write("f.yaml", diamond)
+	p.fails(resume, "b c e")
+}
+
+func TestRerunFromAJobIsOwedUntilItIsDone(t *testing.T) {
+	p := newProject(t, diamond)
+	p.write("fixed", "")
+	p.succeeds(afresh, "a b c d e")
+	require.NoError(t, os.Remove(p.path("fixed")))
+	p.fails(flow.RunOptions{Resume: flow.Latest, From: [][]string{{"b"}}}, "b")
+	p.write("fixed", "")
+	p.succeeds(resume, "b d")
+	_, err := p.graph().Open(flow.RunOptions{From: [][]string{{"B"}}})
+	assert.EqualError(t, err, `the flow has no job "B"; did you mean "b"?`)
+}
+
+func TestOutputsAreSkippedUntilTheirDefinitionChanges(t *testing.T) {
+	p := newProject(t, `name: f
+jobs:
+  - {name: a, sh: echo a >> ran; echo 1 > out/a, outputs: [out/a]}
+  - {name: b, sh: echo b >> ran; mkdir -p parts; cp out/a parts; test ! -e broken, outputs: [parts/]}
+edges: [[a, b]]`)
+	p.write("out/a", "made by hand\n")
+	p.write("broken", "")
+	p.fails(afresh, "b")
+	require.NoError(t, os.Remove(p.path("broken")))
+	p.succeeds(afresh, "b")
+	p.succeeds(afresh, "")
+	p.edit("f.yaml", "echo 1", "echo 2")
+	p.succeeds(afresh, "a b")
+	assert.Equal(t, "2\n", p.read("parts/a"))
+	p.succeeds(afresh, "")
+	p.succeeds(flow.RunOptions{Force: true}, "a b")
+	p.succeeds(resume, "")
+
+	p.edit("f.yaml", "[out/a]", "[out/a, out/never]")
+	p.fails(afresh, "a")
+	p.fails(resume, "a")
+}
+
+func TestParamsAndTheScheduledTimeReachCommandsAsVariables(t *testing.T) {
+	p := newProject(t, `name: f
+timezone: Asia/Tokyo
+params: {A: "$(touch pasted);'", B: flow, C: flow}
+jobs:
+  - name: 一
+    sh: printf '%s\n' "$A" $B $C $JUNBAN_DATE $JUNBAN_SCHEDULED_TIME $JUNBAN_FLOW.$JUNBAN_JOB.$JUNBAN_RUN.$JUNBAN_ATTEMPT >> ran; false
+    params: {C: job}`)
+	want := "$(touch pasted);' given job 2027-01-02 2027-01-02T03:00:00+09:00 f.一.1.1"
+	p.fails(flow.RunOptions{Scheduled: time.Date(2027, 1, 1, 18, 0, 0, 0, time.UTC), Params: map[string]string{"B": "given", "C": "given"}}, want)
+	p.fails(resume, want)
+	assert.NoFileExists(t, p.path("pasted"))
+}
+
+func TestGoTasksFollowTheEdges(t *testing.T) {
+	p := newProject(t, `name: f
+params: {WHO: twice}
+jobs:
+  - {name: first, task: Note, with: {Text: "${WHO}"}}
+  - {name: make, sh: touch input; echo make >> ran}
+  - {name: use, task: note, with: {text: use, input: input, out: used, day: "${JUNBAN_DATE}"}}
+  - {name: last, task: Note, with: {Text: "${WHO}"}}
+edges: [[first, make], [make, use], [use, last]]`)
+	options := flow.RunOptions{Scheduled: time.Date(2027, 1, 2, 3, 0, 0, 0, time.UTC)}
+	ran, err := p.run(options)
+	require.NoError(t, err)
+	assert.Equal(t, "twice make use@2027-01-02/03:00 twice", ran)
+	p.succeeds(options, "twice make twice")
+	p.succeeds(flow.RunOptions{Resume: flow.Latest, From: [][]string{{"use"}}}, "use@2027-01-02/03:00 twice")
+	assert.Equal(t, []string{"1.1 noting text=twice\n"}, p.logs("1", "last"))
+}
+
+func TestIncludedFlowsRunInPlaceAndResumeByJob(t *testing.T) {
+	p := newProject(t, `name: f
+params: {OUTER: f}
+jobs:
+  - {name: before, sh: echo before >> ran}
+  - {name: eu, flow: sub/in.yaml, params: {R: eu}}
+  - {name: us, flow: sub/in.yaml}
+  - {name: after, sh: echo after >> ran}
+edges: [[before, eu], [eu, us], [us, after]]
+on_success: echo success >> ran
+on_failure: echo failure:$JUNBAN_FAILED_JOBS >> ran`)
+	p.write("sub/in.yaml", `name: in
+params: {R: default, OUTER: in}
+jobs:
+  - {name: x, sh: echo x.$R.$OUTER >> ../ran}
+  - {name: y, sh: test $R = eu -o -e fixed}
+edges: [[x, y]]
+on_success: echo ok.$R >> ../ran
+on_failure: echo bad.$R >> ../ran`)
+	ran, err := p.run(afresh)
+	require.Error(t, err)
+	assert.Equal(t, "before x.eu.f ok.eu x.default.f bad.default failure:us/y", ran)
+	p.write("sub/fixed", "")
+	p.succeeds(resume, "ok.default after success")
+	p.succeeds(resume, "")
+	p.succeeds(flow.RunOptions{Resume: flow.Latest, From: [][]string{{"us"}}}, "x.default.f ok.default after success")
+}
+
+func TestConcurrencyLimitsHold(t *testing.T) {
+	alone := "name: one\nconcurrency: 1\njobs:\n"
+	for i := range 8 {
+		alone += fmt.Sprintf("- {name: j%d, sh: mkdir busy && sleep 0.01 && rmdir busy}\n", i)
+	}
+	newProject(t, alone).succeeds(afresh, "")
+	p := newProject(t, including("in.yaml"))
+	p.write("in.yaml", alone)
+	p.succeeds(afresh, "")
+}
+
+func TestAFailedHookLeavesTheRunUnfinished(t *testing.T) {
+	p := newProject(t, "name: f\njobs: [{name: a, sh: echo a >> ran}]\non_success: echo hook >> ran; test -e fixed")
+	var last junban.Event
+	_, err := p.open(afresh).Execute(t.Context(), junban.Workflow{Observer: junban.ObserverFunc(func(e junban.Event) { last = e })})
+	require.ErrorContains(t, err, "on_success")
+	assert.Equal(t, junban.RunEnded, last.Kind)
+	assert.Equal(t, err, last.Err)
+	p.write("fixed", "")
+	p.succeeds(resume, "hook")
+}
+
+// onLine calls back with each message that is logged.
+type onLine func(string)
+
+func (f onLine) Write(line []byte) (int, error) {
+	f(string(line))
+	return len(line), nil
+}
+
+func TestACancelledJobIsUnfinishedEvenIfItExitsWell(t *testing.T) {
+	p := newProject(t, `name: f
+jobs: [{name: a, sh: "echo a >> ran; test -e fixed && exit; trap 'exit 0' TERM; echo waiting; while :; do sleep 0.01; done"}]
+on_failure: echo failure >> ran`)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	logger := slog.New(slog.NewTextHandler(onLine(func(line string) {
+		if strings.Contains(line, "msg=waiting") {
+			cancel()
+		}
+	}), nil))
+	_, err := p.open(afresh).Execute(ctx, junban.Workflow{Logger: logger})
+	require.ErrorIs(t, err, context.Canceled)
+	assert.Equal(t, "a\n", p.read("ran"))
+	p.write("fixed", "")
+	p.succeeds(resume, "a")
+}
+
+func TestATimeoutFailsTheJob(t *testing.T) {
+	_, err := newProject(t, "name: f\njobs: [{name: a, sh: exec sleep 600, timeout: 10ms}]").run(afresh)
+	assert.ErrorIs(t, err, context.DeadlineExceeded)
+}
+
+func (p project) logs(run string, job ...string) (texts []string) {
+	logs, err := flow.Logs(p.path("f.yaml"), run, job)
+	require.NoError(p, err)
+	for _, log := range logs {
+		text, err := os.ReadFile(log.File)
+		require.NoError(p, err)
+		texts = append(texts, fmt.Sprintf("%d.%d %s", log.Start, log.Attempt, text))
+	}
+	return texts
+}
+
+func TestOutputIsKeptForEachAttempt(t *testing.T) {
+	p := newProject(t, "name: f\njobs: [{name: ../名前, sh: echo out $JUNBAN_ATTEMPT; echo err >&2; false, retries: 1, backoff: 1ms}]")
+	p.fails(afresh, "")
+	p.fails(resume, "")
+	assert.Equal(t, []string{"1.1 out 1\nerr\n", "1.2 out 2\nerr\n", "2.1 out 1\nerr\n", "2.2 out 2\nerr\n"}, p.logs("1", "../名前"))
+}
+
+func TestOneRunOfAFlowAtATime(t *testing.T) {
+	p := newProject(t, diamond)
+	first := p.open(afresh)
+	_, err := p.graph().Open(afresh)
+	require.ErrorIs(t, err, flow.ErrRunning)
+	require.NoError(t, first.Close())
+	p.fails(afresh, "a b c e")
+}
+
+func TestPlanWritesNothingAndAgreesWithTheRun(t *testing.T) {
+	p := newProject(t, diamond)
+	pending := func(options flow.RunOptions) (names []string) {
+		report, err := p.graph().Plan(t.Context(), options, junban.Workflow{})
+		require.NoError(t, err)
+		for result := range report.All() {
+			if n, _ := flow.NodeOf(result.Task); result.State == junban.Pending {
+				names = append(names, n.Name)
+			}
+		}
+		return names
+	}
+	assert.Len(t, pending(afresh), 5)
+	assert.NoDirExists(t, p.path(".junban"))
+	p.fails(afresh, "a b c e")
+	assert.ElementsMatch(t, []string{"b", "d"}, pending(resume))
+}
+
+func TestStateCutShortNeverPassesForFinishedWork(t *testing.T) {
+	p := newProject(t, diamond)
+	p.fails(afresh, "a b c e")
+	p.fails(resume, "b")
+	for _, name := range []string{"runs/1/journal", "runs/1/run.json", "outputs"} {
+		name = filepath.Join(".junban/flows/f.yaml", name)
+		whole := p.read(name)
+		for n := range len(strings.TrimSpace(whole)) {
+			p.write(name, whole[:n])
+			_, err := p.graph().Plan(t.Context(), resume, junban.Workflow{})
+			require.ErrorContains(t, err, "is damaged", "%s cut at %d", name, n)
+		}
+		p.write(name, strings.NewReplacer("junban-journal 1", "junban-journal 2", `"version":1`, `"version":2`).Replace(whole))
+		_, err := p.graph().Open(resume)
+		require.ErrorContains(t, err, "use a newer Junban")
+		p.write(name, whole)
+	}
+
+	p.write("fixed", "")
+	p.succeeds(resume, "b d")
+	journal := ".junban/flows/f.yaml/runs/1/journal"
+	p.write(journal, string(bytes.TrimSuffix([]byte(p.read(journal)), []byte("\n"))))
+	p.succeeds(resume, "d")
+}
+
+func TestPruneKeepsTheLatestRun(t *testing.T) {
+	p := newProject(t, "name: f\njobs: [{name: a, sh: echo a}]")
+	for range 4 {
+		p.succeeds(afresh, "")
+	}
+	for _, c := range []struct {
+		before      time.Time
+		keep, count int
+	}{{time.Now().Add(-time.Hour), 0, 0}, {time.Now(), 3, 1}, {time.Now(), 0, 2}} {
+		removed, err := flow.Prune(p.dir, c.before, c.keep)
+		require.NoError(t, err)
+		assert.Equal(t, c.count, removed)
+	}
+	assert.Empty(t, p.logs("3", "a"))
+	assert.Len(t, p.logs("4", "a"), 1)
+	assert.Equal(t, "5", p.open(afresh).ID)
+}
