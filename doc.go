@@ -1,0 +1,15 @@
+// Package junban is a workflow engine that a Go program imports.
+//
+// A [Task] is a struct with three methods: Requires lists the tasks that come
+// first, Output names what it makes, and Run makes it. [Run] finds all the tasks
+// behind the ones that it is given, skips those whose outputs exist, and runs
+// the rest in parallel, each as soon as its requirements are done.
+//
+// Outputs are the only state, so running again resumes. A local output counts
+// as existing only once its task has succeeded, even if the task wrote it with
+// os.WriteFile and the process was killed half way.
+//
+// A [Workflow] holds the settings of a run. A [Policy] gives a task retries, a
+// timeout, a priority or resources. Inside Run, a task has [Inputs], [Need],
+// [Exec] and [Log].
+package junban

@@ -1,0 +1,69 @@
+package junban
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/junban/junban/internal/proc"
+)
+
+// Exec, called in Run, runs a program as part of the task, and returns when it
+// has exited and its output has ended.
+//
+// Each line of its output goes to [Log], at Info and with the attribute
+// "stream", unless the caller has set Stdout or Stderr. When ctx is canceled or
+// the program fails, its whole process group is ended: TERM, then KILL after
+// 3 s. If the engine itself is killed, the program's processes keep the task's
+// local outputs claimed for as long as any of them lives.
+//
+// The error is an [*ExecError].
+func Exec(ctx context.Context, cmd *exec.Cmd) error {
+	log := Log(ctx)
+	var tail proc.Tail
+	var captured *proc.Lines
+	capture := func(stream string) io.Writer {
+		captured = &proc.Lines{Emit: func(line string) {
+			tail.Add(line)
+			log.LogAttrs(ctx, slog.LevelInfo, line, slog.String("stream", stream))
+		}}
+		return captured
+	}
+	switch {
+	case cmd.Stdout == nil && cmd.Stderr == nil: // one pipe keeps the two in order
+		cmd.Stdout = capture("output")
+		cmd.Stderr = cmd.Stdout
+	case cmd.Stdout == nil:
+		cmd.Stdout = capture("stdout")
+	case cmd.Stderr == nil:
+		cmd.Stderr = capture("stderr")
+	}
+	err := proc.Run(ctx, cmd, currentMaking(ctx).locks())
+	if captured != nil {
+		captured.Flush()
+	}
+	if err != nil {
+		return &ExecError{Command: filepath.Base(cmd.Path), Tail: tail.String(), Err: err}
+	}
+	return nil
+}
+
+// An ExecError is the failure of a program that [Exec] ran.
+type ExecError struct {
+	Command string // the program's name, without its arguments, which may be secret
+	Tail    string // the last lines of the output that Exec captured
+	Err     error  // an *exec.ExitError, the context's error, or why it did not start
+}
+
+func (e *ExecError) Error() string {
+	if e.Tail == "" {
+		return fmt.Sprintf("%s: %v", e.Command, e.Err)
+	}
+	return fmt.Sprintf("%s: %v; its last output was:\n%s", e.Command, e.Err, e.Tail)
+}
+
+// Unwrap returns Err.
+func (e *ExecError) Unwrap() error { return e.Err }

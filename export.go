@@ -1,0 +1,173 @@
+package junban
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"container/heap"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+)
+
+type jsonResult struct {
+	ID       string    `json:"id"`
+	Type     string    `json:"type"`
+	State    State     `json:"state"`
+	Reason   string    `json:"reason"`
+	Error    string    `json:"error,omitempty"`
+	Attempts int       `json:"attempts"`
+	Start    time.Time `json:"start,omitzero"`
+	End      time.Time `json:"end,omitzero"`
+	Requires []int32   `json:"requires,omitempty"`
+	Needed   []int32   `json:"needed,omitempty"`
+}
+
+// WriteJSON writes the report as one object:
+//
+//	{"version": 1, "seconds": 1.5, "counts": {"succeeded": 2}, "critical_path": [0, 1],
+//	 "tasks": [{"id", "type", "state", "reason", "error", "attempts", "start", "end", "requires", "needed"}]}
+//
+// Tasks are in the order of All, and refer to one another by position.
+func (r *Report) WriteJSON(w io.Writer) error {
+	position := make([]int32, r.Len())
+	for at, i := range r.order() {
+		position[i] = int32(at)
+	}
+	positions := func(tasks []int32) []int32 {
+		list := make([]int32, len(tasks))
+		for at, i := range tasks {
+			list[at] = position[i]
+		}
+		return list
+	}
+	counts := map[State]int{}
+	for state, n := range r.counts {
+		if n > 0 {
+			counts[State(state)] = n
+		}
+	}
+	path, _ := r.criticalPath()
+	out := newJSONList(w, map[string]any{"version": 1, "seconds": r.elapsed.Seconds(), "counts": counts, "critical_path": positions(path)}, "tasks")
+	for _, i := range r.order() {
+		result := r.result(i)
+		task := jsonResult{
+			result.ID, result.Type, result.State, result.Reason, "", result.Attempts, result.Start, result.End,
+			positions(r.nodes.edges.Of(i)), positions(r.needed(i)),
+		}
+		if result.Err != nil {
+			task.Error = result.Err.Error()
+		}
+		out.add(&task)
+	}
+	return out.close()
+}
+
+// MarshalJSON is WriteJSON for encoding/json.
+func (r *Report) MarshalJSON() ([]byte, error) {
+	var b bytes.Buffer
+	err := r.WriteJSON(&b)
+	return b.Bytes(), err
+}
+
+type traceEvent struct {
+	Name     string  `json:"name"`
+	Category string  `json:"cat,omitempty"`
+	Phase    string  `json:"ph"`
+	Start    float64 `json:"ts"`
+	Duration float64 `json:"dur"`
+	Process  int     `json:"pid"`
+	Thread   int     `json:"tid"`
+	Args     any     `json:"args"`
+}
+
+// WriteTrace writes the run in the Chrome trace format, which Perfetto opens:
+// a row for each worker, and a bar for each time that a task held one.
+func (r *Report) WriteTrace(w io.Writer) error {
+	type bar struct {
+		stretch
+		node int32
+	}
+	var bars []bar
+	var stretches []stretch
+	for _, i := range r.order() {
+		stretches = r.appendStretches(stretches[:0], i)
+		for _, s := range stretches {
+			bars = append(bars, bar{s, i})
+		}
+	}
+	slices.SortStableFunc(bars, func(a, b bar) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.end, b.end)) })
+
+	out := newJSONList(w, map[string]any{"displayTimeUnit": "ms"}, "traceEvents")
+	out.add(&traceEvent{Name: "process_name", Phase: "M", Process: 1, Args: map[string]string{"name": "junban"}})
+	var rows traceRows
+	for _, b := range bars {
+		worker, isNew := rows.place(b.stretch)
+		if isNew {
+			out.add(&traceEvent{Name: "thread_name", Phase: "M", Process: 1, Thread: worker, Args: map[string]string{"name": fmt.Sprint("worker ", worker)}})
+		}
+		result := r.result(b.node)
+		out.add(&traceEvent{
+			Name: result.ID, Category: result.Type, Phase: "X", Process: 1, Thread: worker,
+			Start: float64(b.start) / 1e3, Duration: float64(b.end-b.start) / 1e3,
+			Args: map[string]any{"state": result.State, "reason": result.Reason, "attempts": result.Attempts},
+		})
+	}
+	return out.close()
+}
+
+// traceRows is a heap of rows by when they are free. Workers are alike, so the
+// run does not record which had a task; any rows without overlap are true.
+type traceRows []traceRow
+
+type traceRow struct {
+	free   time.Duration
+	worker int
+}
+
+func (h *traceRows) place(s stretch) (worker int, isNew bool) {
+	if len(*h) == 0 || (*h)[0].free > s.start {
+		heap.Push(h, traceRow{s.end, len(*h) + 1})
+		return len(*h), true
+	}
+	worker, (*h)[0].free = (*h)[0].worker, s.end
+	heap.Fix(h, 0)
+	return worker, false
+}
+
+func (h *traceRows) Len() int           { return len(*h) }
+func (h *traceRows) Less(i, j int) bool { return (*h)[i].free < (*h)[j].free }
+func (h *traceRows) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+func (h *traceRows) Push(row any)       { *h = append(*h, row.(traceRow)) }
+func (h *traceRows) Pop() any           { panic("rows are never removed") }
+
+// A jsonList streams an object whose last member is a long list.
+type jsonList struct {
+	out     *bufio.Writer
+	encoder *json.Encoder
+	items   int
+	err     error
+}
+
+func newJSONList(w io.Writer, head map[string]any, name string) *jsonList {
+	l := &jsonList{out: bufio.NewWriter(w)}
+	l.encoder = json.NewEncoder(l.out)
+	var text []byte
+	text, l.err = json.Marshal(head)
+	fmt.Fprintf(l.out, "%s,%q:[\n", bytes.TrimSuffix(text, []byte("}")), name)
+	return l
+}
+
+func (l *jsonList) add(item any) {
+	if l.items++; l.items > 1 {
+		fmt.Fprint(l.out, ",")
+	}
+	l.err = cmp.Or(l.err, l.encoder.Encode(item))
+}
+
+func (l *jsonList) close() error {
+	fmt.Fprint(l.out, "]}\n")
+	return cmp.Or(l.err, l.out.Flush())
+}

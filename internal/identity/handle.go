@@ -1,0 +1,61 @@
+package identity
+
+import (
+	"fmt"
+	"reflect"
+)
+
+// A handle is the value of a left-out field.
+type handle struct {
+	name  string
+	value reflect.Value
+}
+
+func uncompared(k reflect.Kind) bool {
+	return k == reflect.Func || k == reflect.Map || k == reflect.Slice
+}
+
+// sameHandle is ==, except that it passes over what == would panic on.
+func sameHandle(a, b reflect.Value) bool {
+	if !a.IsValid() || !b.IsValid() || a.Type() != b.Type() {
+		return !a.IsValid() && !b.IsValid()
+	}
+	switch a.Kind() {
+	case reflect.Interface:
+		return sameHandle(a.Elem(), b.Elem())
+	case reflect.Struct:
+		for i := range a.NumField() {
+			if !sameHandle(a.Field(i), b.Field(i)) {
+				return false
+			}
+		}
+		return true
+	case reflect.Array:
+		for i := range a.Len() {
+			if !sameHandle(a.Index(i), b.Index(i)) {
+				return false
+			}
+		}
+		return true
+	}
+	return uncompared(a.Kind()) || a.Equal(b)
+}
+
+// compareHandles checks the handles of two values that have one ID.
+func compareHandles(id string, a, b []handle) error {
+	for i := range min(len(a), len(b)) {
+		if !sameHandle(a[i].value, b[i].value) {
+			return handleError(id, a[i].name)
+		}
+	}
+	return nil
+}
+
+// handleError never shows the values: a left-out field may be a password.
+func handleError(id, field string) error {
+	if field == "" {
+		return fmt.Errorf("two different *Func are named %q; build it once and share the pointer, or give each its own Name", id)
+	}
+	return fmt.Errorf("two values of %s differ in the left-out field %s; "+
+		"give both the same value, or add a field that tells them apart", id, field)
+}

@@ -1,0 +1,196 @@
+package identity
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"unsafe"
+)
+
+// A namer spells the IDs of tasks that belong together, and checks that no
+// two different ones among them get one ID.
+type namer struct {
+	scheme   *Scheme
+	kinds    map[unsafe.Pointer]*Kind
+	lastType unsafe.Pointer
+	lastKind *Kind
+
+	text    []byte
+	handles []handle
+	shallow bool // spell a task in a field by its type alone
+
+	// Tasks in fields can share one another, so each is spelt once.
+	spelt  map[located]*name // nil while it is being spelt
+	nested map[string][]handle
+	open   []located
+}
+
+type located struct {
+	kind  *Kind
+	value unsafe.Pointer
+}
+
+// A name is the key of a task that is not flat.
+type name struct {
+	id      string
+	handles []handle
+}
+
+// A LoopError reports tasks that hold one another in their fields.
+type LoopError struct{ Path []string }
+
+func (e *LoopError) Error() string {
+	return e.Path[0] + " holds itself through its fields, so it has no identity"
+}
+
+var errNil = errors.New("a task is nil; leave it out of the list")
+
+// ID spells a task's ID.
+func (s *Scheme) ID(task any) (string, error) {
+	n := namer{scheme: s}
+	at, err := n.locate(task)
+	if err != nil {
+		return "", err
+	}
+	name, err := n.name(at)
+	return name.id, err
+}
+
+func (n *namer) locate(task any) (located, error) {
+	w := unpack(task)
+	if w.typ == nil {
+		return located{}, errNil
+	}
+	if w.typ != n.lastType {
+		if err := n.meet(task); err != nil {
+			return located{}, err
+		}
+	}
+	if n.lastKind.pointer && w.data == nil {
+		return located{}, fmt.Errorf("a *%s is nil; leave it out of the list", n.lastKind.Name)
+	}
+	return located{n.lastKind, n.lastKind.contents(w)}, nil
+}
+
+// meet makes the task's type the last one seen.
+func (n *namer) meet(task any) error {
+	typ := unpack(task).typ
+	kind := n.kinds[typ]
+	if kind == nil {
+		if kind = n.scheme.Kind(reflect.TypeOf(task)); kind.err != nil {
+			return kind.err
+		}
+		if n.lastKind != nil { // the map is made only for a second type
+			if n.kinds == nil {
+				n.kinds = map[unsafe.Pointer]*Kind{n.lastType: n.lastKind}
+			}
+			for _, other := range n.kinds {
+				if other.Name == kind.Name && other.elem != kind.elem {
+					return fmt.Errorf("two types are named %s (in %s and in %s); rename one",
+						kind.Name, other.elem.PkgPath(), kind.elem.PkgPath())
+				}
+			}
+			n.kinds[typ] = kind
+		}
+	}
+	n.lastType, n.lastKind = typ, kind
+	return nil
+}
+
+// name spells a task, leaving the namer's buffers as it found them.
+func (n *namer) name(at located) (name, error) {
+	if builtin := at.kind.builtin; builtin.ID != nil {
+		pointer := reflect.NewAt(at.kind.elem, at.value)
+		result := name{id: builtin.ID(pointer.Interface())}
+		if builtin.Unique {
+			result.handles = []handle{{value: pointer}}
+		}
+		return result, nil
+	}
+	return n.capture(func() error {
+		n.text = append(append(n.text, at.kind.Name...), '(')
+		err := n.arguments(at.kind.valueAt(at.value))
+		n.text = append(n.text, ')')
+		return err
+	})
+}
+
+// capture takes what spell writes back out of the buffers.
+func (n *namer) capture(spell func() error) (name, error) {
+	text, handles := len(n.text), len(n.handles)
+	err := spell()
+	result := name{id: string(n.text[text:])}
+	if len(n.handles) > handles {
+		result.handles = slices.Clone(n.handles[handles:])
+	}
+	n.text, n.handles = n.text[:text], n.handles[:handles]
+	if err != nil {
+		return name{}, err
+	}
+	return result, nil
+}
+
+// tasksPerStack is how deep tasks nest before the spelling moves to a fresh
+// goroutine: a chain of a million linked tasks would overflow one stack.
+const tasksPerStack = 10_000
+
+// nestedName spells a task that another holds in a field.
+func (n *namer) nestedName(at located) (*name, error) {
+	if known, ok := n.spelt[at]; ok {
+		if known == nil {
+			return nil, n.loop(at)
+		}
+		return known, nil
+	}
+	n.remember(at, nil)
+	n.open = append(n.open, at)
+	var result name
+	var err error
+	if len(n.open)%tasksPerStack != 0 {
+		result, err = n.name(at)
+	} else {
+		done := make(chan struct{})
+		go func() {
+			defer close(done)
+			result, err = n.name(at)
+		}()
+		<-done
+	}
+	n.open = n.open[:len(n.open)-1]
+	if err != nil {
+		return nil, err
+	}
+	n.remember(at, &result)
+	if len(result.handles) == 0 {
+		return &result, nil
+	}
+	if earlier, ok := n.nested[result.id]; ok {
+		return &result, compareHandles(result.id, earlier, result.handles)
+	}
+	if n.nested == nil {
+		n.nested = map[string][]handle{}
+	}
+	n.nested[result.id] = result.handles
+	return &result, nil
+}
+
+func (n *namer) remember(at located, result *name) {
+	if n.spelt == nil {
+		n.spelt = map[located]*name{}
+	}
+	n.spelt[at] = result
+}
+
+func (n *namer) loop(at located) error {
+	shallow := namer{scheme: n.scheme, shallow: true}
+	var path []string
+	for _, member := range n.open[slices.Index(n.open, at):] {
+		name, err := shallow.name(member)
+		if err != nil {
+			return err
+		}
+		path = append(path, name.id)
+	}
+	return &LoopError{append(path, path[0])}
+}

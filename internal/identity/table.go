@@ -1,0 +1,201 @@
+package identity
+
+import (
+	"hash/maphash"
+	"reflect"
+	"unsafe"
+
+	"github.com/junban/junban/internal/column"
+)
+
+// A List is the tasks of a Table at one moment. A copy may be read while the
+// table grows.
+type List struct {
+	scheme *Scheme
+	tasks  []any
+	// A task can change behind a pointer, slice or map once it runs, so its
+	// identity is kept apart: a copy of a flat task, the *name of any other.
+	keys column.Sparse[unsafe.Pointer]
+}
+
+// Len returns the number of tasks.
+func (l *List) Len() int32 { return int32(len(l.tasks)) }
+
+// Task returns the first value that was seen of task i.
+func (l *List) Task(i int32) any { return l.tasks[i] }
+
+// TypeName returns the name of task i's type.
+func (l *List) TypeName(i int32) string { return l.kind(i).Name }
+
+// ID spells the ID that task i had when it was added.
+func (l *List) ID(i int32) string {
+	kind := l.kind(i)
+	if kind.flat == nil {
+		return (*name)(l.key(i)).id
+	}
+	n := namer{scheme: l.scheme, text: make([]byte, 0, 64)}
+	name, _ := n.name(located{kind, l.key(i)}) // nothing in a flat task can fail
+	return name.id
+}
+
+func (l *List) kind(i int32) *Kind { return l.scheme.Kind(reflect.TypeOf(l.tasks[i])) }
+
+func (l *List) key(i int32) unsafe.Pointer {
+	if key := l.keys.At(i); key != nil {
+		return key
+	}
+	return unpack(l.tasks[i]).data
+}
+
+// A Table numbers tasks by identity, from 0.
+type Table struct {
+	List
+	namer namer
+	// Open addressing with linear probing. A slot holds 32 bits of a task's
+	// hash above its number plus one, so growing never touches a task.
+	slots []uint64
+	used  int
+}
+
+// NewTable returns an empty table.
+func (s *Scheme) NewTable() Table {
+	return Table{List: List{scheme: s}, namer: namer{scheme: s}}
+}
+
+// A probe is a task made ready to be looked up.
+type probe struct {
+	located
+	typ  unsafe.Pointer
+	name *name // nil for a flat task
+	hash uint32
+}
+
+// bigTask is the amount of spelling past which a task's name is remembered.
+const bigTask = 1024
+
+func (n *namer) probe(task any) (p probe, err error) {
+	if p.located, err = n.locate(task); err != nil {
+		return p, err
+	}
+	p.typ = unpack(task).typ
+	if flat := p.kind.flat; flat != nil {
+		p.hash = uint32(mix(flat.hash(p.kind.salt, p.value), 0) >> 32)
+		return p, nil
+	}
+	if p.name = n.spelt[p.located]; p.name == nil {
+		name, err := n.name(p.located)
+		if err != nil {
+			return p, err
+		}
+		if p.name = &name; cap(n.text) > bigTask {
+			n.text = nil
+			n.remember(p.located, p.name)
+		}
+	}
+	p.hash = uint32(maphash.String(seed, p.name.id))
+	return p, nil
+}
+
+// Intern returns a task's number, adding the task if it is new.
+func (t *Table) Intern(task any) (int32, error) {
+	p, err := t.namer.probe(task)
+	if err != nil {
+		return 0, err
+	}
+	if 2*t.used >= len(t.slots) {
+		t.grow()
+	}
+	i, slot := t.search(&p)
+	if i >= 0 {
+		return i, t.compareHandles(i, &p)
+	}
+	i = t.Len()
+	t.slots[slot] = uint64(p.hash)<<32 | uint64(i+1)
+	t.used++
+	t.tasks = column.Append(t.tasks, task)
+	if p.name != nil {
+		t.keys.Set(i, unsafe.Pointer(p.name))
+	} else if p.kind.pointer && !p.kind.builtin.Unique {
+		t.keys.Set(i, addressable(p.kind.valueAt(p.value)).Addr().UnsafePointer())
+	}
+	return i, nil
+}
+
+// Find returns a task's number. It is safe to call from many goroutines while
+// nothing is added.
+func (t *Table) Find(task any) (int32, bool) {
+	n := namer{scheme: t.scheme}
+	p, err := n.probe(task)
+	if err != nil || len(t.slots) == 0 {
+		return 0, false
+	}
+	i, _ := t.search(&p)
+	return i, i >= 0
+}
+
+// search returns the task's number, or -1 and the free slot for it.
+func (t *Table) search(p *probe) (i int32, free uint32) {
+	mask := uint32(len(t.slots) - 1)
+	for at := p.hash & mask; ; at = (at + 1) & mask {
+		slot := t.slots[at]
+		if slot == 0 {
+			return -1, at
+		}
+		if i := int32(uint32(slot)) - 1; uint32(slot>>32) == p.hash && i < t.Len() && t.equal(i, p) {
+			return i, 0
+		}
+	}
+}
+
+func (t *Table) equal(i int32, p *probe) bool {
+	if unpack(t.tasks[i]).typ != p.typ && t.kind(i).elem != p.kind.elem {
+		return false
+	}
+	if p.name != nil {
+		return (*name)(t.key(i)).id == p.name.id
+	}
+	return p.kind.flat.equal(t.key(i), p.value)
+}
+
+func (t *Table) compareHandles(i int32, p *probe) error {
+	switch {
+	case p.name != nil:
+		return compareHandles(p.name.id, (*name)(t.key(i)).handles, p.name.handles)
+	case p.kind.builtin.Unique:
+		if t.key(i) != p.value {
+			return handleError(t.ID(i), "")
+		}
+	case len(p.kind.flat.handles) > 0:
+		if field := p.kind.flat.differingHandle(t.key(i), p.value); field != "" {
+			return handleError(t.ID(i), field)
+		}
+	}
+	return nil
+}
+
+func (t *Table) grow() {
+	old := t.slots
+	t.slots = make([]uint64, max(16, 2*len(old)))
+	mask := uint32(len(t.slots) - 1)
+	for _, slot := range old {
+		if slot != 0 {
+			at := uint32(slot>>32) & mask
+			for t.slots[at] != 0 {
+				at = (at + 1) & mask
+			}
+			t.slots[at] = slot
+		}
+	}
+}
+
+// Truncate removes the tasks from n on. Their slots stay, and do no harm: a
+// slot is believed only when the task that it names is equal.
+func (t *Table) Truncate(n int32) {
+	clear(t.tasks[n:])
+	t.tasks = t.tasks[:n]
+	t.keys.Truncate(n)
+}
+
+// Forget drops what the table remembers by address. Call it before the
+// program gets a chance to change a task.
+func (t *Table) Forget() { t.namer.spelt = nil }

@@ -1,0 +1,58 @@
+//go:build unix
+
+package proc
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+	"time"
+)
+
+type group struct{ id int }
+
+// firstLock is the descriptor of the first lock: scripts redirect those below 10.
+const firstLock = 10
+
+func start(cmd *exec.Cmd, locks []*os.File) (group, error) {
+	var attr syscall.SysProcAttr
+	if cmd.SysProcAttr != nil {
+		attr = *cmd.SysProcAttr
+	}
+	if !attr.Setsid { // which makes a group already
+		attr.Setpgid, attr.Pgid = true, 0
+	}
+	dieWithParent(&attr)
+	cmd.SysProcAttr = &attr
+	if len(locks) > 0 {
+		closed := make([]*os.File, max(0, firstLock-3-len(cmd.ExtraFiles)))
+		cmd.ExtraFiles = slices.Concat(cmd.ExtraFiles, closed, locks)
+	}
+	if err := cmd.Start(); err != nil {
+		return group{}, err
+	}
+	return group{cmd.Process.Pid}, nil
+}
+
+func (g group) end() {
+	if g.signal(syscall.SIGTERM) && g.signal(syscall.SIGCONT) && !g.await(Grace) && g.signal(syscall.SIGKILL) {
+		g.await(Grace / 10) // not for ever: a zombie that nobody reaps stays in its group
+	}
+}
+
+func (g group) signal(s syscall.Signal) (anyLeft bool) { return syscall.Kill(-g.id, s) == nil }
+
+// await polls, since only a parent can wait for a process.
+func (g group) await(limit time.Duration) (empty bool) {
+	deadline := time.Now().Add(limit)
+	for wait := time.Millisecond; g.signal(0); wait = min(2*wait, 20*time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+		time.Sleep(wait)
+	}
+	return true
+}
+
+func (group) close() {}

@@ -1,0 +1,140 @@
+// Package proc runs a command together with all that it starts.
+package proc
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"sync"
+	"time"
+)
+
+// Grace is how long a process group has to end when asked, before it is killed.
+const Grace = 3 * time.Second
+
+// Run runs cmd in a process group of its own, and waits until it has exited and
+// its output has ended. If it fails, or ctx is done, the whole group is ended.
+// Its processes inherit locks, where the system can do that.
+func Run(ctx context.Context, cmd *exec.Cmd, locks []*os.File) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	var out pipes
+	defer out.close()
+	if err := out.attach(cmd); err != nil {
+		return err
+	}
+	// Linux ties a child's parent-death signal to the thread that started it.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	group, err := start(cmd, locks)
+	out.started()
+	if err != nil {
+		return err
+	}
+	defer group.close()
+
+	end := sync.OnceFunc(func() {
+		group.end()
+		out.giveUp()
+	})
+	stop := context.AfterFunc(ctx, end)
+	if err = cmd.Wait(); err != nil {
+		end()
+	}
+	outputErr := out.wait(cmd.WaitDelay)
+	if !stop() {
+		end() // waits for the call in progress
+		return ctx.Err()
+	} else if err != nil {
+		return err
+	}
+	return outputErr
+}
+
+// pipes copies a command's output. exec.Cmd could, but its Wait would then not
+// return while a stray grandchild kept a pipe open.
+type pipes struct {
+	readers, writers []*os.File
+	copied           chan error
+}
+
+func (p *pipes) attach(cmd *exec.Cmd) error {
+	p.copied = make(chan error, 2)
+	shared := sameWriter(cmd.Stdout, cmd.Stderr)
+	for _, stream := range []*io.Writer{&cmd.Stdout, &cmd.Stderr} {
+		to := *stream
+		if _, isFile := to.(*os.File); isFile || to == nil {
+			continue
+		}
+		r, w, err := os.Pipe()
+		if err != nil {
+			return err
+		}
+		p.readers, p.writers, *stream = append(p.readers, r), append(p.writers, w), w
+		go func() { p.copied <- drain(to, r) }()
+		if shared {
+			cmd.Stderr = w
+		}
+	}
+	return nil
+}
+
+func sameWriter(a, b io.Writer) (same bool) {
+	defer func() { _ = recover() }() // writers that cannot be compared differ
+	return a == b
+}
+
+var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+func drain(to io.Writer, r *os.File) error {
+	defer r.Close() // so that a command whose writer has failed does not block
+	buffer := buffers.Get().(*[32 << 10]byte)
+	defer buffers.Put(buffer)
+	_, err := io.CopyBuffer(to, struct{ io.Reader }{r}, buffer[:])
+	return err
+}
+
+func (p *pipes) started() {
+	for _, w := range p.writers {
+		w.Close()
+	}
+	p.writers = nil
+}
+
+// giveUp stops the copying soon, in case a process that left the group holds a pipe.
+func (p *pipes) giveUp() {
+	for _, r := range p.readers {
+		if r.SetReadDeadline(time.Now().Add(time.Second)) != nil {
+			time.AfterFunc(time.Second, func() { r.Close() })
+		}
+	}
+}
+
+func (p *pipes) wait(delay time.Duration) (err error) {
+	if delay > 0 {
+		defer time.AfterFunc(delay, p.closeReaders).Stop()
+	}
+	for range p.readers {
+		if copyErr := <-p.copied; errors.Is(copyErr, os.ErrClosed) {
+			err = exec.ErrWaitDelay
+		} else if copyErr != nil {
+			err = copyErr
+		}
+	}
+	return err
+}
+
+func (p *pipes) closeReaders() {
+	for _, r := range p.readers {
+		r.Close()
+	}
+}
+
+func (p *pipes) close() {
+	p.started()
+	p.closeReaders()
+}

@@ -1,0 +1,173 @@
+package sched
+
+import "slices"
+
+// A Wait is one call in which a running node waits for other nodes. A node can
+// have several at once, and resumes when all are over: on one worker, resuming
+// for the first would starve the others.
+type Wait struct {
+	parent int32
+	nodes  []int32
+	unmet  int // zero once it is over
+}
+
+type needs struct {
+	by map[int32][]*Wait // a parked node's waits
+	of map[int32][]*Wait // the waits for a node
+}
+
+// maxSuspended bounds the attempts that wait, with their goroutines and open
+// claims, for as long as running nodes may let some of them finish.
+const maxSuspended = 512
+
+func (s *Scheduler) crowded(e entry) bool {
+	return s.suspended >= maxSuspended && !e.urgent && s.running > 0
+}
+
+// Need parks a node until others have settled; Next then resumes it. It returns
+// no Wait if they all have, or if waiting would close the cycle that it returns.
+func (s *Scheduler) Need(parent int32, nodes []int32) (w *Wait, cycle []int32) {
+	w = &Wait{parent: parent}
+	for _, i := range nodes {
+		if s.nodes[i].phase != settled {
+			w.nodes = append(w.nodes, i)
+		}
+	}
+	if w.unmet = len(w.nodes); w.unmet == 0 {
+		return nil, nil
+	}
+	if path := s.path(w.nodes, parent); path != nil {
+		return nil, append([]int32{parent}, path...)
+	}
+	if s.needs.by == nil {
+		s.needs = needs{map[int32][]*Wait{}, map[int32][]*Wait{}}
+	}
+	s.needs.by[parent] = append(s.needs.by[parent], w)
+	s.nodes[parent].unmet++
+	for _, i := range w.nodes {
+		s.needs.of[i] = append(s.needs.of[i], w)
+	}
+	s.move(parent, parked)
+	s.suspend(parent)
+	s.hurry(w.nodes, s.ranks.At(parent).Priority)
+	return w, nil
+}
+
+// EndWait ends a wait, early if its nodes have not settled. They run all the same.
+func (s *Scheduler) EndWait(w *Wait) {
+	if w.unmet > 0 {
+		w.unmet = 1
+		s.countDown(w)
+	}
+}
+
+func (s *Scheduler) satisfyNeeds(i int32) {
+	for _, w := range s.needs.of[i] {
+		if w.unmet > 0 {
+			s.countDown(w)
+		}
+	}
+	delete(s.needs.of, i)
+}
+
+func (s *Scheduler) countDown(w *Wait) {
+	if w.unmet--; w.unmet > 0 {
+		return
+	}
+	w.nodes = nil
+	parent := &s.nodes[w.parent]
+	if parent.unmet--; parent.unmet == 0 {
+		delete(s.needs.by, w.parent)
+		s.enqueue(w.parent, true)
+	}
+}
+
+// abandonNeeds ends the waits of an attempt that has returned without them.
+func (s *Scheduler) abandonNeeds(i int32) {
+	if s.nodes[i].phase != parked {
+		return
+	}
+	for _, w := range s.needs.by[i] {
+		w.unmet = 0
+	}
+	delete(s.needs.by, i)
+	s.nodes[i].unmet = 0
+}
+
+// path returns a chain of nodes, each waiting for the next, from one of from to
+// goal. It searches from both ends with a growing budget: one side is nearly
+// always small, but either may be the whole graph.
+func (s *Scheduler) path(from []int32, goal int32) []int32 {
+	if !slices.ContainsFunc(from, func(i int32) bool { return i == goal || s.nodes[i].phase == parked || len(s.edges.Of(i)) > 0 }) {
+		return nil
+	}
+	starts := make(map[int32]bool, len(from))
+	for _, i := range from {
+		starts[i] = true
+	}
+	for budget := 16 + 2*len(from); ; budget *= 4 {
+		if path, sure := s.search(from, func(i int32) bool { return i == goal }, s.upstream, budget); sure {
+			slices.Reverse(path)
+			return path
+		}
+		if path, sure := s.search([]int32{goal}, func(i int32) bool { return starts[i] }, s.downstream, budget); sure {
+			return path
+		}
+	}
+}
+
+// search goes breadth first over unsettled nodes, and returns the path from
+// what it found back to its start.
+func (s *Scheduler) search(from []int32, found func(int32) bool, neighbours func(int32, func(int32) bool), budget int) (path []int32, sure bool) {
+	const start = -1
+	cameFrom := map[int32]int32{}
+	var frontier []int32
+	current := int32(start)
+	visit := func(i int32) bool {
+		if _, seen := cameFrom[i]; !seen && s.nodes[i].phase != settled {
+			cameFrom[i] = current
+			frontier = append(frontier, i)
+		}
+		budget--
+		return budget > 0
+	}
+	for _, i := range from {
+		visit(i)
+	}
+	for ; len(frontier) > 0 && budget > 0; frontier = frontier[1:] {
+		if current = frontier[0]; found(current) {
+			for ; current != start; current = cameFrom[current] {
+				path = append(path, current)
+			}
+			return path, true
+		}
+		neighbours(current, visit)
+	}
+	return nil, budget > 0
+}
+
+func (s *Scheduler) upstream(i int32, visit func(int32) bool) {
+	visitAll(s.edges.Of(i), visit)
+	for _, w := range s.needs.by[i] {
+		visitAll(w.nodes, visit)
+	}
+}
+
+func (s *Scheduler) downstream(i int32, visit func(int32) bool) {
+	for _, list := range s.dependents.of(i) {
+		visitAll(list, visit)
+	}
+	for _, w := range s.needs.of[i] {
+		if w.unmet > 0 && !visit(w.parent) {
+			return
+		}
+	}
+}
+
+func visitAll(nodes []int32, visit func(int32) bool) {
+	for _, i := range nodes {
+		if !visit(i) {
+			return
+		}
+	}
+}

@@ -1,0 +1,348 @@
+// Package sched decides which task goes next. It is a pure state machine: no
+// goroutine, clock, I/O or user code. A driver calls it under one lock.
+//
+// A node is waiting until its requirements have settled, then queued until a
+// worker and its resources are free, then running. From there it settles, or
+// gives its worker back and is away (the driver will call back), asleep (the
+// same, but a cancel ends it) or parked (it waits for other nodes).
+package sched
+
+import (
+	"github.com/junban/junban/internal/column"
+	"github.com/junban/junban/internal/toposort"
+)
+
+// A Mode says what to do with a node once its requirements have settled.
+type Mode uint8
+
+// The modes.
+const (
+	Run  Mode = iota
+	Ask       // take a worker, but no resources, to find out whether it may run
+	Skip      // settle as Skipped, whatever happened upstream
+)
+
+// An Outcome is how a node settled.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Unsettled Outcome = iota
+	Succeeded
+	Skipped
+	Failed
+	Blocked
+	Canceled
+)
+
+type phase uint8
+
+const (
+	waiting phase = iota
+	queued
+	running
+	away
+	asleep
+	parked
+	settled
+)
+
+type node struct {
+	unmet   int32 // requirements that have not settled, plus one until Start
+	cause   int32 // what stops it: 0, canceledCause, or a failed node plus one
+	phase   phase
+	mode    Mode
+	outcome Outcome
+	flags   flags
+}
+
+const canceledCause = -1
+
+type flags uint8
+
+const (
+	suspended flags = 1 << iota // its attempt has begun, and waits to get a worker back
+	needed                      // a parked node waits for it
+)
+
+// A Scheduler holds the state of one run.
+type Scheduler struct {
+	// Settled lists the settled nodes in order: each after all that it waited for.
+	Settled []int32
+
+	edges      toposort.Edges
+	nodes      []node
+	dependents dependents
+	ready      queue
+	ranks      column.Sparse[Rank]
+	resources  resources
+	needs      needs
+
+	workers   int
+	running   int
+	suspended int
+	expected  int // calls that the driver still owes: Start, or one for a node that is away or asleep
+	canceled  bool
+}
+
+// Init prepares a scheduler for a number of workers, and resources numbered
+// as in capacities.
+func (s *Scheduler) Init(workers int, capacities []int) {
+	s.workers = workers
+	s.resources.init(capacities)
+}
+
+// Add takes in the nodes by which edges has grown. None moves before its Start.
+func (s *Scheduler) Add(edges toposort.Edges) {
+	first := s.edges.Len()
+	s.edges = edges
+	s.nodes = column.Extend(s.nodes, int(edges.Len()))
+	s.expected += int(edges.Len() - first)
+	if first == 0 {
+		s.Settled = make([]int32, 0, edges.Len())
+		s.dependents.invert(&edges)
+	}
+	for i := first; i < edges.Len(); i++ {
+		n, requirements := &s.nodes[i], edges.Of(i)
+		n.unmet = 1 + int32(len(requirements))
+		if first == 0 {
+			continue
+		}
+		for _, requirement := range requirements {
+			if r := &s.nodes[requirement]; r.phase == settled {
+				n.unmet--
+				n.cause = worse(n.cause, r.cause)
+			} else {
+				s.dependents.add(requirement, i)
+			}
+		}
+	}
+}
+
+// Start lets a node go ahead when its requirements have settled. Nodes of
+// equal rank that are ready at once go in the order of these calls.
+func (s *Scheduler) Start(i int32, mode Mode) {
+	s.expected--
+	s.nodes[i].mode = mode
+	from := len(s.Settled)
+	s.satisfy(i, 0)
+	s.cascade(from)
+}
+
+// A Step is a node that has been given a worker.
+type Step struct {
+	Node   int32
+	Ask    bool // it holds no resources; answer with Admit, Sleep or Finish
+	Resume bool // its attempt is under way, and waits to be told
+}
+
+// Next gives a worker to the best node that can have one.
+func (s *Scheduler) Next() (Step, bool) {
+	for s.running < s.workers {
+		e, ok := s.ready.peek()
+		if !ok || s.crowded(e) {
+			break
+		}
+		s.ready.pop()
+		n := &s.nodes[e.node]
+		if n.phase != queued { // it was queued twice, or has been canceled
+			continue
+		}
+		if n.mode == Run && !s.resources.take(e, &s.ready) {
+			continue
+		}
+		step := Step{Node: e.node, Ask: n.mode == Ask, Resume: n.flags&suspended != 0}
+		s.move(e.node, running)
+		return step, true
+	}
+	return Step{}, false
+}
+
+// Admit queues a node that was asked, ahead of those that it had passed.
+func (s *Scheduler) Admit(i int32) {
+	s.abandonNeeds(i)
+	s.move(i, waiting)
+	s.nodes[i].mode = Run
+	s.enqueue(i, true)
+}
+
+// Leave frees the worker and resources of a node whose attempt goes on without
+// them. The driver must later call Sleep or Finish.
+func (s *Scheduler) Leave(i int32) {
+	s.abandonNeeds(i)
+	s.move(i, away)
+}
+
+// Suspend is Leave for an attempt that will want a worker again, through Wake.
+func (s *Scheduler) Suspend(i int32) {
+	s.Leave(i)
+	s.suspend(i)
+}
+
+// Sleep frees the worker and resources of a node that is between attempts,
+// until Wake. It reports false, and cancels the node, if the run is canceled.
+func (s *Scheduler) Sleep(i int32) bool {
+	if s.canceled {
+		s.Finish(i, Canceled)
+		return false
+	}
+	s.abandonNeeds(i)
+	s.move(i, asleep)
+	return true
+}
+
+// Wake queues a node that is away or asleep, unless it has been canceled.
+func (s *Scheduler) Wake(i int32) {
+	if phase := s.nodes[i].phase; phase == away || phase == asleep {
+		s.enqueue(i, false)
+	}
+}
+
+// Finish settles a node, and whatever that decides downstream.
+func (s *Scheduler) Finish(i int32, outcome Outcome) {
+	from := len(s.Settled)
+	s.abandonNeeds(i)
+	s.settle(i, outcome)
+	s.cascade(from)
+}
+
+// Cancel settles every node that is between attempts, now and from now on.
+// Attempts under way still get workers, so that they can return.
+func (s *Scheduler) Cancel() {
+	if s.canceled {
+		return
+	}
+	s.canceled = true
+	from := len(s.Settled)
+	for i, n := range s.nodes {
+		if n.phase == asleep || n.phase == queued && n.flags&suspended == 0 {
+			s.settle(int32(i), Canceled)
+		}
+	}
+	s.cascade(from)
+}
+
+// Done reports whether every node has settled.
+func (s *Scheduler) Done() bool { return len(s.Settled) == len(s.nodes) }
+
+// Stuck reports, once Next has said no, that nothing can ever move again.
+// That would be a bug, and the driver reports it rather than hang.
+func (s *Scheduler) Stuck() bool { return s.running == 0 && s.expected == 0 && !s.Done() }
+
+// Outcome returns how a node settled.
+func (s *Scheduler) Outcome(i int32) Outcome { return s.nodes[i].outcome }
+
+// Attempting reports whether a node holds a worker, and not just to be asked.
+func (s *Scheduler) Attempting(i int32) bool {
+	return s.nodes[i].phase == running && s.nodes[i].mode == Run
+}
+
+// Active reports whether a node holds a worker, or is in Need.
+func (s *Scheduler) Active(i int32) bool {
+	n := &s.nodes[i]
+	return n.phase == running || n.phase == parked || n.phase == queued && n.flags&suspended != 0
+}
+
+// Cause returns the failed node at or upstream of a settled node, if any.
+func (s *Scheduler) Cause(i int32) (int32, bool) { return s.nodes[i].cause - 1, s.nodes[i].cause > 0 }
+
+// move changes a node's phase, and keeps the books of the old and the new one.
+func (s *Scheduler) move(i int32, to phase) {
+	n := &s.nodes[i]
+	switch n.phase {
+	case running:
+		s.running--
+		if n.mode == Run {
+			s.resources.release(i, &s.ready)
+		}
+	case away, asleep:
+		s.expected--
+	case queued:
+		s.resources.withdraw(i, &s.ready)
+	}
+	switch to {
+	case running:
+		s.running++
+	case away, asleep:
+		s.expected++
+	}
+	if n.flags&suspended != 0 && to != queued && to != parked {
+		n.flags &^= suspended
+		s.suspended--
+	}
+	n.phase = to
+}
+
+func (s *Scheduler) suspend(i int32) {
+	if n := &s.nodes[i]; n.flags&suspended == 0 {
+		n.flags |= suspended
+		s.suspended++
+	}
+}
+
+func (s *Scheduler) enqueue(i int32, urgent bool) {
+	flags := s.nodes[i].flags
+	if s.canceled && flags&suspended == 0 {
+		s.Finish(i, Canceled)
+		return
+	}
+	s.move(i, queued)
+	s.ready.push(i, s.ranks.At(i), urgent || flags != 0)
+}
+
+// satisfy counts off one thing that a node waits for. The caller cascades.
+func (s *Scheduler) satisfy(i, cause int32) {
+	n := &s.nodes[i]
+	n.cause = worse(n.cause, cause)
+	if n.unmet--; n.unmet > 0 {
+		return
+	}
+	switch {
+	case n.mode == Skip:
+		s.settle(i, Skipped)
+	case n.cause > 0:
+		s.settle(i, Blocked)
+	case s.canceled || n.cause == canceledCause:
+		s.settle(i, Canceled)
+	default:
+		s.enqueue(i, false)
+	}
+}
+
+func (s *Scheduler) settle(i int32, outcome Outcome) {
+	s.move(i, settled)
+	n := &s.nodes[i]
+	n.outcome = outcome
+	switch outcome {
+	case Failed:
+		n.cause = i + 1
+	case Canceled:
+		n.cause = canceledCause
+	}
+	s.Settled = column.Append(s.Settled, i)
+}
+
+// cascade tells the dependents of Settled[from:]. That list is its own work
+// queue, so a long chain of skips needs no stack.
+func (s *Scheduler) cascade(from int) {
+	for ; from < len(s.Settled); from++ {
+		i := s.Settled[from]
+		n := s.nodes[i]
+		for _, list := range s.dependents.of(i) {
+			for _, dependent := range list {
+				s.satisfy(dependent, n.cause)
+			}
+		}
+		if n.flags&needed != 0 {
+			s.satisfyNeeds(i)
+		}
+	}
+}
+
+// worse prefers the first failure to a later one, and a failure to a cancel.
+func worse(old, cause int32) int32 {
+	if old > 0 || cause == 0 {
+		return old
+	}
+	return cause
+}

@@ -1,0 +1,335 @@
+package junban
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/junban/junban/internal/sched"
+)
+
+// The pool. The scheduler counts workers; a goroutine exists only while it has
+// a job. It finishes one job and takes the next under one lock, starts others
+// for whatever else has become ready, and ends when nothing has.
+
+// A job is a task that has been given a worker.
+type job struct {
+	node    int32
+	number  int32 // of the attempt
+	ask     bool  // only find out whether it may run
+	finding finding
+}
+
+// An answer is what came of a job.
+type answer struct {
+	next next
+	err  error
+	note string
+}
+
+type next uint8
+
+const (
+	succeed  next = iota // unless there is an error
+	failed               // and has been cleaned up after
+	skip                 // its outputs turned out to be good
+	admit                // it was asked, and may run
+	askAgain             // it is not ready
+	flush                // it is done but for the disk
+)
+
+func (r *run) work(j job) {
+	var a *attempt
+	returned := false
+	defer func() {
+		if !returned { // the task called runtime.Goexit, and this goroutine is lost
+			r.answer(j, r.fail(a, answer{err: errGoexit}), false)
+		}
+	}()
+	for more := true; more; {
+		a = &attempt{Context: r.ctx, host: r, node: j.node, number: j.number}
+		ans := r.do(a, j)
+		if ans.next == flush {
+			r.flushAside(a, j, ans)
+		}
+		j, more = r.answer(j, ans, true)
+	}
+	returned = true
+}
+
+// answer takes in what came of a job, and returns the next job if one is wanted.
+func (r *run) answer(j job, ans answer, wanted bool) (job, bool) {
+	now := time.Since(r.began)
+	r.mu.Lock()
+	r.clock = max(r.clock, now)
+	if ans.next != flush { // flushAside has done this
+		r.apply(j, ans)
+	}
+	return r.dispatch(wanted)
+}
+
+// enter and leave bracket a change that is made from outside the workers' loop.
+func (r *run) enter() {
+	now := time.Since(r.began)
+	r.mu.Lock()
+	r.clock = max(r.clock, now)
+	r.busy++
+}
+
+func (r *run) leave() { r.dispatch(false) }
+
+// dispatch gives out every job that can start, keeps one for the caller if that
+// is wanted, and unlocks. A caller that gets none is no longer counted as busy.
+func (r *run) dispatch(wanted bool) (own job, got bool) {
+	if r.ended { // a late timer, cancel or stray goroutine: the report owns the run now
+		r.mu.Unlock()
+		return own, false
+	}
+	if r.ctx.Err() != nil || r.bug != nil {
+		r.cancel()
+	}
+	r.noteSettled()
+	for step, ok := r.sched.Next(); ok; step, ok = r.sched.Next() {
+		j := r.begin(step)
+		switch {
+		case step.Resume:
+			r.resume(step.Node)
+		case wanted && !got:
+			own, got = j, true
+		default:
+			r.busy++
+			go r.work(j)
+		}
+	}
+	if !got {
+		r.busy--
+		r.checkEnd()
+	}
+	r.mu.Unlock()
+	return own, got
+}
+
+func (r *run) checkEnd() {
+	if r.bug == nil && r.sched.Stuck() {
+		r.bug = errors.New("junban: the scheduler is stuck, with tasks left and none that can move; this is a bug, please report it")
+		for i := range r.details {
+			r.resume(int32(i))
+		}
+	}
+	if r.busy == 0 && (r.sched.Done() || r.bug != nil) {
+		r.ended = true
+		close(r.done)
+	}
+}
+
+func (r *run) cancel() {
+	r.sched.Cancel()
+	for i, timer := range r.timers {
+		if timer.Stop() {
+			r.busy--
+		}
+		delete(r.timers, i)
+	}
+}
+
+// begin notes that a task has been given a worker.
+func (r *run) begin(step sched.Step) job {
+	i := step.Node
+	rec := &r.records[i]
+	if step.Ask {
+		return job{i, rec.attempts + 1, true, r.findings.At(i)}
+	}
+	if !step.Resume {
+		if rec.attempts++; rec.attempts == 1 {
+			rec.start = r.clock
+		}
+	}
+	if d := r.details.At(i); d != nil {
+		if d.waiting = ""; d.stretches != nil {
+			d.stretches = append(d.stretches, stretch{r.clock, r.clock})
+		}
+	}
+	r.feed.changed(r, i, Running)
+	return job{i, rec.attempts, false, r.findings.At(i)}
+}
+
+// stopClock notes the time at which an attempt lets go of its worker.
+func (r *run) stopClock(i int32) {
+	if !r.sched.Attempting(i) {
+		return
+	}
+	r.records[i].end = r.clock
+	if d := r.details.At(i); d != nil && d.stretches != nil {
+		d.stretches[len(d.stretches)-1].end = r.clock
+	}
+}
+
+// pause notes that a task is giving its worker back, and will want one again.
+func (r *run) pause(i int32, why string) {
+	r.stopClock(i)
+	d, rec := r.detail(i), &r.records[i]
+	if d.stretches == nil && rec.attempts > 0 {
+		d.stretches = []stretch{{rec.start, rec.end}}
+	}
+	if d.waiting != why {
+		d.waiting = why
+		r.feed.changed(r, i, Pending)
+	}
+}
+
+// suspend is pause in the middle of an attempt, which must wait for the channel.
+func (r *run) suspend(i int32, why string) <-chan struct{} {
+	r.pause(i, why)
+	d := r.detail(i)
+	if d.resume == nil {
+		d.resume = make(chan struct{})
+	}
+	return d.resume
+}
+
+func (r *run) resume(i int32) {
+	if d := r.details.At(i); d != nil && d.resume != nil {
+		close(d.resume)
+		d.resume = nil
+	}
+}
+
+// apply moves a task on by what came of its job.
+func (r *run) apply(j job, ans answer) {
+	i := j.node
+	r.stopClock(i)
+	r.resume(i) // a goroutine that the task left behind in Need
+	if ans.note != "" {
+		r.detail(i).note = ans.note
+	}
+	switch {
+	case ans.err != nil:
+		r.applyFailure(i, ans.err)
+	case ans.next == skip:
+		r.sched.Finish(i, sched.Skipped)
+	case ans.next == admit:
+		r.sched.Admit(i)
+	case ans.next == askAgain:
+		r.sleep(i, "waiting until it is ready", r.nextPoll(i))
+	default:
+		r.sched.Finish(i, sched.Succeeded)
+	}
+}
+
+func (r *run) applyFailure(i int32, err error) {
+	d, p := r.detail(i), r.policy(r.nodes.Load(), i)
+	if canceled := r.ctx.Err(); canceled != nil {
+		if d.err == nil || !errors.Is(err, canceled) { // a cancel must not hide a real failure
+			d.err = err
+		}
+		r.sched.Finish(i, sched.Canceled)
+		return
+	}
+	d.err = err
+	d.failures++
+	if r.plan || !p.retries(d.failures, err) {
+		r.sched.Finish(i, sched.Failed)
+		if r.FailFast {
+			r.abort(errFailFast)
+		}
+		return
+	}
+	wait := p.backoff(d.failures)
+	r.sleep(i, fmt.Sprintf("retry %d of %d in %v", d.failures, p.Retries, rounded(wait)), wait)
+}
+
+func (p *policy) retries(failures int, err error) bool {
+	return failures <= p.Retries && !IsPermanent(err)
+}
+
+// sleep takes a task's worker away for a while.
+func (r *run) sleep(i int32, why string, wait time.Duration) {
+	r.pause(i, why)
+	if !r.sched.Sleep(i) {
+		return
+	}
+	if r.timers == nil {
+		r.timers = map[int32]*time.Timer{}
+	}
+	r.busy++
+	r.timers[i] = time.AfterFunc(wait, func() {
+		r.enter()
+		r.busy--
+		delete(r.timers, i)
+		r.sched.Wake(i)
+		r.leave()
+	})
+}
+
+// maxFlushes bounds the claims that wait for the disk, each an open file.
+const maxFlushes = 128
+
+type flushLimit struct {
+	once sync.Once
+	size int64
+	*semaphore.Weighted
+}
+
+// flushAside gives a task's worker back, and publishes its outputs beside the pool.
+func (r *run) flushAside(a *attempt, j job, ans answer) {
+	limit := &r.flushes
+	limit.once.Do(func() {
+		limit.size = int64(min(maxFlushes, openFileShare()))
+		limit.Weighted = semaphore.NewWeighted(limit.size)
+	})
+	weight := min(limit.size, int64(len(a.making.claims)))
+	_ = limit.Acquire(context.Background(), weight) // it fails only on a cancel
+
+	r.enter() // the goroutine below leaves
+	r.stopClock(j.node)
+	r.resume(j.node)
+	r.sched.Leave(j.node)
+	r.mu.Unlock()
+	go func() {
+		result := answer{err: errGoexit}
+		defer func() {
+			limit.Release(weight)
+			r.answer(j, result, false)
+		}()
+		result = r.publish(a, ans)
+	}()
+}
+
+// noteSettled takes note of the tasks that have settled since its last call.
+func (r *run) noteSettled() {
+	if r.feed == nil && len(r.findings) == 0 {
+		return
+	}
+	n := r.nodes.Load()
+	for ; r.reported < len(r.sched.Settled); r.reported++ {
+		i := r.sched.Settled[r.reported]
+		if outcome := r.sched.Outcome(i); outcome == sched.Succeeded || outcome == sched.Skipped {
+			r.records[i].rebuilt = r.rebuiltInput(n, i)
+		}
+		r.feed.changed(r, i, r.state(i))
+	}
+}
+
+// madeAnew reports whether a task that has settled has outputs that it lacked at the start.
+func (r *run) madeAnew(n *nodes, i int32) bool {
+	outcome := r.sched.Outcome(i)
+	return n.traits.At(i)&(hasOutputs|isInput) == hasOutputs &&
+		(outcome == sched.Succeeded || outcome == sched.Skipped && r.findings.At(i).verdict != complete)
+}
+
+// rebuiltInput returns one more than a requirement whose outputs are new, or 0.
+// A requirement without outputs stands for its own.
+func (r *run) rebuiltInput(n *nodes, i int32) int32 {
+	for _, requirement := range n.edges.Of(i) {
+		if r.madeAnew(n, requirement) {
+			return requirement + 1
+		} else if rebuilt := r.records[requirement].rebuilt; rebuilt != 0 && !n.is(requirement, hasOutputs) {
+			return rebuilt
+		}
+	}
+	return 0
+}

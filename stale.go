@@ -1,0 +1,305 @@
+package junban
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/junban/junban/internal/fingerprint"
+)
+
+// fingerprints decides which completed tasks of a run are stale, and records
+// what the others run on.
+//
+// A task's record is voided before it runs and saved before its outputs are
+// published, so a kill at any point leaves it stale, never wrongly fresh.
+type fingerprints struct {
+	run   *run
+	store fingerprint.Store
+
+	mu       sync.Mutex
+	tasks    map[int32]*taskPrint
+	recalled map[fingerprint.Input]string // why an input of an earlier run has changed, or ""
+	byID     func() map[string]int32      // the tasks known at the start
+}
+
+// A taskPrint is what is known of one task in this run.
+type taskPrint struct {
+	summing sync.Mutex
+	content []fingerprint.Input // what it is to the tasks that require it
+
+	now     *fingerprint.Record // what it runs on; guarded by fingerprints.mu
+	voided  bool
+	changed string // for a task without outputs: how its inputs differ from last time
+}
+
+func newFingerprints(r *run) *fingerprints {
+	f := &fingerprints{
+		run: r, store: fingerprint.Store{Dir: r.Fingerprints, ReadOnly: r.plan},
+		tasks: map[int32]*taskPrint{}, recalled: map[fingerprint.Input]string{},
+	}
+	initial := r.graph.snapshot()
+	f.byID = sync.OnceValue(func() map[string]int32 {
+		index := make(map[string]int32, initial.edges.Len())
+		for i := range initial.edges.Len() {
+			index[initial.id(i)] = i
+		}
+		return index
+	})
+	return f
+}
+
+func (f *fingerprints) of(i int32) *taskPrint {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	p := f.tasks[i]
+	if p == nil {
+		p = new(taskPrint)
+		f.tasks[i] = p
+	}
+	return p
+}
+
+// recordKey goes by a task's outputs, which are the state, so that renaming
+// its type does not lose its record.
+func recordKey(n *nodes, i int32) string {
+	if n.is(i, isInput) {
+		return ""
+	} else if !n.is(i, hasOutputs) {
+		return fingerprint.Key("task " + n.id(i))
+	}
+	first := slices.MinFunc(n.outputsOf(i), func(a, b Target) int { return cmp.Compare(a.String(), b.String()) })
+	return fingerprint.Key("output " + first.String())
+}
+
+// judge reports whether a task whose outputs exist is fresh, and notes why if it is not.
+func (f *fingerprints) judge(a *attempt, n *nodes) (fresh bool, err error) {
+	r, i := f.run, a.node
+	why, err := f.whyStale(a, a, n, true)
+	if err != nil {
+		return false, err
+	}
+	if why == "" {
+		// The record may be that of another process, which has yet to publish.
+		if exist, err := Targets(n.outputsOf(i)).Exists(a); exist || err != nil {
+			return exist, err
+		}
+		why = "another run is rebuilding it"
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.findings.Set(i, finding{verdict: stale})
+	r.detail(i).stale = why
+	return false, nil
+}
+
+// whyStale returns "" for a fresh task. Only its first look may adopt outputs.
+func (f *fingerprints) whyStale(ctx context.Context, a *attempt, n *nodes, firstLook bool) (string, error) {
+	r, i, key := f.run, a.node, recordKey(n, a.node)
+	r.mu.Lock()
+	rebuilt := r.rebuiltInput(n, i) - 1
+	r.mu.Unlock()
+	if rebuilt >= 0 && r.plan {
+		return "its input " + n.id(rebuilt) + " would be rebuilt, and may change", nil
+	}
+	now, err := f.current(ctx, n, i)
+	if err != nil {
+		return "", err
+	}
+	last, err := f.store.Load(key)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && rebuilt >= 0:
+		return "it has no fingerprint, and its input " + n.id(rebuilt) + " was rebuilt", nil
+	case errors.Is(err, fs.ErrNotExist) && firstLook:
+		return "", f.store.Adopt(key, now)
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, fingerprint.ErrDamaged):
+		if rebuilt >= 0 {
+			return "its input " + n.id(rebuilt) + " was rebuilt, and its fingerprint is incomplete", nil
+		}
+		return "its fingerprint is incomplete: its last run is unfinished, or the store is damaged", nil
+	case err != nil:
+		return "", err
+	case last.Version != now.Version:
+		return fmt.Sprintf("its Version changed from %q to %q", last.Version, now.Version), nil
+	}
+	if why := f.difference(last.Inputs, now.Inputs); why != "" {
+		return why, nil
+	}
+	return f.recall(ctx, a, last.Needed), nil
+}
+
+// difference names the first change between two sorted lists of inputs.
+func (f *fingerprints) difference(last, now []fingerprint.Input) string {
+	for at := 0; at < len(last) || at < len(now); at++ {
+		switch {
+		case at == len(now) || at < len(last) && last[at].Task < now[at].Task:
+			return "its requirements changed: it no longer requires " + last[at].Task
+		case at == len(last) || last[at].Task != now[at].Task:
+			return "its requirements changed: it now requires " + now[at].Task
+		case last[at] != now[at]:
+			return f.change(now[at])
+		}
+	}
+	return ""
+}
+
+func (f *fingerprints) change(in fingerprint.Input) string {
+	if in.Kind != fingerprint.Group {
+		return fmt.Sprintf("its input %s changed (from %s)", in.Place, in.Task)
+	}
+	if i, ok := f.byID()[in.Task]; ok && f.of(i).changed != "" {
+		return f.of(i).changed
+	}
+	return "an input behind " + in.Task + " changed"
+}
+
+// current returns a record of what a task would run on now.
+func (f *fingerprints) current(ctx context.Context, n *nodes, i int32) (*fingerprint.Record, error) {
+	inputs, err := f.contents(ctx, n, n.edges.Of(i))
+	return &fingerprint.Record{Version: f.run.policy(n, i).Version, Inputs: inputs}, err
+}
+
+// prepare notes a task's inputs before it runs, so that one which changes
+// meanwhile makes it stale next time.
+func (f *fingerprints) prepare(a *attempt, n *nodes, delegated bool) error {
+	now, err := f.current(a, n, a.node)
+	p := f.of(a.node)
+	f.mu.Lock()
+	p.now = now
+	f.mu.Unlock()
+	if err == nil && delegated { // a remote worker will not call proceed
+		err = f.void(n, a.node)
+	}
+	return err
+}
+
+// proceed looks again under the claims, for another process may have rebuilt the task.
+func (f *fingerprints) proceed(ctx context.Context, a *attempt, n *nodes, finished bool) (bool, error) {
+	if finished {
+		if why, err := f.whyStale(ctx, a, n, !f.run.redo(n, a.node)); why == "" || err != nil {
+			return false, err
+		}
+	}
+	return true, f.void(n, a.node)
+}
+
+// void makes a task stale until its record is saved. It does the same for
+// completed dependents with no record, which a kill would leave to be adopted.
+func (f *fingerprints) void(n *nodes, i int32) error {
+	p := f.of(i)
+	if p.voided || !n.is(i, hasOutputs) {
+		return nil
+	}
+	for _, dependent := range f.run.completedDependents(i) {
+		if key := recordKey(f.run.nodes.Load(), dependent); !f.store.Has(key) {
+			if err := f.store.Void(key); err != nil {
+				return storeError(err)
+			}
+		}
+	}
+	err := f.store.Void(recordKey(n, i))
+	p.voided = err == nil
+	return storeError(err)
+}
+
+// completedDependents lists the completed tasks that have task i as an input.
+// Each task without outputs is looked through only once in a run.
+func (r *run) completedDependents(i int32) (completed []int32) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for pending := r.sched.Dependents(i); len(pending) > 0; pending = pending[1:] {
+		dependent := pending[0]
+		isGroup := !r.nodes.Load().is(dependent, hasOutputs)
+		if !isGroup && r.findings.At(dependent).verdict != complete || r.detail(dependent).warned {
+			continue
+		}
+		if r.detail(dependent).warned = true; isGroup {
+			pending = append(pending, r.sched.Dependents(dependent)...)
+		} else {
+			completed = append(completed, dependent)
+		}
+	}
+	return completed
+}
+
+func (f *fingerprints) noteNeeded(ctx context.Context, a *attempt, tasks []int32) error {
+	needed, err := f.contents(ctx, f.run.nodes.Load(), tasks)
+	p := f.of(a.node)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if p.now != nil { // nil in Ready
+		p.now.Needed = append(p.now.Needed, needed...)
+	}
+	return err
+}
+
+// record saves what a task has run on.
+func (f *fingerprints) record(a *attempt, n *nodes, skipped bool) error {
+	p, key := f.of(a.node), recordKey(n, a.node)
+	f.mu.Lock()
+	now := *p.now
+	now.Needed = sortInputs(slices.Clone(now.Needed))
+	p.now = &now
+	f.mu.Unlock()
+	switch {
+	case !n.is(a.node, hasOutputs):
+		if last := f.noteGroupChange(p, key, &now); last.Digest() == now.Digest() {
+			return nil
+		}
+	case skipped && !p.voided: // another run has made it, and has recorded that
+		return nil
+	default:
+		now.Token = rand.Text()
+	}
+	return storeError(f.store.Save(key, &now))
+}
+
+// noteGroupChange returns the last record of a task without outputs, and keeps
+// the words for how it differs, for the tasks downstream.
+func (f *fingerprints) noteGroupChange(p *taskPrint, key string, now *fingerprint.Record) *fingerprint.Record {
+	last, err := f.store.Load(key)
+	if errors.Is(err, fs.ErrNotExist) {
+		return new(fingerprint.Record)
+	} else if err != nil {
+		return &fingerprint.Record{Needed: []fingerprint.Input{{Digest: "damaged"}}}
+	}
+	p.changed = cmp.Or(f.difference(last.Inputs, now.Inputs), f.difference(last.Needed, now.Needed))
+	return last
+}
+
+// pretend is prepare and record for a task without outputs in a plan, which
+// cannot know what it would Need, and goes by what it needed last time.
+func (f *fingerprints) pretend(a *attempt, n *nodes) error {
+	f.run.mu.Lock()
+	unknown := f.run.rebuiltInput(n, a.node) != 0
+	f.run.mu.Unlock()
+	if n.is(a.node, hasOutputs) || unknown {
+		return nil
+	}
+	now, err := f.current(a, n, a.node)
+	if err != nil {
+		return err
+	}
+	p, key := f.of(a.node), recordKey(n, a.node)
+	if last, err := f.store.Load(key); err == nil {
+		now.Needed = last.Needed
+	}
+	f.noteGroupChange(p, key, now)
+	if why := f.recall(a, a, now.Needed); why != "" {
+		now.Needed, p.changed = nil, why
+	}
+	p.now = now
+	return nil
+}
+
+func storeError(err error) error {
+	if err != nil {
+		return fmt.Errorf("writing its fingerprint: %w", err)
+	}
+	return nil
+}

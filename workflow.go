@@ -1,0 +1,102 @@
+package junban
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime"
+	"time"
+)
+
+// A Workflow holds the settings of a run. The zero value works, and one value
+// may be used from many goroutines at once.
+type Workflow struct {
+	// Concurrency is how many tasks run at once; 0 means GOMAXPROCS.
+	Concurrency int
+	// FailFast cancels the rest of the run at the first failure. Without it, all
+	// that is not downstream of a failure goes on.
+	FailFast bool
+	// Prune does not look behind a completed task, as in Luigi, so deleted
+	// intermediates are not rebuilt. It cannot be used with Force or Fingerprints.
+	Prune bool
+	// MaxTasks stops a Requires that never ends; 0 means 5,000,000.
+	MaxTasks int
+	// NoSync does not flush outputs to disk: still safe when the process is
+	// killed, but not in a power cut.
+	NoSync bool
+	// Logger gets the engine's lines and those of [Log] and [Exec]; nil means silent.
+	Logger *slog.Logger
+	// Observer gets the graph and every change of state.
+	Observer Observer
+
+	// Defaults fills the zero fields of each task's [Policy].
+	Defaults Policy
+	// Resources are the capacities that policies draw on. They hold for one run.
+	Resources map[string]int
+	// Estimate guesses how long a task takes. When it is set, the longest
+	// remaining path goes first, after Priority.
+	Estimate func(Task) time.Duration
+	// Force selects tasks to redo, with all that is downstream of them. Their
+	// claimable outputs stay owed until they succeed, even if this run is killed.
+	Force func(Task) bool
+	// Fingerprints is a directory for records of what each task last ran on. When
+	// it is set, a task is rebuilt if the content of an input, the set of its
+	// requirements or its Version has changed.
+	Fingerprints string
+	// Executor is where tasks run; nil means here.
+	Executor Executor
+}
+
+// Run runs roots with the default settings.
+func Run(ctx context.Context, roots ...Task) (*Report, error) { return Workflow{}.Run(ctx, roots...) }
+
+// Run checks the graph of roots, then runs each task whose outputs do not all
+// exist, once everything upstream has succeeded or been skipped. It returns when
+// every task that it started has returned. Running again resumes.
+//
+// The report is never nil, and is empty if the graph is refused. The error is
+// nil only when every task succeeded or was skipped; otherwise errors.Is and
+// errors.As reach each [*TaskError], its cause, and ctx's error.
+func (w Workflow) Run(ctx context.Context, roots ...Task) (*Report, error) {
+	return execute(ctx, &w, false, roots)
+}
+
+// Plan is a dry run: it runs and writes nothing, and tells neither the Logger
+// nor the Observer. What would run is Pending, with a reason, and that is no
+// error. A missing [External] is Failed, as it would be in the run.
+func (w Workflow) Plan(ctx context.Context, roots ...Task) (*Report, error) {
+	w.Logger, w.Observer, w.FailFast = nil, nil, false
+	return execute(ctx, &w, true, roots)
+}
+
+// settings is a Workflow that has been checked.
+type settings struct {
+	Workflow
+	plan        bool
+	resources   []string // names, sorted: the scheduler knows a resource by its index
+	defaults    policy
+	defaultsErr error // it is the fault of each task that takes the default resources
+	checker     TaskChecker
+}
+
+func (s *settings) init(w *Workflow, plan bool) (capacities []int, err error) {
+	s.Workflow, s.plan = *w, plan
+	switch {
+	case w.Concurrency < 0 || w.MaxTasks < 0:
+		return nil, errors.New("junban: Concurrency or MaxTasks is negative; use zero for the default")
+	case w.Prune && (w.Force != nil || w.Fingerprints != ""):
+		return nil, errors.New("junban: Prune would hide tasks from Force and Fingerprints; turn Prune off")
+	}
+	s.Concurrency = cmp.Or(w.Concurrency, runtime.GOMAXPROCS(0))
+	s.checker, _ = w.Executor.(TaskChecker)
+	if capacities, err = s.capacities(); err != nil {
+		return nil, fmt.Errorf("junban: %w", err)
+	}
+	if s.defaults, err = s.resolve(Policy{}); err != nil {
+		return nil, fmt.Errorf("junban: Defaults: %w", err)
+	}
+	s.defaults.demands, s.defaultsErr = s.demands(w.Defaults.Resources)
+	return capacities, nil
+}
