@@ -1,0 +1,204 @@
+//go:build e2e
+
+package blobtarget_test
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/blobtarget"
+	"github.com/junban/junban/kit/internal/testserver"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gocloud.dev/blob"
+	_ "gocloud.dev/blob/s3blob"
+	"golang.org/x/sync/errgroup"
+)
+
+// multipartBytes is enough for S3's uploader to send several parts.
+const multipartBytes = 40 << 20
+
+// TestMain also plays a process that hangs with an object and a prefix half written.
+func TestMain(m *testing.M) {
+	if testserver.Role() == "" {
+		os.Exit(m.Run())
+	}
+	bucket, err := blobtarget.Open(context.Background(), os.Args[1])
+	if err == nil {
+		_, err = junban.Run(context.Background(), objectAndPrefix(bucket, "dead", func() {
+			fmt.Println("midway")
+			time.Sleep(time.Hour)
+		}))
+	}
+	panic(err)
+}
+
+func objectAndPrefix(bucket *blobtarget.Bucket, part string, midway func()) junban.Task {
+	object, prefix := bucket.Object("object"), bucket.Prefix("out")
+	return &junban.Func{Name: "task", Target: junban.Targets{object, prefix}, Do: func(ctx context.Context) error {
+		return prefix.Stage(ctx, func(scratch blobtarget.Prefix) error {
+			if err := write(ctx, scratch.Part(part), "rows"); err != nil {
+				return err
+			}
+			return object.Write(ctx, func(w io.Writer) error {
+				_, err := w.Write(make([]byte, multipartBytes))
+				midway()
+				return err
+			})
+		})
+	}}
+}
+
+// An s3Bucket is the bucket "test" on a server of its own.
+type s3Bucket struct {
+	server testserver.S3Server
+	client *s3.Client
+}
+
+func startS3(t testing.TB) s3Bucket {
+	s := s3Bucket{server: testserver.S3(t)}
+	s.server.CreateBucket(t, "test")
+	_, raw := openBoth(t, s.server.URL("test"))
+	require.True(t, raw.As(&s.client))
+	testserver.Await(t, "a first write", func() bool { return raw.WriteAll(t.Context(), "first", []byte("x"), nil) == nil })
+	return s
+}
+
+func (s s3Bucket) newURL() string { return s.server.URL("test") + "&prefix=" + rand.Text() + "/" }
+
+func openBoth(t testing.TB, url string) (*blobtarget.Bucket, *blob.Bucket) {
+	bucket, err := blobtarget.Open(t.Context(), url)
+	require.NoError(t, err)
+	raw, err := blob.OpenBucket(t.Context(), url)
+	require.NoError(t, err)
+	t.Cleanup(func() { bucket.Close(); raw.Close() })
+	return bucket, raw
+}
+
+func openFixture(t *testing.T, url string) fixture {
+	bucket, raw := openBoth(t, url)
+	return fixture{t, bucket, raw}
+}
+
+func TestS3(t *testing.T) {
+	s := startS3(t)
+	open := func(t *testing.T) fixture { return openFixture(t, s.newURL()) }
+	testStore(t, open, openFixture(t, s.newURL()+"&anonymous=true").bucket)
+
+	t.Run("MissingBucketIsAnError", func(t *testing.T) {
+		_, err := openFixture(t, s.server.URL("misspelt")).bucket.Object("a").Exists(t.Context())
+		assert.ErrorContains(t, err, "cannot find the bucket")
+	})
+
+	t.Run("LargeObjectStreams", func(t *testing.T) {
+		object, sent, received := open(t).bucket.Object("large"), sha256.New(), sha256.New()
+		require.NoError(t, object.Write(t.Context(), func(w io.Writer) error {
+			_, err := io.CopyN(io.MultiWriter(w, sent), rand.Reader, multipartBytes)
+			return err
+		}))
+		r, err := object.Open(t.Context())
+		require.NoError(t, err)
+		defer r.Close()
+		_, err = io.Copy(received, r)
+		require.NoError(t, err)
+		assert.Equal(t, sent.Sum(nil), received.Sum(nil))
+		fingerprint, err := object.Fingerprint(t.Context())
+		require.NoError(t, err)
+		assert.Regexp(t, `^etag:"\w+-\d+"$`, fingerprint)
+	})
+
+	t.Run("CanceledUploadLeavesNoParts", func(t *testing.T) {
+		f := open(t)
+		uploads := func() int {
+			list, err := s.client.ListMultipartUploads(t.Context(), &s3.ListMultipartUploadsInput{Bucket: new("test")})
+			require.NoError(t, err)
+			return len(list.Uploads)
+		}
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		before := uploads()
+		err := f.bucket.Object("large").Write(ctx, func(w io.Writer) error {
+			_, err := w.Write(make([]byte, multipartBytes))
+			assert.Equal(t, before+1, uploads(), "the write is streamed")
+			cancel()
+			return err
+		})
+		assert.ErrorIs(t, err, context.Canceled)
+		assert.Equal(t, before, uploads())
+		assert.Empty(t, f.keys())
+	})
+
+	t.Run("KilledWriterPublishesNothing", func(t *testing.T) {
+		url := s.newURL()
+		f := openFixture(t, url)
+		child := testserver.Start(t, testserver.Self(t, "writer", url))
+		testserver.Await(t, "the write", func() bool { return strings.Contains(child.Output(), "midway") })
+		child.Kill()
+		assert.NotContains(t, f.keys(), "object")
+		assert.False(t, f.exists(f.bucket.Prefix("out")))
+
+		_, err := junban.Run(t.Context(), objectAndPrefix(f.bucket, "live", func() {}))
+		require.NoError(t, err)
+		assert.ElementsMatch(t, []string{"object", "out/live", "out/_SUCCESS"}, f.keys())
+	})
+}
+
+// BenchmarkS3 times each way of doing one job in turn, and reports the medians.
+func BenchmarkS3(b *testing.B) {
+	bucket, raw := openBoth(b, startS3(b).newURL())
+	ctx, keys := b.Context(), numbered("out/%d", 2000, 1)
+	each := func(keys []string, do func(key string) error) {
+		var group errgroup.Group
+		group.SetLimit(16)
+		for _, key := range keys {
+			group.Go(func() error { return do(key) })
+		}
+		require.NoError(b, group.Wait())
+	}
+	put := func(key string) error { return raw.WriteAll(ctx, key, []byte("content"), nil) }
+	tasks := func(keys []string) (tasks []junban.Task) {
+		for _, key := range keys {
+			object := bucket.Object(key)
+			tasks = append(tasks, &junban.Func{Name: key, Target: object, Do: func(ctx context.Context) error { return write(ctx, object, "content") }})
+		}
+		return tasks
+	}
+	run := func(keys []string, want junban.State) {
+		report, err := junban.Workflow{Concurrency: 16}.Run(ctx, tasks(keys)...)
+		require.NoError(b, err)
+		require.Equal(b, len(keys), report.Count(want))
+	}
+	each(keys, put)
+
+	jobs := map[string]func(){
+		"check-2000-by-HEAD": func() {
+			each(keys, func(key string) error { _, err := raw.Exists(ctx, key); return err })
+		},
+		"check-2000-by-ExistAll": func() { require.NotContains(b, existAll(b, bucket, keys), false) },
+		"skip-2000-by-Run":       func() { run(keys, junban.Skipped) },
+		"write-200-by-PUT":       func() { each(numbered(rand.Text()+"/%d", 200, 1), put) },
+		"write-200-by-Run":       func() { run(numbered(rand.Text()+"/%d", 200, 1), junban.Succeeded) },
+	}
+	times := map[string][]float64{}
+	for range 5 {
+		for name, job := range jobs {
+			start := time.Now()
+			job()
+			times[name] = append(times[name], time.Since(start).Seconds())
+		}
+	}
+	for name, seconds := range times {
+		slices.Sort(seconds)
+		b.ReportMetric(seconds[len(seconds)/2], "s/"+name)
+	}
+}

@@ -1,0 +1,64 @@
+package sqltarget_test
+
+import (
+	"database/sql"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/sqltarget"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// newSQLite makes databases with no busy timeout, which is SQLite's default.
+func newSQLite(journal string) func(testing.TB) source {
+	return func(t testing.TB) source {
+		return source{"sqlite", filepath.Join(t.TempDir(), "db") + "?_pragma=synchronous(off)&_pragma=journal_mode(" + journal + ")"}
+	}
+}
+
+func TestSQLite(t *testing.T) {
+	unreachable := source{"sqlite", filepath.Join(t.TempDir(), "no such directory", "db")}
+	for _, journal := range []string{"delete", "wal"} {
+		t.Run(journal, func(t *testing.T) { testDatabase(t, newSQLite(journal), unreachable) })
+	}
+}
+
+func TestSQLiteCommitWaitsForReaders(t *testing.T) {
+	source := newSQLite("delete")(t)
+	d, reader := source.open(t), source.open(t).DB()
+	err := d.Marker("a").Load(t.Context(), func(*sql.Tx) error {
+		reading, err := reader.Begin()
+		require.NoError(t, err)
+		time.AfterFunc(100*time.Millisecond, func() { _ = reading.Rollback() })
+		return reading.QueryRow("SELECT count(*) FROM junban_markers").Scan(new(int))
+	})
+	require.NoError(t, err)
+
+	var millis int
+	require.NoError(t, d.DB().QueryRow("PRAGMA busy_timeout").Scan(&millis))
+	assert.Zero(t, millis, "the connection's own setting is put back")
+}
+
+func TestBadMarkersAreRefused(t *testing.T) {
+	d := newSQLite("delete")(t).open(t)
+	for want, marker := range map[string]sqltarget.Marker{
+		"database is nil": (*sqltarget.Database)(nil).Marker("a"),
+		"is empty":        d.Marker(),
+		"longer than":     d.Marker(strings.Repeat("a", 1001)),
+		"no NUL":          d.Marker("a\x00b"),
+		"UTF-8":           d.Marker("\xff"),
+	} {
+		_, checkErr := marker.Exists(t.Context())
+		_, bulkErr := marker.ExistAll(t.Context(), []junban.Target{marker})
+		for _, err := range []error{checkErr, bulkErr, marker.Load(t.Context(), nil)} {
+			assert.ErrorContains(t, err, want)
+			assert.True(t, junban.IsPermanent(err))
+		}
+	}
+}
+
+func BenchmarkSQLiteChecks(b *testing.B) { benchmarkChecks(b, newSQLite("wal")(b).open(b)) }

@@ -1,0 +1,93 @@
+package targettest
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/junban/junban"
+	"github.com/stretchr/testify/assert"
+)
+
+func TestLocalFile(t *testing.T) {
+	Run(t, func(t *testing.T) Store {
+		dir := t.TempDir()
+		return Store{
+			Target:      func(name string) junban.Target { return junban.File(dir, name) },
+			Unreachable: junban.File(dir, "a\x00b"),
+		}
+	})
+}
+
+func TestLocalDir(t *testing.T) {
+	Run(t, func(t *testing.T) Store {
+		dir := t.TempDir()
+		return Store{
+			Target: func(name string) junban.Target { return junban.Dir(dir, name) },
+			Make: func(ctx context.Context, target junban.Target, content string, midway func() error) error {
+				return target.(junban.LocalDirTarget).Stage(ctx, func(path string) error {
+					if err := os.WriteFile(filepath.Join(path, "part"), []byte(content), 0o666); err != nil {
+						return err
+					}
+					return midway()
+				})
+			},
+		}
+	})
+}
+
+// A naiveFile is a target as people first write one, and breaks every promise it can.
+type naiveFile struct{ path string }
+
+func (naiveFile) String() string { return "a file" }
+func (naiveFile) BulkKey() any   { return nil }
+
+func (f naiveFile) Exists(context.Context) (bool, error) {
+	matches, _ := filepath.Glob(strings.ReplaceAll(f.path, "_", "?") + "*")
+	return len(matches) > 0, nil
+}
+
+func (naiveFile) ExistAll(_ context.Context, targets []junban.Target) ([]bool, error) {
+	return make([]bool, len(targets)), nil
+}
+
+func (naiveFile) Fingerprint(context.Context) (string, error) { return "constant", nil }
+
+func (f naiveFile) Open(context.Context) (io.ReadCloser, error) {
+	content, _ := os.ReadFile(f.path)
+	return io.NopCloser(strings.NewReader(strings.TrimSpace(string(content)))), nil
+}
+
+func (f naiveFile) Write(_ context.Context, fill func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(f.path), 0o777); err != nil {
+		return err
+	}
+	file, err := os.Create(f.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return fill(file)
+}
+
+func TestEveryCheckCanFail(t *testing.T) {
+	for _, c := range checks {
+		dir := t.TempDir()
+		store := Store{
+			Target:      func(name string) junban.Target { return naiveFile{filepath.Join(dir, name)} },
+			Unreachable: naiveFile{"a\x00b"},
+		}
+		if c.name == "ForceRedoes" {
+			store.Make = func(ctx context.Context, target junban.Target, content string, midway func() error) error {
+				if done, _ := target.Exists(ctx); done {
+					return nil
+				}
+				return writeFile(ctx, target.(naiveFile), content, midway)
+			}
+		}
+		assert.Error(t, c.run(t.Context(), store), c.name)
+	}
+}

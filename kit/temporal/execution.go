@@ -1,0 +1,227 @@
+package temporal
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/junban/junban"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	sdk "go.temporal.io/sdk/temporal"
+)
+
+const (
+	// Temporal demands a limit. Policy.Timeout is applied by the worker instead.
+	noTimeLimit = 10 * 365 * 24 * time.Hour
+	// requestTimeout bounds a call that must go on after the run is canceled.
+	requestTimeout = 10 * time.Second
+	// stopWait is how long a canceled run waits for a remote task to return.
+	stopWait = 30 * time.Second
+	// firstLook is late enough that a short task costs no call beyond the bare SDK's.
+	firstLook = 500 * time.Millisecond
+	// earlyLook is for when a Need is likely: after another, or in a type that has called it.
+	earlyLook = 25 * time.Millisecond
+)
+
+var noRetries = &sdk.RetryPolicy{MaximumAttempts: 1}
+
+// An execution is the coordinator's side of one activity.
+type execution struct {
+	executor *Executor
+	queue    string
+	taskType string
+	handle   client.ActivityHandle
+	logs     logReplay
+
+	warned    bool          // of a queue with no worker
+	asked     sync.Map      // the IDs of the questions that have been taken up
+	answered  chan struct{} // signalled after each answer
+	answering sync.WaitGroup
+}
+
+// submit starts or joins the task's activity, and returns when it has ended.
+func (e *Executor) submit(ctx context.Context, queue string, a junban.Attempt, req request) (result, error) {
+	// A start that was cut short would leave us with no way to cancel it.
+	starting, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+	defer cancel()
+	handle, err := e.Client.ExecuteActivity(starting, client.StartActivityOptions{
+		ID:                       activityID(queue, a.ID, req.Outputs),
+		TaskQueue:                queue,
+		ActivityIDConflictPolicy: enums.ACTIVITY_ID_CONFLICT_POLICY_USE_EXISTING,
+		ActivityIDReusePolicy:    enums.ACTIVITY_ID_REUSE_POLICY_ALLOW_DUPLICATE,
+		StartToCloseTimeout:      noTimeLimit,
+		HeartbeatTimeout:         e.heartbeatTimeout(),
+		RetryPolicy:              noRetries,
+	}, taskActivity, req)
+	if _, ok := errors.AsType[*serviceerror.Unimplemented](err); ok {
+		return result{}, junban.Permanent(fmt.Errorf("the Temporal server does not run standalone activities: use 1.31 or later, with activity.enableStandalone set: %w", err))
+	}
+	if err != nil {
+		return result{}, fmt.Errorf("send the task to Temporal: %w", err)
+	}
+	x := &execution{
+		executor: e, queue: queue, taskType: junban.TypeName(a.Task), handle: handle,
+		logs: logReplay{logger: junban.Log(ctx)}, answered: make(chan struct{}, 1),
+	}
+	return x.await(ctx)
+}
+
+func (x *execution) await(ctx context.Context) (result, error) {
+	waiting, stopWaiting := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWaiting()
+	watching, stopWatching := context.WithCancel(ctx)
+	var gaveUp error
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		if gaveUp = x.watch(watching); gaveUp != nil || ctx.Err() != nil {
+			x.cancel(waiting)
+			stopWaiting()
+		}
+	})
+
+	var res result
+	err := x.handle.Get(waiting, &res)
+	stopWatching()
+	stopWaiting()
+	watcher.Wait()
+	x.answering.Wait()
+
+	if err != nil {
+		res, err = resultOf(err)
+	}
+	x.logs.replay(ctx, res.Logs)
+	if gaveUp != nil && (err != nil || res.Stopped != "") {
+		return result{}, gaveUp
+	}
+	return res, err
+}
+
+// cancel asks the worker to stop the task, and gives it time to. The wait ends
+// early with ctx, when the activity has ended.
+func (x *execution) cancel(ctx context.Context) {
+	asking, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	err := x.handle.Cancel(asking, client.CancelActivityOptions{Reason: "the Junban run gave up the task"})
+	// Temporal refuses if the activity has ended, or another run has asked already.
+	_, refused := errors.AsType[*serviceerror.FailedPrecondition](err)
+	_, ended := errors.AsType[*serviceerror.NotFound](err)
+	if err == nil || refused || ended {
+		select {
+		case <-ctx.Done():
+		case <-time.After(stopWait):
+			err = fmt.Errorf("it has not returned in %v", stopWait)
+		}
+	}
+	if ctx.Err() == nil {
+		x.logs.logger.WarnContext(ctx, "the task may still be running on its worker", "error", err)
+	}
+}
+
+// resultOf reads how an activity ended from its error.
+func resultOf(err error) (result, error) {
+	var res result
+	if failed, ok := errors.AsType[*sdk.ApplicationError](err); ok {
+		if failed.Details(&res) != nil || res.Version == 0 {
+			return res, fmt.Errorf("the worker did not take the task: is it a Junban worker, with the same data converter? %w", err)
+		}
+		return res, nil
+	}
+	if canceled, ok := errors.AsType[*sdk.CanceledError](err); ok {
+		_ = canceled.Details(&res) // there are none if no worker had begun
+		res.Stopped = stopCanceled
+		return res, nil
+	}
+	if sdk.IsTimeoutError(err) {
+		return result{Stopped: stopLost}, nil
+	}
+	if sdk.IsTerminatedError(err) {
+		return res, junban.Permanent(fmt.Errorf("someone terminated the task's activity in Temporal: %w", err))
+	}
+	return res, fmt.Errorf("wait for the task in Temporal, where it may still be running: %w", err)
+}
+
+// watch reads the activity's heartbeats until ctx is done, or there is reason
+// to give the task up.
+func (x *execution) watch(ctx context.Context) error {
+	interval := heartbeatInterval(x.executor.heartbeatTimeout())
+	wait := min(firstLook, interval)
+	if _, needy := x.executor.needy.Load(x.taskType); needy {
+		wait = earlyLook
+	}
+	for ; ; wait = min(2*wait, interval) {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-x.answered:
+			wait = earlyLook / 2
+			continue
+		case <-time.After(wait):
+		}
+		state, err := x.handle.Describe(ctx, client.DescribeActivityOptions{IncludeHeartbeatDetails: true})
+		if err != nil {
+			continue // if the fault lasts, the wait for the result reports it
+		}
+		if state.RunState == enums.PENDING_ACTIVITY_STATE_SCHEDULED {
+			if err := x.checkForWorkers(ctx); err != nil {
+				return err
+			}
+		}
+		if !state.HasHeartbeatDetails() {
+			continue
+		}
+		var p progress
+		if err := state.GetHeartbeatDetails(&p); err != nil {
+			return fmt.Errorf("read the worker's heartbeat: %w", err)
+		}
+		x.logs.replay(ctx, p.Logs)
+		for _, q := range p.Questions {
+			if _, taken := x.asked.LoadOrStore(q.ID, nil); !taken {
+				x.executor.needy.Store(x.taskType, nil)
+				x.answering.Go(func() { x.answer(ctx, q) })
+			}
+		}
+	}
+}
+
+// answer calls Need on the remote task's behalf, and tells it the result.
+func (x *execution) answer(ctx context.Context, q question) {
+	err := x.need(ctx, q)
+	if ctx.Err() != nil {
+		return // our cancellation is no answer for another run that shares the task
+	}
+	if x.executor.call(ctx, q.Mailbox, requestTimeout, answerActivity, answer{q.ID, newFailure(err)}) != nil {
+		x.asked.Delete(q.ID) // the next heartbeat asks again
+		return
+	}
+	select {
+	case x.answered <- struct{}{}:
+	default:
+	}
+}
+
+func (x *execution) need(ctx context.Context, q question) error {
+	tasks := make([]junban.Task, len(q.Tasks))
+	for i, data := range q.Tasks {
+		var err error
+		if tasks[i], err = x.executor.Tasks.Decode(data); err != nil {
+			return junban.Permanent(fmt.Errorf("the coordinator cannot build a needed task: %w", err))
+		}
+	}
+	return junban.Need(ctx, tasks...)
+}
+
+// call runs a small activity that no other run shares.
+func (e *Executor) call(ctx context.Context, queue string, timeout time.Duration, activity string, args ...any) error {
+	handle, err := e.Client.ExecuteActivity(ctx, client.StartActivityOptions{
+		ID: activity + " " + rand.Text(), TaskQueue: queue, ScheduleToCloseTimeout: timeout, RetryPolicy: noRetries,
+	}, activity, args...)
+	if err != nil {
+		return err
+	}
+	return handle.Get(ctx, nil)
+}

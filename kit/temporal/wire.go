@@ -1,0 +1,125 @@
+package temporal
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/junban/junban"
+)
+
+// DefaultQueue is the task queue of an Executor or a Worker that names none.
+const DefaultQueue = "junban"
+
+// wireVersion covers every message in this file.
+const wireVersion = 1
+
+// The types of activity.
+const (
+	taskActivity   = "junban.Task"   // one attempt at a task
+	answerActivity = "junban.Answer" // the result of a Need, sent to one worker's mailbox
+	pingActivity   = "junban.Ping"   // answered by any worker of a queue, however busy
+)
+
+// Temporal refuses a payload over 2 MiB and an ID over 1,000 bytes.
+const (
+	maxTaskBytes     = 1 << 20
+	maxQuestionBytes = 256 << 10
+	maxLogBytes      = 256 << 10
+	maxTextBytes     = 32 << 10
+	maxLabelBytes    = 200
+)
+
+// A request asks a worker for one attempt.
+type request struct {
+	Version int             `json:"version"`
+	Token   string          `json:"token"` // tells a coordinator its own request from one that it joined
+	Task    json.RawMessage `json:"task"`
+	Outputs places          `json:"outputs"`
+	Number  int             `json:"number"`
+	Redo    bool            `json:"redo,omitzero"`
+	Timeout time.Duration   `json:"timeout,omitzero"`
+	NoSync  bool            `json:"noSync,omitzero"`
+	// LogLevel is the least level to send back; nil means none.
+	LogLevel *slog.Level `json:"logLevel,omitzero"`
+}
+
+// places sums up the names of a task's outputs.
+type places struct {
+	Digest string `json:"digest"`
+	Names  string `json:"names"` // for people; it may be cut short
+}
+
+func placesOf(t junban.Task) places {
+	var names []string
+	for _, output := range junban.Outputs(t.Output()) {
+		names = append(names, output.String())
+	}
+	return places{digest(names...), truncate(strings.Join(names, ", "), maxLabelBytes)}
+}
+
+// A progress is a heartbeat. Temporal keeps only the latest, so each repeats
+// whatever a coordinator may not have seen yet.
+type progress struct {
+	Logs      logTail    `json:"logs,omitzero"`
+	Questions []question `json:"questions,omitzero"`
+}
+
+// A question is a call of Need that is waiting for its answer.
+type question struct {
+	ID      string            `json:"id"`
+	Mailbox string            `json:"mailbox"` // a task queue
+	Tasks   []json.RawMessage `json:"tasks"`
+}
+
+type answer struct {
+	ID      string   `json:"id"`
+	Failure *failure `json:"failure,omitzero"`
+}
+
+// A result ends an attempt: it is the activity's value, or its error's details.
+type result struct {
+	Version int           `json:"version"`
+	Token   string        `json:"token"`
+	Timeout time.Duration `json:"timeout,omitzero"`
+	Worker  string        `json:"worker"`
+	Skipped bool          `json:"skipped,omitzero"`
+	Note    string        `json:"note,omitzero"`
+	Failure *failure      `json:"failure,omitzero"`
+	Stopped stop          `json:"stopped,omitzero"`
+	Logs    logTail       `json:"logs,omitzero"`
+}
+
+// A stop is a reason to end an attempt that is no fault of the task.
+type stop string
+
+const (
+	stopCanceled stop = "a run that shared the task was canceled"
+	stopShutdown stop = "the worker was shut down"
+	stopLost     stop = "the worker died or lost contact with Temporal"
+)
+
+func (s stop) Error() string { return string(s) }
+
+// activityID is the same for all coordinators that want the same work done,
+// which is what makes them share it.
+func activityID(queue, taskID string, outputs places) string {
+	return truncate(taskID, maxLabelBytes) + " " + digest(queue, taskID, outputs.Digest)
+}
+
+func pingQueue(queue string) string { return queue + ".junban-ping" }
+
+func digest(texts ...string) string {
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", texts)))
+}
+
+// truncate keeps both ends, since an error's cause comes last.
+func truncate(text string, limit int) string {
+	if len(text) > limit {
+		text = text[:limit/2] + "…" + text[len(text)-limit/2:]
+	}
+	return strings.ToValidUTF8(text, "")
+}
