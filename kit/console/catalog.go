@@ -1,0 +1,127 @@
+package console
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/junban/junban/kit/flow"
+)
+
+// A listing is what the list of flows, and the scheduler, need to know of a file. It is kept until a file that it
+// was made from changes, since a large flow is slow to read.
+type listing struct {
+	File     string        `json:"file"`
+	Name     string        `json:"name"`
+	Jobs     int           `json:"jobs"`
+	Problems flow.Problems `json:"problems"`
+	Revision string        `json:"revision"`
+	Schedule string        `json:"schedule,omitempty"`
+	Timezone string        `json:"timezone,omitempty"`
+
+	isFlow  bool
+	cron    *flow.Schedule // nil if it has none, or none that can be read
+	sources []string
+	stamp   string    // of sources
+	expires time.Time // zero if stamp can be trusted
+}
+
+// files returns the files that are named as flows are, in order.
+func (l *library) files() ([]string, error) {
+	entries, err := fs.ReadDir(l.root.FS(), ".")
+	var files []string
+	for _, entry := range entries {
+		if !entry.IsDir() && checkName(entry.Name()) == nil {
+			files = append(files, entry.Name())
+		}
+	}
+	return files, err
+}
+
+// stamp returns text that changes when any flow's file does.
+func (l *library) stamp() (string, error) {
+	files, err := l.files()
+	for i, file := range files {
+		files[i] = l.path(file)
+	}
+	stamp, _ := stampOf(files)
+	return stamp, err
+}
+
+func stampOf(paths []string) (stamp string, newest time.Time) {
+	var b strings.Builder
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			fmt.Fprintln(&b, path, info.Size(), info.ModTime().UnixNano(), info.Mode())
+			if info.ModTime().After(newest) {
+				newest = info.ModTime()
+			}
+		}
+	}
+	return b.String(), newest
+}
+
+// list returns the flows in order of file.
+func (l *library) list() ([]*listing, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	files, err := l.files()
+	if err != nil {
+		return nil, err
+	}
+	var flows []*listing
+	catalog := make(map[string]*listing, len(files))
+	for _, file := range files {
+		entry := l.catalog[file]
+		if entry == nil || entry.stale() {
+			entry = l.describe(file)
+		}
+		if catalog[file] = entry; entry.isFlow {
+			flows = append(flows, entry)
+		}
+	}
+	l.catalog = catalog
+	return flows, nil
+}
+
+func (e *listing) stale() bool {
+	stamp, _ := stampOf(e.sources)
+	return stamp != e.stamp || !e.expires.IsZero() && !time.Now().Before(e.expires)
+}
+
+func (l *library) describe(file string) *listing {
+	const clockGrain = 2 * time.Second // of the coarsest file system
+	e := &listing{File: file, Name: file, sources: []string{l.path(file)}}
+	began := time.Now()
+	switch d, err := l.open(file); {
+	case err == nil:
+		e.fill(d)
+	case errors.As(err, &e.Problems): // it cannot be read
+		e.isFlow = true
+	}
+	var newest time.Time
+	// A file this fresh may have changed since it was read, or may change again and keep its time.
+	if e.stamp, newest = stampOf(e.sources); newest.After(began.Add(-clockGrain)) && newest.Before(time.Now().Add(clockGrain)) {
+		e.expires = began
+	}
+	return e
+}
+
+func (e *listing) fill(d *document) {
+	e.isFlow, e.Problems, e.Revision = true, d.Problems, d.Revision
+	if d.Flow == nil {
+		return
+	}
+	e.Name, e.Jobs, e.Schedule, e.Timezone = cmp.Or(d.Flow.Name, e.File), len(d.Flow.Jobs), d.Flow.Schedule, d.Flow.Timezone
+	e.cron, _ = d.Flow.Cron() // Problems has the fault
+	if d.graph != nil {
+		e.sources = d.graph.Files
+	} else if slices.ContainsFunc(d.Flow.Jobs, func(j flow.Job) bool { return j.Flow != "" }) {
+		e.expires = time.Now() // which files it includes is not known
+	}
+}

@@ -1,0 +1,117 @@
+// Package console is Junban's web console: a page and a JSON API with which to draw the flows in a directory, run them
+// and watch them run. [Serve] runs it by itself, behind a token. [New] gives it as an http.Handler for a product to
+// mount behind its own authentication.
+package console
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"sync"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/history"
+	"github.com/junban/junban/kit/registry"
+)
+
+// Config sets up a console.
+type Config struct {
+	// Dir holds the flow files. Whoever may view the console sees all of them, so give each tenant a Dir and a Console.
+	Dir string
+	// Authorize is asked about every request, and refuses it by returning an error, which the user is not shown.
+	// New requires it. Serve asks it, if it is set, after checking the token.
+	Authorize func(*http.Request, Action) error
+	// Registry holds the Go task types that jobs may name.
+	Registry *registry.Registry
+	// Shell allows sh jobs and hooks, with which whoever may edit a flow can do all that this process can.
+	Shell bool
+	// Schedules starts flows on their schedules, until Close.
+	Schedules bool
+	// Workflow runs the flows. Its Observer and Logger are called beside the console's, by many runs at once.
+	Workflow junban.Workflow
+	// Logger gets the console's own events and faults. By default it is slog's.
+	Logger *slog.Logger
+
+	// Token is the secret that Serve asks for: at least 16 characters. By default each start makes a random one.
+	Token string
+	// Hosts are the names under which Serve may be reached, beside localhost and its own address.
+	Hosts []string
+}
+
+// Action is what a request asks to do.
+type Action string
+
+// The actions.
+const (
+	View Action = "view" // the page, flows, runs and logs
+	Edit Action = "edit" // save, copy or delete a flow
+	Run  Action = "run"  // start, cancel, resume or rerun
+)
+
+// Console is the console as an http.Handler. To mount it under a prefix, wrap it in http.StripPrefix.
+type Console struct {
+	config  Config
+	log     *slog.Logger
+	library *library
+	history *history.Store
+	pulse   *pulse
+	routes  *http.ServeMux
+
+	ctx   context.Context // of runs and streams; Close cancels it
+	stop  context.CancelFunc
+	mu    sync.Mutex     // orders enter and Close
+	work  sync.WaitGroup // requests, runs and the scheduler
+	close func() error
+}
+
+// New returns a console for the flows in config.Dir. Call Close when done with it.
+func New(config Config) (*Console, error) {
+	if config.Authorize == nil {
+		return nil, errors.New("console: Config.Authorize is required; the console runs jobs, so it is closed unless you say who may use it")
+	}
+	library, err := openLibrary(flow.Loader{Root: config.Dir, Tasks: config.Registry, AllowShell: config.Shell})
+	if err != nil {
+		return nil, err
+	}
+	store, err := history.Open(library.dir)
+	if err != nil {
+		return nil, errors.Join(err, library.root.Close())
+	}
+	c := &Console{config: config, log: cmp.Or(config.Logger, slog.Default()), library: library, history: store}
+	c.pulse, c.routes, c.close = &pulse{history: store, library: library}, c.newRoutes(), sync.OnceValue(c.shutDown)
+	c.ctx, c.stop = context.WithCancel(context.Background())
+	if config.Schedules {
+		s := &scheduler{Console: c}
+		if _, err := s.loadMarks(); err != nil {
+			return nil, errors.Join(err, c.Close())
+		}
+		c.work.Go(s.run)
+	}
+	return c, nil
+}
+
+// Close cancels the runs that this console started, ends its event streams, and waits for them and for requests in
+// progress. Call it before http.Server.Shutdown, which would wait for the streams.
+func (c *Console) Close() error { return c.close() }
+
+func (c *Console) shutDown() error {
+	c.mu.Lock()
+	c.stop()
+	c.mu.Unlock()
+	c.work.Wait()
+	return errors.Join(c.history.Close(), c.library.root.Close())
+}
+
+// enter counts one more piece of work, unless the console is closing.
+func (c *Console) enter() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ctx.Err() != nil {
+		return errClosed
+	}
+	c.work.Add(1)
+	return nil
+}

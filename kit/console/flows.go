@@ -1,0 +1,178 @@
+package console
+
+import (
+	"cmp"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/junban/junban/kit/digdag"
+	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/history"
+	"github.com/junban/junban/kit/registry"
+)
+
+func (c *Console) getInfo(w http.ResponseWriter, r *http.Request) error {
+	return sendJSON(w, r, http.StatusOK, object{
+		"name": filepath.Base(c.library.dir), "shell": c.config.Shell, "schedules": c.config.Schedules,
+		"can":       object{"edit": c.authorize(r, Edit) == nil, "run": c.authorize(r, Run) == nil},
+		"taskTypes": append([]*registry.Type{}, c.config.Registry.Types()...),
+	})
+}
+
+func (c *Console) listFlows(w http.ResponseWriter, r *http.Request) error {
+	const recentRuns = 10
+	type summary struct {
+		*listing
+		Next time.Time     `json:"next,omitzero"`
+		Runs []history.Run `json:"runs"`
+	}
+	listings, err := c.library.list()
+	if err != nil {
+		return err
+	}
+	flows := make([]summary, len(listings))
+	for i, l := range listings {
+		flows[i].listing = l
+		if l.cron != nil {
+			flows[i].Next = l.cron.Next(time.Now())
+		}
+		if flows[i].Runs, err = c.history.Runs(r.Context(), history.Filter{Flow: l.File, Limit: recentRuns}); err != nil {
+			return err
+		}
+	}
+	return sendJSON(w, r, http.StatusOK, object{"flows": flows})
+}
+
+func (c *Console) getFlow(w http.ResponseWriter, r *http.Request) error {
+	d, err := c.library.open(r.PathValue("file"))
+	if err != nil {
+		return err
+	}
+	return sendJSON(w, r, http.StatusOK, d)
+}
+
+// content is a flow as a request gives it.
+type content struct {
+	Flow   *flow.Flow `json:"flow"`
+	Source *string    `json:"source"`
+}
+
+// text returns what file would hold in place of previous.
+func (c content) text(file string, previous []byte) ([]byte, error) {
+	if (c.Flow == nil) == (c.Source == nil) {
+		return nil, badRequest("give either flow or source")
+	}
+	if c.Source != nil {
+		return []byte(*c.Source), nil
+	}
+	text, err := c.Flow.Marshal(file, previous)
+	if err != nil {
+		return nil, problemsOf(file, err)
+	}
+	return text, nil
+}
+
+func (c *Console) putFlow(w http.ResponseWriter, r *http.Request) error {
+	var body struct {
+		content
+		Revision string `json:"revision"`
+	}
+	if err := readJSON(w, r, maxDocumentBody, &body); err != nil {
+		return err
+	}
+	file := r.PathValue("file")
+	previous, err := c.library.readRevision(file, body.Revision)
+	if err != nil {
+		return err
+	}
+	return c.saveFlow(w, r, file, body.Revision, body.content, previous)
+}
+
+func (c *Console) saveFlow(w http.ResponseWriter, r *http.Request, file, revision string, content content, previous []byte) error {
+	text, err := content.text(file, previous)
+	if err != nil {
+		return err
+	}
+	d := c.library.examine(file, text)
+	if err := c.library.save(d, revision); err != nil {
+		return err
+	}
+	if revision == "" {
+		return sendJSON(w, r, http.StatusCreated, d)
+	}
+	return sendJSON(w, r, http.StatusOK, d)
+}
+
+func (c *Console) deleteFlow(w http.ResponseWriter, r *http.Request) error {
+	file, revision := r.PathValue("file"), r.URL.Query().Get("revision")
+	if _, err := c.library.open(file); err != nil {
+		return err
+	}
+	if revision == "" {
+		return badRequest("give the revision that you mean to delete")
+	}
+	running, err := c.history.Runs(r.Context(), history.Filter{Flow: file, Status: history.Running})
+	if err != nil {
+		return err
+	}
+	if len(running) > 0 {
+		return flow.ErrRunning
+	}
+	if err := c.library.remove(file, revision); err != nil {
+		return err
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+func (c *Console) copyFlow(w http.ResponseWriter, r *http.Request) error {
+	var body struct{ File, Name string }
+	if err := readJSON(w, r, maxCommandBody, &body); err != nil {
+		return err
+	}
+	if err := c.library.expect(body.File, ""); err != nil {
+		return err
+	}
+	original, err := c.library.open(r.PathValue("file"))
+	if err != nil {
+		return err
+	}
+	if original.Flow == nil {
+		return original.Problems
+	}
+	duplicate := *original.Flow
+	duplicate.Name, duplicate.Schedule = cmp.Or(body.Name, strings.TrimSuffix(body.File, filepath.Ext(body.File))), ""
+	return c.saveFlow(w, r, body.File, "", content{Flow: &duplicate}, []byte(original.Source))
+}
+
+func (c *Console) getDig(w http.ResponseWriter, r *http.Request) error {
+	q := queryOf(r)
+	exact := q.choice("exact", "true", "false") == "true"
+	if q.err != nil {
+		return q.err
+	}
+	d, err := c.library.open(r.PathValue("file"))
+	if err != nil {
+		return err
+	}
+	dig, _, err := d.export(exact)
+	if err != nil {
+		return err
+	}
+	attachAs(w, digdag.FileName(d.Flow))
+	send(w, r, http.StatusOK, plainText, dig)
+	return nil
+}
+
+func (d *document) export(exact bool) (dig []byte, warnings []string, err error) {
+	graph, err := d.runnable()
+	if err != nil {
+		return nil, nil, err
+	}
+	if dig, warnings, err = digdag.Export(graph, digdag.Options{Exact: exact}); err != nil {
+		return nil, nil, problemsOf(d.File, err)
+	}
+	return dig, warnings, nil
+}

@@ -1,0 +1,98 @@
+package console
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"math"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+)
+
+const (
+	maxDocumentBody = 32 << 20 // holds a flow of 100,000 jobs
+	maxCommandBody  = 1 << 20
+)
+
+// readJSON decodes a body of at most limit bytes. An empty one leaves v as it is.
+func readJSON(w http.ResponseWriter, r *http.Request, limit int64, v any) error {
+	tooLarge := refuse(http.StatusRequestEntityTooLarge, "too_large", "the body is over %d MiB", limit>>20)
+	if r.ContentLength > limit {
+		return tooLarge
+	}
+	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, limit))
+	decoder.DisallowUnknownFields()
+	decoder.UseNumber() // a float64 would round a long integer in a job's fields
+	err := decoder.Decode(v)
+	if err == nil {
+		if _, err = decoder.Token(); err == nil {
+			err = errors.New("more follows the first value")
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return tooLarge
+	}
+	return badRequest("the body is not what this request takes: %v", err)
+}
+
+// A query reads a URL's parameters, and keeps the last fault in err.
+type query struct {
+	url.Values
+	err error
+}
+
+func queryOf(r *http.Request) *query {
+	values, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		err = badRequest("the query is malformed: %v", err)
+	}
+	return &query{values, err}
+}
+
+func (q *query) number(key string, absent, least, most int64) int64 {
+	if q.Get(key) == "" {
+		return absent
+	}
+	n, err := strconv.ParseInt(q.Get(key), 10, 64)
+	if err != nil || n < least || n > most {
+		q.err = badRequest("%s must be a whole number from %d to %d", key, least, most)
+	}
+	return n
+}
+
+// cursor reads an ID, a revision or a line's number; absent is 0.
+func (q *query) cursor(key string) int64 { return q.number(key, 0, 0, 1<<53) }
+
+func (q *query) limit(absent, most int64) int { return int(q.number("limit", absent, 1, most)) }
+
+// task reads a task's index, or history.NoTask; absent is nil.
+func (q *query) task(key string) *int {
+	if q.Get(key) == "" {
+		return nil
+	}
+	return new(int(q.number(key, 0, -1, math.MaxInt32)))
+}
+
+// choice returns a value that is one of choices, or "" if it is absent.
+func (q *query) choice(key string, choices ...string) string {
+	value := q.Get(key)
+	if value != "" && !slices.Contains(choices, value) {
+		q.err = badRequest("%s must be one of %q", key, choices)
+	}
+	return value
+}
+
+func withRunID(serve func(http.ResponseWriter, *http.Request, int64) error) endpoint {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		id, err := strconv.ParseInt(r.PathValue("id"), 10, 64)
+		if err != nil {
+			return notFound("a run's id is a number")
+		}
+		return serve(w, r, id)
+	}
+}

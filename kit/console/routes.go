@@ -1,0 +1,114 @@
+package console
+
+import (
+	"errors"
+	"net/http"
+	"path"
+	"strings"
+)
+
+// ErrUnauthenticated is what Config.Authorize returns, or wraps, for a user who has not signed in. It gives the
+// status 401; any other error gives 403.
+var ErrUnauthenticated = errors.New("not signed in")
+
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; " +
+	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
+
+var sameOrigin = http.NewCrossOriginProtection()
+
+// An endpoint either answers, or returns an error and writes nothing.
+type endpoint func(http.ResponseWriter, *http.Request) error
+
+func (c *Console) newRoutes() *http.ServeMux {
+	mux := http.NewServeMux()
+	route := func(pattern string, action Action, serve endpoint) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			err := c.authorize(r, action)
+			if err == nil {
+				err = serve(w, r)
+			}
+			if err != nil {
+				c.fail(w, r, err)
+			}
+		})
+	}
+	route("/", View, servePage)
+	route("GET /api/info", View, c.getInfo)
+	route("GET /api/events", View, c.getEvents)
+
+	route("GET /api/flows", View, c.listFlows)
+	route("GET /api/flows/{file}", View, c.getFlow)
+	route("PUT /api/flows/{file}", Edit, c.putFlow)
+	route("DELETE /api/flows/{file}", Edit, c.deleteFlow)
+	route("POST /api/flows/{file}/copy", Edit, c.copyFlow)
+	route("GET /api/flows/{file}/dig", View, c.getDig)
+	route("POST /api/flows/{file}/runs", Run, c.startRun)
+
+	route("POST /api/check", View, c.checkDraft)
+	route("POST /api/export", View, c.exportDraft)
+	route("POST /api/import", View, c.importDraft)
+
+	route("GET /api/runs", View, c.listRuns)
+	route("GET /api/runs/{id}", View, withRunID(c.getRun))
+	route("GET /api/runs/{id}/graph", View, withRunID(c.getGraph))
+	route("GET /api/runs/{id}/tasks", View, withRunID(c.listTasks))
+	route("GET /api/runs/{id}/tasks/{index}", View, withRunID(c.getTask))
+	route("GET /api/runs/{id}/log", View, withRunID(c.getLog))
+	route("GET /api/runs/{id}/log.txt", View, withRunID(c.downloadLog))
+	route("POST /api/runs/{id}/cancel", Run, withRunID(c.cancelRun))
+	route("POST /api/runs/{id}/resume", Run, withRunID(c.resumeRun))
+	route("POST /api/runs/{id}/rerun", Run, withRunID(c.rerunFrom))
+	return mux
+}
+
+// ServeHTTP serves the page and the API.
+func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	protect(w.Header())
+	if err := c.enter(); err != nil {
+		c.fail(w, r, err)
+		return
+	}
+	defer c.work.Done()
+
+	r = rooted(r)
+	switch escaped := r.URL.EscapedPath(); {
+	case sameOrigin.Check(r) != nil:
+		c.fail(w, r, refuse(http.StatusForbidden, "forbidden", "a page on another site may not change anything here"))
+	case path.Clean(escaped) != escaped, r.RequestURI == "*", r.Method == http.MethodConnect:
+		c.fail(w, r, errNoSuchPath) // the mux would redirect, and lose the prefix
+	default:
+		c.routes.ServeHTTP(w, r)
+	}
+}
+
+func protect(h http.Header) {
+	h.Set("Content-Security-Policy", contentPolicy)
+	h.Set("X-Content-Type-Options", "nosniff")
+	h.Set("Referrer-Policy", "same-origin")
+	h.Set("Cross-Origin-Resource-Policy", "same-origin")
+	h.Set("Cache-Control", "no-store")
+}
+
+// rooted gives back the slash that http.StripPrefix takes when the prefix ends in one.
+func rooted(r *http.Request) *http.Request {
+	if strings.HasPrefix(r.URL.Path, "/") {
+		return r
+	}
+	r = r.Clone(r.Context())
+	r.URL.Path = "/" + r.URL.Path
+	if r.URL.RawPath != "" {
+		r.URL.RawPath = "/" + r.URL.RawPath
+	}
+	return r
+}
+
+func (c *Console) authorize(r *http.Request, action Action) error {
+	switch err := c.config.Authorize(r, action); {
+	case err == nil:
+		return nil
+	case errors.Is(err, ErrUnauthenticated):
+		return refuse(http.StatusUnauthorized, "unauthorized", "sign in first")
+	default:
+		return refuse(http.StatusForbidden, "forbidden", "you may not %s flows here", action)
+	}
+}

@@ -1,0 +1,130 @@
+package console
+
+import (
+	"bufio"
+	"fmt"
+	"math"
+	"net/http"
+	"strconv"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/history"
+)
+
+const (
+	runsPerPage, maxRunsPerPage   = 50, 1000
+	linesPerPage, maxLinesPerPage = 1000, 10_000
+	tasksPerPage                  = 100
+)
+
+func (c *Console) listRuns(w http.ResponseWriter, r *http.Request) error {
+	q := queryOf(r)
+	limit := q.limit(runsPerPage, maxRunsPerPage)
+	status := q.choice("status", "running", "succeeded", "failed", "canceled", "interrupted", "missed")
+	filter := history.Filter{Flow: q.Get("flow"), Status: history.Status(status), Before: q.cursor("before"), Limit: limit + 1}
+	if q.err != nil {
+		return q.err
+	}
+	runs, err := c.history.Runs(r.Context(), filter)
+	if err != nil {
+		return err
+	}
+	return sendJSON(w, r, http.StatusOK, object{"runs": runs[:min(len(runs), limit)], "more": len(runs) > limit})
+}
+
+func (c *Console) getRun(w http.ResponseWriter, r *http.Request, id int64) error {
+	return c.sendRun(w, r, http.StatusOK, id)
+}
+
+func (c *Console) sendRun(w http.ResponseWriter, r *http.Request, status int, id int64) error {
+	run, err := c.history.Get(r.Context(), id)
+	if err != nil {
+		return err
+	}
+	return sendJSON(w, r, status, run)
+}
+
+func (c *Console) getGraph(w http.ResponseWriter, r *http.Request, id int64) error {
+	graph, err := c.history.Graph(r.Context(), id, 0)
+	if err != nil {
+		return err
+	}
+	return sendJSON(w, r, http.StatusOK, graph)
+}
+
+var taskOrders = map[string]history.Order{"start": history.ByStart, "duration": history.ByDuration}
+
+func (c *Console) listTasks(w http.ResponseWriter, r *http.Request, id int64) error {
+	q := queryOf(r)
+	filter := history.TaskFilter{
+		Type: q.Get("type"), Contains: q.Get("q"), Order: taskOrders[q.choice("order", "index", "start", "duration")],
+		Offset: int(q.number("offset", 0, 0, math.MaxInt32)), Limit: q.limit(tasksPerPage, history.MaxGraphTasks),
+	}
+	if q.err != nil {
+		return q.err
+	}
+	if state := q.Get("state"); state != "" {
+		filter.State = new(junban.State)
+		if err := filter.State.UnmarshalText([]byte(state)); err != nil {
+			return badRequest("%v", err)
+		}
+	}
+	tasks, total, err := c.history.Tasks(r.Context(), id, filter)
+	if err != nil {
+		return err
+	}
+	return sendJSON(w, r, http.StatusOK, object{"tasks": tasks, "total": total})
+}
+
+func (c *Console) getTask(w http.ResponseWriter, r *http.Request, id int64) error {
+	index, err := strconv.Atoi(r.PathValue("index"))
+	if err != nil {
+		return notFound("a task's index is a number")
+	}
+	task, attempts, err := c.history.Task(r.Context(), id, index)
+	if err != nil {
+		return err
+	}
+	return sendJSON(w, r, http.StatusOK, object{"task": task, "attempts": attempts})
+}
+
+func (c *Console) getLog(w http.ResponseWriter, r *http.Request, id int64) error {
+	q := queryOf(r)
+	filter := history.LogFilter{Task: q.task("task"), After: q.cursor("after"), Before: q.cursor("before"),
+		Limit: q.limit(linesPerPage, maxLinesPerPage), Tail: q.Get("after") == ""}
+	if q.err != nil {
+		return q.err
+	}
+	lines, more, err := c.history.Log(r.Context(), id, filter)
+	if err != nil {
+		return err
+	}
+	return sendJSON(w, r, http.StatusOK, object{"lines": lines, "more": more})
+}
+
+// downloadLog reads a page at a time, so that neither a long log nor a slow client holds memory or the database.
+func (c *Console) downloadLog(w http.ResponseWriter, r *http.Request, id int64) error {
+	q := queryOf(r)
+	filter := history.LogFilter{Task: q.task("task"), Limit: maxLinesPerPage}
+	if q.err != nil {
+		return q.err
+	}
+	lines, more, err := c.history.Log(r.Context(), id, filter)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", plainText)
+	attachAs(w, fmt.Sprintf("run-%d.log", id))
+	for out := bufio.NewWriter(w); ; {
+		for _, line := range lines {
+			_, _ = out.WriteString(line.Text + "\n") // Flush reports it
+		}
+		if out.Flush() != nil || !more {
+			return nil
+		}
+		filter.After = lines[len(lines)-1].N
+		if lines, more, err = c.history.Log(r.Context(), id, filter); err != nil {
+			panic(http.ErrAbortHandler) // the client must not take a part for the whole
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/flow"
+)
+
+// A Launch is how a flow's run came about.
+type Launch struct {
+	Trigger   Trigger
+	From      string    // the job that it is rerun from, if any
+	Scheduled time.Time // the time that it stands for, if it was given one; a resume keeps it
+}
+
+// RecordFlow begins the record of an opened run of a flow. Pass run.Execute to the recorder's Run.
+func (s *Store) RecordFlow(ctx context.Context, run *flow.Run, l Launch) (*Recorder, error) {
+	file, err := filepath.Rel(s.dir, run.Graph.File)
+	if err != nil {
+		return nil, err
+	}
+	row := Run{Name: run.Graph.Flow.Name, Flow: filepath.ToSlash(file), FlowRun: run.ID, Params: run.Params,
+		Trigger: l.Trigger, From: l.From, Scheduled: l.Scheduled}
+	r, err := s.begin(ctx, row, describeJob, func(tx *sql.Tx, revision int64, row *Run) error {
+		return supersede(tx, revision, row, run.Starts > 1)
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.setWorkers(run.Graph.Flow.Workers())
+	return r, nil
+}
+
+// supersede makes row the one record by which its flow run can be resumed.
+func supersede(tx *sql.Tx, revision int64, row *Run, resumed bool) error {
+	var earlier int64
+	var scheduled time.Time
+	err := tx.QueryRow(`UPDATE runs SET continued = 1, revision = ? WHERE flow = ? AND flow_run = ? AND NOT continued
+		RETURNING id, scheduled`, revision, row.Flow, row.FlowRun).Scan(&earlier, timeColumn{&scheduled})
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil
+	}
+	if resumed {
+		row.Resumes = earlier
+		if row.Scheduled.IsZero() {
+			row.Scheduled = scheduled
+		}
+	}
+	return err
+}
+
+// RecordMissed records that the flow in file, of that name, did not run at a scheduled time, and why.
+func (s *Store) RecordMissed(ctx context.Context, file, name string, scheduled time.Time, why string) error {
+	now := time.Now()
+	row := Run{Name: name, Flow: file, Status: Missed, Trigger: Schedule, Start: now, End: now, Scheduled: scheduled, Error: why}
+	return s.write(ctx, func(tx *sql.Tx, revision int64) error { return insertRun(tx, revision, &row) })
+}
+
+func describeJob(task junban.Task, t *Task) {
+	node, ok := flow.NodeOf(task)
+	if !ok {
+		return
+	}
+	t.Name, t.Job = node.Name, node.Path[0]
+	if len(node.Path) == 1 {
+		t.Position = node.Job.Position
+	}
+	switch {
+	case node.Job.Task != "":
+		t.Type = node.Job.Task
+	case node.Job.Flow != "":
+		t.Type = "flow"
+	default:
+		t.Type = "sh"
+	}
+}
+
+// isHook reports the names under which a flow's hooks log. They are not tasks.
+func isHook(taskID string) bool {
+	return taskID == "on_success" || strings.HasPrefix(taskID, "on_failure")
+}

@@ -1,0 +1,202 @@
+package history
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/junban/junban"
+)
+
+// A model is a run as its events have told it, and what of that is not yet written. Changes to one task between two
+// writes cost one row. It does no I/O and has no lock.
+type model struct {
+	describe func(junban.Task, *Task) // fills in what the engine does not know; may be nil
+	past     *durations
+
+	numbers  map[string]int // a task's Index by ID. A log line may come before its task's event, so both assign them
+	byEvent  []*entry       // by Event.Index
+	entries  []*entry       // requirements first
+	groups   map[string]*group
+	tally    tally
+	dirty    []*entry
+	attempts []taskAttempt
+}
+
+type entry struct {
+	Task
+	group    *group
+	attempt  Attempt // the latest
+	expected time.Duration
+	dirty    bool
+}
+
+type group struct {
+	tally      tally
+	requires   map[string]bool
+	busy       time.Duration
+	start, end time.Time
+	dirty      bool
+}
+
+func newModel(past *durations, describe func(junban.Task, *Task)) model {
+	return model{past: past, describe: describe, numbers: map[string]int{}, groups: map[string]*group{}}
+}
+
+func (m *model) number(id string) int {
+	n, ok := m.numbers[id]
+	if !ok {
+		n = len(m.numbers)
+		m.numbers[id] = n
+	}
+	return n
+}
+
+func (m *model) apply(e *junban.Event) {
+	switch e.Kind {
+	case junban.TaskAdded:
+		t := m.add(e)
+		m.require(t, e.Requires)
+		m.change(t, e)
+	case junban.TaskNeeded:
+		m.require(m.byEvent[e.Index], e.Requires)
+	case junban.TaskChanged:
+		m.change(m.byEvent[e.Index], e)
+	}
+}
+
+func (m *model) add(e *junban.Event) *entry {
+	t := &entry{Task: Task{Index: m.number(e.ID), Name: e.ID, Type: e.Type}}
+	if m.describe != nil {
+		m.describe(e.Task, &t.Task)
+	}
+	t.expected = m.past.expect(t.Name, t.Type)
+	if t.group = m.groups[t.Type]; t.group == nil {
+		t.group = &group{requires: map[string]bool{}}
+		m.groups[t.Type] = t.group
+	}
+	t.group.tally[t.State]++
+	m.tally[t.State]++
+	if missing := e.Index + 1 - len(m.byEvent); missing > 0 {
+		m.byEvent = append(m.byEvent, make([]*entry, missing)...)
+	}
+	m.byEvent[e.Index] = t
+	m.entries = append(m.entries, t)
+	return t
+}
+
+func (m *model) require(t *entry, indexes []int) {
+	t.Requires = slices.Grow(t.Requires, len(indexes))
+	for _, index := range indexes {
+		required := m.byEvent[index]
+		t.Requires = append(t.Requires, required.Index)
+		if required.group != t.group {
+			t.group.requires[required.Type] = true
+		}
+	}
+	m.touch(t)
+}
+
+func (m *model) change(t *entry, e *junban.Event) {
+	g := t.group
+	m.tally[t.State]--
+	g.tally[t.State]--
+	m.tally[e.State]++
+	g.tally[e.State]++
+	t.State, t.Reason, t.Error, t.Attempts, t.Start, t.End = e.State, e.Reason, "", e.Attempts, e.Start, e.End
+	if e.State != junban.Blocked { // its Reason names the task that has the error
+		t.Error = errorText(e.Err)
+	}
+	if !t.Start.IsZero() && (g.start.IsZero() || t.Start.Before(g.start)) {
+		g.start = t.Start
+	}
+	if ended(t.State) && !t.Start.IsZero() && !t.End.IsZero() {
+		g.busy += t.End.Sub(t.Start)
+		if t.End.After(g.end) {
+			g.end = t.End
+		}
+	}
+	m.followAttempt(t, e.Time)
+	m.touch(t)
+}
+
+// followAttempt notes when an attempt begins or ends. A task that is Pending with no error is only waiting, in Need.
+func (m *model) followAttempt(t *entry, now time.Time) {
+	a := &t.attempt
+	switch {
+	case t.Attempts > a.Number && t.State == junban.Running:
+		*a = Attempt{Number: t.Attempts, State: junban.Running, Start: now}
+	case a.State != junban.Running:
+		return
+	case t.State == junban.Pending && t.Error != "":
+		a.State, a.End, a.Error = junban.Failed, now, t.Error
+	case ended(t.State):
+		a.State, a.End, a.Error = t.State, now, t.Error
+	default:
+		return
+	}
+	if a.Number > 1 || t.State == junban.Pending {
+		m.attempts = append(m.attempts, taskAttempt{t.Index, *a})
+	}
+}
+
+func (m *model) touch(t *entry) {
+	t.group.dirty = true
+	if !t.dirty {
+		t.dirty = true
+		m.dirty = append(m.dirty, t)
+	}
+}
+
+// takeTasks returns the tasks that have waited longest to be written. It leaves some only in a run that is too large
+// to be listed in a Graph, so a Graph's tasks always agree with its counts.
+func (m *model) takeTasks() []Task {
+	tasks := make([]Task, min(len(m.dirty), MaxGraphTasks))
+	for i, t := range m.dirty[:len(tasks)] {
+		t.Requires = distinct(t.Requires)
+		tasks[i], t.dirty = t.Task, false
+	}
+	m.dirty = m.dirty[len(tasks):]
+	return tasks
+}
+
+// distinct sorts a copy, because an earlier batch may still hold the slice.
+func distinct(indexes []int) []int {
+	if len(indexes) < 2 {
+		return indexes
+	}
+	indexes = slices.Clone(indexes)
+	slices.Sort(indexes)
+	return slices.Compact(indexes)
+}
+
+func (m *model) takeGroups() (groups []Group) {
+	for name, g := range m.groups {
+		if g.dirty {
+			g.dirty = false
+			requires := slices.AppendSeq([]string{}, maps.Keys(g.requires))
+			slices.Sort(requires)
+			groups = append(groups, Group{Type: name, Counts: g.tally.counts(), Requires: requires,
+				Seconds: g.busy.Seconds(), Start: g.start, End: g.end})
+		}
+	}
+	return groups
+}
+
+func ended(s junban.State) bool { return s != junban.Pending && s != junban.Running }
+
+func errorText(err error) string {
+	const limit = 16 << 10
+	if err == nil {
+		return ""
+	}
+	text := err.Error()
+	if panicked, ok := errors.AsType[*junban.PanicError](err); ok {
+		text += "\n\n" + string(panicked.Stack)
+	}
+	if len(text) > limit {
+		return prefix(text, limit) + "…"
+	}
+	return text
+}

@@ -1,0 +1,174 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"time"
+
+	"github.com/junban/junban"
+)
+
+// Status is how a run stands.
+type Status string
+
+// The statuses of a run.
+const (
+	Running     Status = "running"
+	Succeeded   Status = "succeeded"
+	Failed      Status = "failed"
+	Canceled    Status = "canceled"
+	Interrupted Status = "interrupted" // its process died
+	Missed      Status = "missed"      // a scheduled time that did not run
+)
+
+// Trigger is what started a run.
+type Trigger string
+
+// The triggers of a run.
+const (
+	Go       Trigger = "go"
+	Command  Trigger = "command"
+	Console  Trigger = "console"
+	Schedule Trigger = "schedule"
+)
+
+// Counts is the number of tasks in each state.
+type Counts map[junban.State]int
+
+// tally is Counts as a recorder keeps it.
+type tally [junban.Canceled + 1]int
+
+func (t tally) counts() Counts {
+	counts := make(Counts, len(t))
+	for state, n := range t {
+		counts[junban.State(state)] = n
+	}
+	return counts
+}
+
+func (c Counts) total() (total int) {
+	for _, n := range c {
+		total += n
+	}
+	return total
+}
+
+// A Run is one start of a workflow or a flow. Resuming makes another.
+type Run struct {
+	ID        int64             `json:"id"`
+	Name      string            `json:"name"`
+	Flow      string            `json:"flow,omitempty"`    // the flow's file, in the store's directory
+	FlowRun   string            `json:"flowRun,omitempty"` // its flow.RunInfo.ID, which resumes share
+	Status    Status            `json:"status"`
+	Trigger   Trigger           `json:"trigger"`
+	Start     time.Time         `json:"start"`
+	End       time.Time         `json:"end,omitzero"`
+	Scheduled time.Time         `json:"scheduled,omitzero"`
+	ETA       time.Time         `json:"eta,omitzero"` // while it runs: when it should end, if past runs tell
+	Error     string            `json:"error,omitempty"`
+	Resumes   int64             `json:"resumes,omitempty"` // the run that it continues
+	From      string            `json:"from,omitempty"`    // the job that it was rerun from
+	Params    map[string]string `json:"params,omitempty"`
+	Tasks     int               `json:"tasks"`
+	Counts    Counts            `json:"counts"`
+	Canceling bool              `json:"canceling,omitempty"`
+	CanResume bool              `json:"canResume,omitempty"` // CanRerun, and it did not succeed
+	CanRerun  bool              `json:"canRerun,omitempty"`  // an ended run of a flow that no later run continues
+	Revision  int64             `json:"revision"`            // the store's, when the run last changed
+}
+
+// A Filter chooses runs. Its zero fields choose all.
+type Filter struct {
+	Flow    string
+	Status  Status
+	Trigger Trigger
+	Before  int64 // runs with a lower ID
+	Since   int64 // runs with a higher Revision
+	Limit   int
+}
+
+// Runs returns the runs that f chooses, newest first.
+func (s *Store) Runs(ctx context.Context, f Filter) (runs []Run, err error) {
+	var c conditions
+	c.add(f.Flow != "", "flow = ?", f.Flow)
+	c.add(f.Status != "", "status = ?", f.Status)
+	c.add(f.Trigger != "", "cause = ?", f.Trigger)
+	c.add(f.Before != 0, "id < ?", f.Before)
+	c.add(f.Since != 0, "id IN (SELECT id FROM runs WHERE revision > ?)", f.Since)
+	err = s.readRuns(ctx, func(tx *sql.Tx) error {
+		runs, err = selectRuns(tx, c.where()+` ORDER BY id DESC LIMIT ?`, append(c.args, sqlLimit(f.Limit))...)
+		return err
+	})
+	return runs, err
+}
+
+// Get returns one run, or ErrNotFound.
+func (s *Store) Get(ctx context.Context, id int64) (run Run, err error) {
+	err = s.readRuns(ctx, func(tx *sql.Tx) error {
+		run, err = selectRun(tx, id)
+		return err
+	})
+	return run, err
+}
+
+// readRuns is read, after marking the runs whose process has died.
+func (s *Store) readRuns(ctx context.Context, do func(*sql.Tx) error) error {
+	if err := s.markInterrupted(ctx); err != nil {
+		return err
+	}
+	return s.read(ctx, do)
+}
+
+// Cancel asks a run to stop, whichever process has it, and does not wait.
+func (s *Store) Cancel(ctx context.Context, id int64) error {
+	if err := s.markInterrupted(ctx); err != nil {
+		return err
+	}
+	return s.write(ctx, func(tx *sql.Tx, revision int64) error {
+		run, err := selectRun(tx, id)
+		if err != nil {
+			return err
+		}
+		if run.Status != Running {
+			return ErrNotRunning
+		}
+		_, err = tx.Exec(`UPDATE runs SET canceling = 1, revision = ? WHERE id = ?`, revision, id)
+		return err
+	})
+}
+
+func selectRun(tx *sql.Tx, id int64) (Run, error) {
+	runs, err := selectRuns(tx, ` WHERE id = ?`, id)
+	if err != nil {
+		return Run{}, err
+	}
+	if len(runs) == 0 {
+		return Run{}, fmt.Errorf("run %d is %w", id, ErrNotFound)
+	}
+	return runs[0], nil
+}
+
+func selectRuns(tx *sql.Tx, clauses string, args ...any) ([]Run, error) {
+	runs, err := collect(tx, func(r *Run) []any {
+		return []any{&r.ID, &r.Revision, &r.Name, &r.Flow, &r.FlowRun, &r.Status, &r.Trigger,
+			timeColumn{&r.Start}, timeColumn{&r.End}, timeColumn{&r.Scheduled}, timeColumn{&r.ETA},
+			&r.Error, &r.Resumes, &r.From, jsonColumn{&r.Params}, jsonColumn{&r.Counts}, &r.Canceling, &r.CanRerun}
+	}, `SELECT id, revision, name, flow, flow_run, status, cause, started, ended, scheduled, eta,
+		error, resumes, from_job, params, counts, canceling AND status = 'running',
+		flow_run != '' AND status != 'running' AND NOT continued FROM runs`+clauses, args...)
+	for i := range runs {
+		r := &runs[i]
+		r.Tasks, r.CanResume = r.Counts.total(), r.CanRerun && r.Status != Succeeded
+	}
+	return runs, err
+}
+
+// insertRun adds r, and gives it its ID.
+func insertRun(tx *sql.Tx, revision int64, r *Run) error {
+	return tx.QueryRow(`INSERT INTO runs (revision, name, flow, flow_run, status, cause, started, updated, ended,
+		scheduled, error, resumes, from_job, params, counts) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) RETURNING id`,
+		revision, r.Name, r.Flow, r.FlowRun, r.Status, r.Trigger, micros(r.Start), micros(r.Start), micros(r.End),
+		micros(r.Scheduled), r.Error, r.Resumes, r.From, jsonColumn{r.Params}, jsonColumn{tally{}.counts()},
+	).Scan(&r.ID)
+}

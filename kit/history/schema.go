@@ -1,0 +1,104 @@
+package history
+
+const (
+	databaseFile  = "history.db"
+	schemaVersion = 1 // the user_version below
+	pageSize      = 4096
+)
+
+// Times are microseconds since 1970, and a state is the number of a junban.State. A task has no index but its key,
+// since each one would slow recording, and a run's rows lie together.
+const schema = `
+PRAGMA page_size = 4096;
+PRAGMA auto_vacuum = INCREMENTAL;
+PRAGMA journal_mode = WAL;
+BEGIN IMMEDIATE;
+
+CREATE TABLE clock (revision INTEGER NOT NULL);
+INSERT INTO clock VALUES (0);
+
+CREATE TABLE runs (
+	id        INTEGER PRIMARY KEY AUTOINCREMENT,
+	revision  INTEGER NOT NULL,
+	name      TEXT NOT NULL,
+	flow      TEXT NOT NULL,
+	flow_run  TEXT NOT NULL,
+	status    TEXT NOT NULL,
+	cause     TEXT NOT NULL, -- the Trigger
+	started   INTEGER NOT NULL,
+	updated   INTEGER NOT NULL,
+	ended     INTEGER,
+	scheduled INTEGER,
+	eta       INTEGER,
+	error     TEXT NOT NULL,
+	resumes   INTEGER NOT NULL,
+	from_job  TEXT NOT NULL,
+	params    TEXT NOT NULL, -- JSON
+	counts    TEXT NOT NULL, -- JSON: tasks by state
+	canceling INTEGER NOT NULL DEFAULT 0,
+	continued INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX runs_by_flow ON runs (flow);
+CREATE INDEX runs_by_flow_run ON runs (flow, flow_run);
+CREATE INDEX runs_by_status ON runs (status);
+CREATE INDEX runs_by_revision ON runs (revision);
+
+CREATE TABLE types (
+	run      INTEGER NOT NULL,
+	type     TEXT NOT NULL,
+	counts   TEXT NOT NULL, -- JSON: tasks by state
+	requires TEXT NOT NULL, -- JSON: types
+	seconds  REAL NOT NULL,
+	started  INTEGER,
+	ended    INTEGER,
+	PRIMARY KEY (run, type)
+) WITHOUT ROWID;
+
+CREATE TABLE tasks (
+	run      INTEGER NOT NULL,
+	task     INTEGER NOT NULL,
+	revision INTEGER NOT NULL,
+	state    INTEGER NOT NULL,
+	attempts INTEGER NOT NULL,
+	started  INTEGER,
+	ended    INTEGER,
+	type     TEXT NOT NULL,
+	name     TEXT NOT NULL,
+	job      TEXT,
+	position TEXT, -- JSON
+	requires TEXT, -- JSON: tasks
+	reason   TEXT,
+	error    TEXT,
+	PRIMARY KEY (run, task)
+) WITHOUT ROWID;
+
+-- Only for tasks that were retried: an only attempt is told by its task's row.
+CREATE TABLE attempts (
+	run     INTEGER NOT NULL,
+	task    INTEGER NOT NULL,
+	number  INTEGER NOT NULL,
+	state   INTEGER NOT NULL,
+	started INTEGER NOT NULL,
+	ended   INTEGER,
+	error   TEXT,
+	PRIMARY KEY (run, task, number)
+) WITHOUT ROWID;
+
+-- A row holds the consecutive lines, first to last, that one attempt logged within a millisecond.
+CREATE TABLE logs (
+	run     INTEGER NOT NULL,
+	first   INTEGER NOT NULL,
+	last    INTEGER NOT NULL,
+	task    INTEGER NOT NULL,
+	attempt INTEGER NOT NULL,
+	time    INTEGER NOT NULL,
+	level   TEXT NOT NULL,
+	stream  TEXT NOT NULL,
+	lines   BLOB NOT NULL
+);
+CREATE INDEX logs_by_run ON logs (run, last);
+CREATE INDEX logs_by_task ON logs (run, task, last);
+
+PRAGMA user_version = 1;
+COMMIT;
+`
