@@ -1,0 +1,10 @@
+package main
+
+func Example() {
+	main()
+	// Unordered output:
+	// D runs
+	// B runs
+	// C runs
+	// A runs
+}

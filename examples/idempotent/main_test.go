@@ -1,0 +1,9 @@
+package main
+
+func Example() {
+	main()
+	// Output:
+	// writing the greeting
+	// first run: succeeded
+	// second run: skipped
+}
