@@ -97,6 +97,19 @@ type finishedMark struct{ step *step }
 func (m finishedMark) Exists(context.Context) (bool, error) { return m.step.done.Load(), nil }
 func (m finishedMark) String() string                       { return "the record that " + m.step.Name + " finished" }
 
+// Reason is result.Reason in a flow's terms, where the engine speaks of the outputs of a job that declares none.
+// A run's Observer gets reasons in these terms already.
+func Reason(result junban.Result) string {
+	j, ok := result.Task.(job)
+	if !ok || len(j.step.Job.Outputs) > 0 || result.Reason == "" {
+		return result.Reason
+	}
+	if rest, skipped := strings.CutPrefix(result.Reason, "its outputs exist"); skipped {
+		return "it finished earlier in this run" + rest
+	}
+	return strings.Replace(result.Reason, finishedMark{j.step}.String()+" is missing", "it had not finished in this run", 1)
+}
+
 func (j job) Policy() junban.Policy {
 	s := j.step
 	policy := junban.Policy{Retries: s.Retries, Backoff: s.Backoff, Timeout: s.Timeout}

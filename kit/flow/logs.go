@@ -172,18 +172,16 @@ func (h *logRouter) Handle(ctx context.Context, record slog.Record) error {
 // innerHandler files what the tasks inside a Go job log under the job.
 type innerHandler struct {
 	slog.Handler
-	root   string // the ID of the task that the job names
-	inRoot bool
+	root string // the ID of the task that the job names
+	task string // the one that is logging
 }
 
 func (h innerHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
 	var kept []slog.Attr
 	for _, attr := range attrs {
 		switch {
-		case attr.Key == "task" && attr.Value.String() == h.root:
-			h.inRoot = true
-		case attr.Key == "task":
-			kept = append(kept, slog.Any("subtask", attr.Value))
+		case attr.Key == "task" && h.task == "":
+			h.task = attr.Value.String()
 		case attr.Key != "attempt":
 			kept = append(kept, attr)
 		}
@@ -200,10 +198,13 @@ func (h innerHandler) WithGroup(name string) slog.Handler {
 // Handle turns the engine's records into ordinary lines of the job's log, less those that the job's own repeat.
 func (h innerHandler) Handle(ctx context.Context, record slog.Record) error {
 	line := slog.NewRecord(record.Time, record.Level, record.Message, record.PC)
+	if h.task != h.root {
+		line.Message = h.task + ": " + line.Message
+	}
 	repeated := false
 	record.Attrs(func(attr slog.Attr) bool {
 		if attr.Key == "event" {
-			repeated = attr.Value.String() == "ended" || h.inRoot && attr.Value.String() != "retrying" && attr.Value.String() != "waiting"
+			repeated = attr.Value.String() == "ended" || h.task == h.root && attr.Value.String() != "retrying" && attr.Value.String() != "waiting"
 		} else {
 			line.AddAttrs(attr)
 		}

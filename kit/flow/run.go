@@ -199,6 +199,7 @@ func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Re
 	if w.Observer != nil {
 		outer.Observer = junban.ObserverFunc(func(e junban.Event) {
 			if e.Kind != junban.RunEnded {
+				e.Reason = Reason(e.Result)
 				w.Observer.Observe(e)
 				return
 			}
@@ -245,13 +246,13 @@ func (r *Run) begin(ctx context.Context, log *slog.Logger) error {
 	if err := errors.Join(os.MkdirAll(r.state.path("runs", r.ID, "logs"), 0o777), os.MkdirAll(r.commands.dir, 0o777)); err != nil {
 		return err
 	}
-	if err := r.commands.awaitOrphans(ctx, log); err != nil {
-		return err
-	}
 	if err := errors.Join(r.finished.open(), r.made.open()); err != nil {
 		return err
 	}
-	return r.state.writeRun(r.RunInfo)
+	if err := r.state.writeRun(r.RunInfo); err != nil {
+		return err
+	}
+	return r.commands.awaitOrphans(ctx, log)
 }
 
 // Close frees the flow for another run. Execute calls it, and calling it again does nothing.

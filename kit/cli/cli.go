@@ -1,0 +1,204 @@
+// Package cli gives a Go program the junban command line for its own task types:
+//
+//	func main() { cli.Main(Report{}, Clean{}) }
+//
+// The program can then run a task from flags (myetl run Report --day 2027-01-02), run flows whose jobs name those
+// types, and serve the console. See package registry for how a struct's fields become flags.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/suggest"
+	"github.com/junban/junban/kit/registry"
+)
+
+// The exit statuses.
+const (
+	exitFailed      = 1
+	exitUsage       = 2 // or a bad definition
+	exitInterrupted = 130
+)
+
+// App is a command line. Its zero value is the junban command.
+type App struct {
+	Name    string // by default, the program's
+	Usage   string // one line on what it does
+	Version string // by default, the main module's
+
+	// Tasks are the prototypes of the types that the program can run, as for registry.New.
+	Tasks []junban.Task
+	// Workflow holds the settings that every run starts with, such as Resources or an Executor.
+	Workflow junban.Workflow
+
+	Stdout, Stderr io.Writer // by default, the process's
+}
+
+// Main runs the command line for these task types, and exits.
+func Main(prototypes ...junban.Task) { App{Tasks: prototypes}.Main() }
+
+// Main runs the process's arguments, and exits. The first interrupt stops the tasks cleanly, and the second exits at once.
+func (a App) Main() {
+	ctx, stop := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+		if s != syscall.SIGHUP || !signal.Ignored(s) { // as under nohup
+			signal.Notify(signals, s)
+		}
+	}
+	go func() {
+		<-signals
+		stop()
+		<-signals
+		os.Exit(exitInterrupted)
+	}()
+	os.Exit(a.Run(ctx, os.Args[1:]...))
+}
+
+// Run runs one command, and returns its exit status: 0 done, 1 a task failed, 2 bad usage or a bad definition,
+// 130 interrupted. It handles no signals; cancel ctx to interrupt it.
+func (a App) Run(ctx context.Context, args ...string) int {
+	a.Name = cmp.Or(a.Name, strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"))
+	a.Stdout, a.Stderr = cmp.Or[io.Writer](a.Stdout, os.Stdout), cmp.Or[io.Writer](a.Stderr, os.Stderr)
+	p := &program{App: a}
+	var err error
+	if p.types, err = registry.New(a.Tasks...); err == nil {
+		err = p.command().Run(ctx, append([]string{a.Name}, p.spellType(args)...))
+	}
+	return p.exitStatus(ctx, err)
+}
+
+// program is an App at work on one command.
+type program struct {
+	App
+	types   *registry.Registry
+	options runOptions
+}
+
+// status ends a command that has already said what went wrong.
+type status int
+
+func (s status) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+// failure is an error that is no fault of the usage or the definition.
+type failure struct{ error }
+
+func (p *program) exitStatus(ctx context.Context, err error) int {
+	if err == nil {
+		return 0
+	}
+	if s, ok := errors.AsType[status](err); ok {
+		return int(s)
+	}
+	if ctx.Err() != nil {
+		return exitInterrupted
+	}
+	p.explain(err)
+	if errors.As(err, new(failure)) {
+		return exitFailed
+	}
+	return exitUsage
+}
+
+func (p *program) command() *cli.Command {
+	root := &cli.Command{
+		Name: p.Name, Usage: cmp.Or(p.Usage, "run this program's tasks"), Version: cmp.Or(p.Version, moduleVersion()),
+		Description: "Exit status: 0 done, 1 a task failed, 2 bad usage or a bad definition, 130 interrupted.",
+		Writer:      p.Stdout, ErrWriter: p.Stderr,
+		EnableShellCompletion: true,
+		ConfigureShellCompletionCommand: func(c *cli.Command) {
+			c.Hidden, c.Usage = false, "print a completion script for bash, zsh, fish or pwsh"
+		},
+		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // Run gives the status
+		Action:         unknownCommand,
+		Commands: []*cli.Command{
+			p.runCommand(), p.planCommand(), p.graphCommand(), p.listCommand(), p.checkCommand(), p.exportCommand(),
+			p.importCommand(), p.schemaCommand(), p.runsCommand(), p.serveCommand(),
+		},
+	}
+	_ = root.Walk(func(c *cli.Command) error {
+		c.OnUsageError, c.DisableSliceFlagSeparator, c.HideHelpCommand = usageError, true, c != root
+		return nil
+	})
+	return root
+}
+
+func moduleVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+func unknownCommand(_ context.Context, c *cli.Command) error {
+	if !c.Args().Present() {
+		return errors.Join(cli.ShowRootCommandHelp(c), status(exitUsage))
+	}
+	var names []string
+	for _, sub := range c.VisibleCommands() {
+		names = append(names, sub.Name)
+	}
+	return misuse(c, "unknown command %q%s", c.Args().First(), suggest.Hint(c.Args().First(), slices.Values(names)))
+}
+
+func usageError(_ context.Context, c *cli.Command, err error, _ bool) error {
+	typed, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
+	if !unknown {
+		return misuse(c, "%v", err)
+	}
+	var names []string
+	for _, flag := range slices.Concat(c.VisibleFlags(), c.VisiblePersistentFlags()) {
+		names = append(names, "--"+flag.Names()[0])
+	}
+	if len(c.Commands) > 0 && c.Args().Present() && c != c.Root() {
+		// The flags of a task type are unknown when the type itself is misspelt.
+		if hint := suggest.Hint(c.Args().First(), slices.Values(commandNames(c))); hint != "" {
+			return misuse(c, "unknown task type %q%s", c.Args().First(), hint)
+		}
+	}
+	return misuse(c, "unknown flag --%s%s", typed, suggest.Hint("--"+typed, slices.Values(names)))
+}
+
+func commandNames(c *cli.Command) (names []string) {
+	for _, sub := range c.Commands {
+		names = append(names, sub.Name)
+	}
+	return names
+}
+
+func misuse(c *cli.Command, format string, args ...any) error {
+	return fmt.Errorf("%s\nSee `%s --help`", fmt.Sprintf(format, args...), c.FullName())
+}
+
+// repeatable is a flag that may be given several times. The library would spell it twice in the help.
+type repeatable struct {
+	*cli.StringSliceFlag
+	value string // what the help calls it
+}
+
+func (f repeatable) String() string { return fmt.Sprintf("--%s %s\t%s", f.Name, f.value, f.Usage) }
+
+// oneArgument returns a command's only argument, or fallback if that is set and there is none.
+func oneArgument(c *cli.Command, what, fallback string) (string, error) {
+	switch {
+	case c.NArg() > 1:
+		return "", misuse(c, "%s takes one %s, and %q is a second", c.Name, what, c.Args().Get(1))
+	case c.NArg() == 0 && fallback == "":
+		return "", misuse(c, "%s needs a %s", c.Name, what)
+	}
+	return cmp.Or(c.Args().First(), fallback), nil
+}

@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/flow"
+)
+
+func (p *program) planCommand() *cli.Command {
+	return p.eitherCommand(&cli.Command{Name: "plan", Usage: "say what run would do, and why, without doing it", Flags: p.choiceFlags()}, p.planFlow, p.planTasks)
+}
+
+func (p *program) planFlow(ctx context.Context, c *cli.Command, g *flow.Graph) error {
+	options, err := p.flowOptions(c, g)
+	if err != nil {
+		return err
+	}
+	report, err := g.Plan(ctx, options, p.Workflow)
+	if errors.Is(err, flow.ErrNoRun) {
+		options.Resume = ""
+		report, err = g.Plan(ctx, options, p.Workflow)
+	}
+	return p.printPlan(report, err, "job")
+}
+
+func (p *program) planTasks(ctx context.Context, c *cli.Command, chosen selection) error {
+	if err := refuseFlowFlags(c); err != nil {
+		return err
+	}
+	w, err := p.workflowFor(chosen.roots)
+	if err != nil {
+		return err
+	}
+	report, err := w.Plan(ctx, chosen.roots...)
+	return p.printPlan(report, err, "task")
+}
+
+func (p *program) printPlan(report *junban.Report, planErr error, noun string) (err error) {
+	if report.Len() == 0 {
+		return planErr
+	}
+	if p.options.json {
+		err = report.WriteJSON(p.Stdout)
+	} else {
+		out := bufio.NewWriter(p.Stdout)
+		for result := range report.All() {
+			verb, name, why := result.State.String(), result.ID, flow.Reason(result)
+			if n, ok := flow.NodeOf(result.Task); ok {
+				name = n.Name
+			}
+			switch result.State {
+			case junban.Pending:
+				verb = "run"
+			case junban.Skipped:
+				verb = "skip"
+			case junban.Failed:
+				verb, why = "fail", headline(result.Err)
+			}
+			fmt.Fprintf(out, "%-7s %s\n", verb, printable(name+": "+why))
+		}
+		fmt.Fprintf(out, "%d of %s would run\n", report.Count(junban.Pending), count(report.Len(), noun))
+		err = out.Flush()
+	}
+	if err == nil && planErr != nil {
+		return status(exitFailed)
+	}
+	return outputError(err)
+}
+
+func (p *program) graphCommand() *cli.Command {
+	format := &cli.StringFlag{Name: "format", Destination: &p.options.format, Value: "dot", Usage: "`dot` or mermaid", Validator: func(name string) error {
+		if !strings.EqualFold(name, "dot") && !strings.EqualFold(name, "mermaid") {
+			return errors.New("write dot or mermaid")
+		}
+		return nil
+	}}
+	return p.eitherCommand(&cli.Command{Name: "graph", Usage: "print the graph as DOT or Mermaid", Flags: []cli.Flag{format}},
+		func(_ context.Context, _ *cli.Command, g *flow.Graph) error { return p.draw(standIns(g)) },
+		func(_ context.Context, _ *cli.Command, chosen selection) error { return p.draw(chosen.roots) })
+}
+
+// standIns are tasks with the shape of a flow, labelled by the names of its jobs.
+func standIns(g *flow.Graph) []junban.Task {
+	tasks, byNode := make([]junban.Task, len(g.Nodes)), make(map[*flow.Node]junban.Task, len(g.Nodes))
+	for i, n := range g.Nodes {
+		task := &junban.Func{Name: n.Name}
+		for _, parent := range n.After {
+			task.After = append(task.After, byNode[parent])
+		}
+		tasks[i], byNode[n] = task, task
+	}
+	return tasks
+}
+
+func (p *program) draw(roots []junban.Task) error {
+	dag, err := junban.NewDAG(roots...)
+	if err != nil {
+		return err
+	}
+	if strings.EqualFold(p.options.format, "mermaid") {
+		return outputError(dag.WriteMermaid(p.Stdout))
+	}
+	return outputError(dag.WriteDOT(p.Stdout))
+}

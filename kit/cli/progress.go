@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/junban/junban"
+)
+
+// progress is an Observer that keeps what the bar shows.
+type progress struct {
+	name     func(taskID string) string
+	workers  int
+	estimate func(junban.Task) time.Duration // may be nil
+
+	mu        sync.Mutex
+	tasks     []trackedTask // by Event.Index
+	order     []int         // requirements first
+	running   map[int]runningTask
+	counts    [junban.Canceled + 1]int
+	succeeded time.Duration // in all
+}
+
+type trackedTask struct {
+	state    junban.State
+	expected time.Duration
+	requires []int
+}
+
+type runningTask struct {
+	name  string
+	since time.Time
+}
+
+// snapshot is a run at one moment.
+type snapshot struct {
+	done, total, failed int
+	left                time.Duration // 0 when there is nothing to judge by
+	running             []runningTask // longest first
+}
+
+func newProgress(name func(string) string, workers int, estimate func(junban.Task) time.Duration) *progress {
+	return &progress{name: name, workers: workers, estimate: estimate, running: map[int]runningTask{}}
+}
+
+func (p *progress) Observe(e junban.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch e.Kind {
+	case junban.TaskAdded:
+		p.tasks = append(p.tasks, make([]trackedTask, max(0, e.Index+1-len(p.tasks)))...)
+		p.tasks[e.Index] = trackedTask{state: e.State, requires: slices.Clone(e.Requires)}
+		if p.estimate != nil {
+			p.tasks[e.Index].expected = p.estimate(e.Task)
+		}
+		p.order = append(p.order, e.Index)
+		p.counts[e.State]++
+	case junban.TaskChanged:
+		t := &p.tasks[e.Index]
+		if e.State == junban.Succeeded {
+			p.succeeded += e.End.Sub(e.Start)
+		}
+		p.counts[t.state]--
+		p.counts[e.State]++
+		if t.state = e.State; e.State == junban.Running {
+			p.running[e.Index] = runningTask{p.name(e.ID), e.Time}
+		} else {
+			delete(p.running, e.Index)
+		}
+	}
+}
+
+func (p *progress) snapshot(now time.Time) snapshot {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return snapshot{
+		done: len(p.order) - p.counts[junban.Pending] - p.counts[junban.Running], total: len(p.order), failed: p.counts[junban.Failed],
+		left: p.timeLeft(now),
+		running: slices.SortedFunc(maps.Values(p.running), func(a, b runningTask) int {
+			return cmp.Or(a.since.Compare(b.since), cmp.Compare(a.name, b.name))
+		}),
+	}
+}
+
+// timeLeft is bound by the longest chain that remains, and by the work for each worker. A task with no past is taken
+// to need as long as this run's have on average.
+func (p *progress) timeLeft(now time.Time) time.Duration {
+	usual := p.succeeded / time.Duration(max(p.counts[junban.Succeeded], 1))
+	var chain, work time.Duration
+	ends := make([]time.Duration, len(p.tasks))
+	for _, i := range p.order {
+		t := &p.tasks[i]
+		for _, required := range t.requires {
+			ends[i] = max(ends[i], ends[required])
+		}
+		if t.state == junban.Pending || t.state == junban.Running {
+			left := cmp.Or(t.expected, usual)
+			if t.state == junban.Running {
+				left = max(0, left-now.Sub(p.running[i].since))
+			}
+			ends[i] += left
+			chain, work = max(chain, ends[i]), work+left
+		}
+	}
+	return max(chain, work/time.Duration(p.workers))
+}

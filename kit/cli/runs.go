@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mattn/go-runewidth"
+	"github.com/urfave/cli/v3"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/history"
+)
+
+var statuses = []history.Status{history.Running, history.Succeeded, history.Failed, history.Canceled, history.Interrupted, history.Missed}
+
+func (p *program) runsCommand() *cli.Command {
+	return &cli.Command{
+		Name: "runs", Usage: "list past runs, newest first, or prune them", ArgsUsage: "[DIR | FILE]",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "status", Usage: fmt.Sprintf("only runs with this `STATUS`: %s", strings.Trim(fmt.Sprint(statuses), "[]"))},
+			&cli.IntFlag{Name: "limit", Aliases: []string{"n"}, Value: 20, Validator: positive, Usage: "list at most `N` runs"},
+			&cli.BoolFlag{Name: "json", Usage: "print them as JSON"},
+			&cli.StringFlag{Name: "prune", Usage: "delete the runs in DIR that are older than `AGE`, such as 30d or 12h, with their logs"},
+			&cli.IntFlag{Name: "keep", Value: 1, Validator: positive, Usage: "when pruning, keep the newest `N` runs of each flow"},
+		},
+		Action: p.runs,
+	}
+}
+
+func (p *program) runs(ctx context.Context, c *cli.Command) error {
+	dir, err := oneArgument(c, "directory or flow file", ".")
+	if err != nil {
+		return err
+	}
+	filter := history.Filter{Status: history.Status(strings.ToLower(c.String("status"))), Limit: c.Int("limit")}
+	if info, err := os.Stat(dir); err != nil {
+		return err
+	} else if !info.IsDir() {
+		dir, filter.Flow = filepath.Dir(dir), filepath.Base(dir)
+	}
+	switch {
+	case filter.Status != "" && !slices.Contains(statuses, filter.Status):
+		return misuse(c, "--status: %q is not one of %v", filter.Status, statuses)
+	case c.IsSet("prune") && (filter.Flow != "" || filter.Status != ""):
+		return misuse(c, "--prune is for all the runs in a directory, so it takes no flow file and no --status")
+	case c.IsSet("prune"):
+		return p.prune(ctx, c, dir)
+	case c.IsSet("keep"):
+		return misuse(c, "--keep goes with --prune")
+	}
+	runs := []history.Run{}
+	err = withHistory(dir, func(store *history.Store) error {
+		found, err := store.Runs(ctx, filter)
+		runs = append(runs, found...)
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case c.Bool("json"):
+		return p.printJSON(runs)
+	case len(runs) == 0:
+		return p.print([]byte("no runs\n"))
+	}
+	return p.print(runsTable(runs, time.Now()))
+}
+
+// withHistory does nothing where nothing has been recorded.
+func withHistory(dir string, use func(*history.Store) error) error {
+	store, err := history.OpenExisting(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return failure{err}
+	}
+	return outputError(errors.Join(use(store), store.Close()))
+}
+
+func (p *program) prune(ctx context.Context, c *cli.Command, dir string) error {
+	age, err := time.ParseDuration(c.String("prune"))
+	if number, inDays := strings.CutSuffix(c.String("prune"), "d"); inDays {
+		var days uint64
+		days, err = strconv.ParseUint(number, 10, 16)
+		age = time.Duration(days) * 24 * time.Hour
+	}
+	if err != nil || age < 0 {
+		return misuse(c, "--prune: %q is not an age such as 30d or 12h", c.String("prune"))
+	}
+	records := 0
+	err = withHistory(dir, func(store *history.Store) (err error) {
+		records, err = store.Prune(ctx, history.Retention{OlderThan: age, Keep: c.Int("keep")})
+		return err
+	})
+	logs, logsErr := flow.Prune(dir, time.Now().Add(-age), c.Int("keep"))
+	fmt.Fprintf(p.Stdout, "deleted %s from the history, and the files of %s\n", count(records, "record"), count(logs, "flow run"))
+	return outputError(errors.Join(err, logsErr))
+}
+
+// runsTable pads by hand, since text/tabwriter takes a Japanese character to be one cell wide.
+func runsTable(runs []history.Run, now time.Time) []byte {
+	rows := [][]string{{"ID", "WORKFLOW", "STATUS", "STARTED", "TOOK", "BY", "TASKS"}}
+	for _, run := range runs {
+		rows = append(rows, []string{
+			fmt.Sprint(run.ID), strings.ReplaceAll(printable(cmp.Or(run.Flow, run.Name)), "\n", " "), string(run.Status),
+			run.Start.Local().Format(time.DateTime), roughly(cmp.Or(run.End, now).Sub(run.Start)), string(run.Trigger),
+			tally(func(state junban.State) int { return run.Counts[state] }),
+		})
+	}
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], runewidth.StringWidth(cell))
+		}
+	}
+	var table []byte
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = runewidth.FillRight(cell, widths[i])
+		}
+		table = fmt.Appendln(table, strings.TrimRight(strings.Join(row, "  "), " "))
+	}
+	return table
+}

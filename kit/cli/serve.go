@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/junban/junban/kit/console"
+)
+
+const tokenVariable = "JUNBAN_TOKEN"
+
+func (p *program) serveCommand() *cli.Command {
+	return &cli.Command{
+		Name: "serve", Usage: "serve the console for the flows in a directory, and run them on their schedules", ArgsUsage: "[DIR]",
+		Description: "It prints the URL to open, with a random token. Set " + tokenVariable + " to keep one token over restarts.",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "addr", Value: "127.0.0.1:0", Usage: "listen on `HOST:PORT`; port 0 picks a free one"},
+			repeatable{&cli.StringSliceFlag{Name: "allow-host", Usage: "also answer to this host name, as behind a proxy; may be repeated"}, "NAME"},
+			&cli.BoolFlag{Name: "no-schedules", Usage: "start no flow by its schedule"},
+			&cli.BoolFlag{Name: "no-shell", Usage: "refuse sh jobs and hooks"},
+		},
+		Action: func(ctx context.Context, c *cli.Command) error {
+			dir, err := oneArgument(c, "directory", ".")
+			if err != nil {
+				return err
+			}
+			config := console.Config{
+				Dir: dir, Registry: p.types, Shell: !c.Bool("no-shell"), Schedules: !c.Bool("no-schedules"), Hosts: c.StringSlice("allow-host"),
+				Workflow: p.Workflow, Token: os.Getenv(tokenVariable), Logger: slog.New(slog.NewTextHandler(p.Stderr, nil)),
+			}
+			if err := os.Unsetenv(tokenVariable); err != nil { // jobs would inherit it, and might log it
+				return err
+			}
+			return console.Serve(ctx, config, c.String("addr"), func(url string) { fmt.Fprintln(p.Stdout, url) })
+		},
+	}
+}

@@ -1,0 +1,286 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/registry"
+)
+
+// maxRoots stops a mistyped year in a range of dates.
+const maxRoots = 100_000
+
+// selection is the tasks that a command line names.
+type selection struct {
+	name  string
+	roots []junban.Task
+	words []string // that name them again
+}
+
+// typeCommands makes a subcommand of each task type, with a flag for each field.
+func (p *program) typeCommands(action func(context.Context, *cli.Command, selection) error) []*cli.Command {
+	var commands []*cli.Command
+	for _, t := range p.types.Types() {
+		c := &cli.Command{Name: p.shortName(t), Usage: t.Help}
+		for _, field := range t.Fields {
+			c.Flags = append(c.Flags, flagFor(field))
+		}
+		c.Action = func(ctx context.Context, c *cli.Command) error {
+			if c.Args().Present() {
+				return misuse(c, "unexpected argument %q; a task's fields are flags", c.Args().First())
+			}
+			chosen, err := selectTasks(c, t)
+			if err != nil {
+				return misuse(c, "%v", err)
+			}
+			return action(ctx, c, chosen)
+		}
+		commands = append(commands, c)
+	}
+	return commands
+}
+
+// shortName leaves out the package where no other type has the same name.
+func (p *program) shortName(t *registry.Type) string {
+	_, short, _ := strings.Cut(t.Name, ".")
+	if found, _ := p.types.Lookup(short); found == t {
+		return short
+	}
+	return t.Name
+}
+
+// spellType lets a type be typed in any way that the registry knows, where the library wants a subcommand's exact name.
+func (p *program) spellType(args []string) []string {
+	if len(args) > 1 && slices.Contains([]string{"run", "plan", "graph"}, args[0]) {
+		if t, err := p.types.Lookup(args[1]); err == nil {
+			return slices.Concat(args[:1], []string{p.shortName(t)}, args[2:])
+		}
+	}
+	return args
+}
+
+func valueName(field registry.Field) string {
+	switch field.Kind {
+	case registry.Date:
+		return "DATE[..DATE]"
+	case registry.List:
+		return strings.ToUpper(string(field.Elem)) + ",..."
+	case registry.Map:
+		return "KEY=VALUE"
+	case registry.Object, registry.Task:
+		return "JSON"
+	}
+	return strings.ToUpper(string(field.Kind))
+}
+
+func flagFor(field registry.Field) cli.Flag {
+	if field.Kind == registry.Bool {
+		return &cli.BoolFlag{Name: field.Flag, Usage: describe(field), HideDefault: true}
+	}
+	return repeatable{&cli.StringSliceFlag{Name: field.Flag, Usage: describe(field)}, valueName(field)}
+}
+
+func describe(field registry.Field) string {
+	switch {
+	case field.Required:
+		return strings.TrimSpace(field.Help + " (required)")
+	case field.Default != "":
+		return strings.TrimSpace(field.Help + " (default: " + field.Default + ")")
+	}
+	return field.Help
+}
+
+// selectTasks builds a task from the flags, or one for each day where a date is a range.
+func selectTasks(c *cli.Command, t *registry.Type) (selection, error) {
+	chosen := selection{name: t.Name, words: []string{c.Name}}
+	combinations := []map[string]any{{}}
+	for _, field := range t.Fields {
+		if !c.IsSet(field.Flag) {
+			if field.Required {
+				return chosen, fmt.Errorf("%s needs --%s %s", c.Name, field.Flag, valueName(field))
+			}
+			continue
+		}
+		typed := c.StringSlice(field.Flag)
+		if field.Kind == registry.Bool {
+			typed = []string{fmt.Sprint(c.Bool(field.Flag))}
+		}
+		for _, text := range typed {
+			chosen.words = append(chosen.words, "--"+field.Flag+"="+text)
+		}
+		values, err := flagValues(field, typed)
+		if err != nil {
+			return chosen, fmt.Errorf("--%s: %w", field.Flag, err)
+		}
+		if len(values)*len(combinations) > maxRoots {
+			return chosen, fmt.Errorf("--%s: the dates make more than %d tasks", field.Flag, maxRoots)
+		}
+		var wider []map[string]any
+		for _, combination := range combinations {
+			for _, value := range values {
+				wider = append(wider, maps.Clone(combination))
+				wider[len(wider)-1][field.Name] = value
+			}
+		}
+		combinations = wider
+	}
+	for _, values := range combinations {
+		task, err := t.Build(values)
+		if err != nil {
+			return chosen, err
+		}
+		chosen.roots = append(chosen.roots, task)
+	}
+	return chosen, nil
+}
+
+// flagValues returns one value for the field, or for dates as many as were named.
+func flagValues(field registry.Field, typed []string) ([]any, error) {
+	isJSON := len(typed) == 1 && strings.IndexAny(typed[0], "[{") == 0
+	switch {
+	case field.Kind == registry.Date:
+		return dates(splitCommas(typed))
+	case field.Kind == registry.List && !isJSON:
+		return []any{splitCommas(typed)}, nil
+	case field.Kind == registry.Map && !isJSON:
+		pairs, err := keyValues(typed)
+		members := map[string]any{}
+		for key, value := range pairs {
+			members[key] = value
+		}
+		return []any{members}, err
+	case len(typed) > 1:
+		return nil, fmt.Errorf("it takes one value, and was given %q", typed)
+	}
+	return []any{typed[0]}, nil
+}
+
+func splitCommas(typed []string) (items []string) {
+	for _, item := range strings.Split(strings.Join(typed, ","), ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+func keyValues(typed []string) (map[string]string, error) {
+	pairs := map[string]string{}
+	for _, pair := range typed {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, fmt.Errorf("%q is not KEY=VALUE", pair)
+		}
+		pairs[key] = value
+	}
+	return pairs, nil
+}
+
+func dates(ranges []string) (days []any, err error) {
+	if len(ranges) == 0 {
+		ranges = []string{""} // for ParseDate to say what a date is
+	}
+	for _, text := range ranges {
+		from, to, isRange := strings.Cut(text, "..")
+		if !isRange {
+			to = from
+		}
+		first, err := junban.ParseDate(from)
+		if err != nil {
+			return nil, err
+		}
+		last, err := junban.ParseDate(to)
+		if err != nil {
+			return nil, err
+		}
+		if last.Before(first) {
+			return nil, fmt.Errorf("the range %s ends before it starts", text)
+		}
+		for day := first; !day.After(last) && len(days) <= maxRoots; day = day.AddDays(1) {
+			days = append(days, day)
+		}
+	}
+	return days, nil
+}
+
+func (p *program) listCommand() *cli.Command {
+	return &cli.Command{
+		Name: "list", Usage: "list the task types and their flags", Hidden: len(p.Tasks) == 0,
+		Flags: []cli.Flag{&cli.BoolFlag{Name: "json", Usage: "print them as JSON"}},
+		Action: func(_ context.Context, c *cli.Command) error {
+			if c.Bool("json") {
+				return p.printJSON(append([]*registry.Type{}, p.types.Types()...))
+			}
+			table := tabwriter.NewWriter(p.Stdout, 0, 0, 2, ' ', 0)
+			for _, t := range p.types.Types() {
+				fmt.Fprintln(table, strings.TrimSuffix(p.shortName(t)+": "+t.Help, ": "))
+				for _, field := range t.Fields {
+					fmt.Fprintf(table, "  %s\n", flagFor(field))
+				}
+			}
+			return outputError(table.Flush())
+		},
+	}
+}
+
+func (p *program) printJSON(value any) error {
+	encoder := json.NewEncoder(p.Stdout)
+	encoder.SetIndent("", "  ")
+	return outputError(encoder.Encode(value))
+}
+
+// forcing returns the Workflow.Force that --force and --redo ask for.
+func (p *program) forcing(roots []junban.Task) (func(junban.Task) bool, error) {
+	base := p.Workflow.Force
+	if !p.options.force && len(p.options.redo) == 0 {
+		return base, nil
+	}
+	types, ids := map[string]bool{}, map[string]bool{}
+	if len(p.options.redo) > 0 {
+		// The graph has types that were never registered, so it is the graph that tells a misspelt one.
+		dag, err := junban.NewDAG(roots...)
+		if err != nil {
+			return nil, err
+		}
+		present := map[string]bool{}
+		for _, task := range dag.Sorted() {
+			present[junban.TypeName(task)] = true
+		}
+		for _, typed := range p.options.redo {
+			found := false
+			for name := range present {
+				if _, short, _ := strings.Cut(name, "."); strings.EqualFold(typed, name) || strings.EqualFold(typed, short) {
+					types[name], found = true, true
+				}
+			}
+			if !found {
+				return nil, fmt.Errorf("--redo: the graph has no task of type %q; it has %s", typed, strings.Join(slices.Sorted(maps.Keys(present)), ", "))
+			}
+		}
+	}
+	for _, root := range roots {
+		if id, err := junban.ID(root); err == nil && p.options.force {
+			ids[id] = true
+		}
+	}
+	rootType := junban.TypeName(roots[0])
+	return func(task junban.Task) bool {
+		name := junban.TypeName(task)
+		if types[name] || base != nil && base(task) {
+			return true
+		}
+		if name != rootType {
+			return false
+		}
+		id, _ := junban.ID(task)
+		return ids[id]
+	}, nil
+}
