@@ -215,7 +215,7 @@ func (s *survey) fail(i int32, err error) {
 func (s *survey) extend(ctx context.Context, n *nodes, end int32, sweep bool) {
 	from := s.first + int32(len(s.findings))
 	s.findings = append(s.findings, make([]finding, end-from)...)
-	c := check{ctx: ctx, outputs: make([]Target, 0, end-from), local: claim.Checker{Own: localClaims(ctx), Sweep: sweep}}
+	c := check{ctx: ctx, outputs: make([]Target, 0, end-from), local: claim.Checker{Above: localClaims(ctx), Sweep: sweep}}
 	ends := make([]int32, end-from)
 	for i := from; i < end; i++ {
 		if n.is(i, forced) && !n.is(i, isInput) {

@@ -190,8 +190,17 @@ func (m *making) finished(ctx context.Context) (bool, error) {
 	if len(m.outputs) == 0 || slices.ContainsFunc(m.claims, Claim.Unfinished) {
 		return false, nil
 	}
-	absent, err := m.firstAbsent(ctx)
-	return absent == nil, err
+	if absent, err := m.firstAbsent(ctx); absent != nil {
+		return false, err
+	}
+	for _, output := range m.outputs {
+		if place, ok := plainLocal(output); ok { // it may lie in another run's unfinished directory
+			if exists, err := place.exists(ctx); !exists {
+				return false, err
+			}
+		}
+	}
+	return true, nil
 }
 
 func (m *making) firstAbsent(ctx context.Context) (_ Target, err error) {

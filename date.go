@@ -109,9 +109,9 @@ func Hours(first, last Date, zone *time.Location) []time.Time {
 	var hours []time.Time
 	for t, end := first.In(zone), last.AddDays(1).In(zone); t.Before(end); {
 		hours = append(hours, t)
-		// After a change of half an hour, the next hour is less than an hour away.
-		next := t.Add(time.Hour)
-		t = next.Add(-time.Duration(next.Minute()) * time.Minute)
+		if t = t.Add(time.Hour); t.Minute() != 0 { // the clocks changed by half an hour
+			t = t.Add(time.Duration(60-t.Minute()) * time.Minute)
+		}
 	}
 	return hours
 }

@@ -142,7 +142,8 @@ func holdsWorkingDir(path string) bool {
 }
 
 func (p localPlace) exists(ctx context.Context) (bool, error) {
-	checker := claim.Checker{Own: localClaims(ctx)}
+	own := localClaims(ctx)
+	checker := claim.Checker{Own: own, Above: own}
 	status, err := checker.Check(p.path, p.isDir)
 	return status == claim.Finished, err
 }

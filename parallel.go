@@ -149,7 +149,7 @@ func (r *run) begin(step sched.Step) job {
 		}
 	}
 	if d := r.details.At(i); d != nil {
-		if d.waiting = ""; d.stretches != nil {
+		if d.waiting, d.retrying = "", false; d.stretches != nil {
 			d.stretches = append(d.stretches, stretch{r.clock, r.clock})
 		}
 	}
@@ -239,6 +239,7 @@ func (r *run) applyFailure(i int32, err error) {
 		return
 	}
 	wait := p.backoff(d.failures)
+	d.retrying = true
 	r.sleep(i, fmt.Sprintf("retry %d of %d in %v", d.failures, p.Retries, rounded(wait)), wait)
 }
 

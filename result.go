@@ -95,8 +95,12 @@ func (r *run) standing(i int32, state State) standing {
 func (r *run) result(n *nodes, i int32, id string, s *standing) Result {
 	result := Result{Task: n.task(i), ID: id, Type: n.tasks.TypeName(i), State: s.state}
 	switch s.state {
-	case Failed, Pending:
+	case Failed:
 		result.Err = s.err
+	case Pending:
+		if s.retrying {
+			result.Err = s.err
+		}
 	case Blocked:
 		result.Err = n.fail(s.cause, s.err)
 	case Canceled:

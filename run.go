@@ -64,10 +64,11 @@ type detail struct {
 
 // A story is the part of a detail that goes into a Result.
 type story struct {
-	err     error
-	stale   string // why
-	note    string
-	waiting string // why it has given its worker back
+	err      error
+	stale    string // why
+	note     string
+	waiting  string // why it has given its worker back
+	retrying bool   // it waits out a backoff
 }
 
 type stretch struct{ start, end time.Duration }

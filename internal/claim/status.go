@@ -27,7 +27,8 @@ const (
 // written, the claim is still there at the second look, or the work has
 // succeeded since. The other order could miss a claim made in between.
 type Checker struct {
-	Own   *Set // claims to look past
+	Own   *Set // claims on outputs to look past
+	Above *Set // claims on the directories above them to look past
 	Sweep bool // remove the empty claims of processes that died
 
 	enclosed sync.Map // directory to bool
@@ -56,7 +57,7 @@ func (c *Checker) Alone(path string, isDir bool) (Status, error) {
 	if lookErr != nil && !errors.Is(lookErr, fs.ErrNotExist) {
 		return Missing, lookErr
 	}
-	owed, err := c.owed(o)
+	owed, err := c.owed(o, c.Own)
 	switch {
 	case err != nil:
 		return Missing, err
@@ -90,7 +91,7 @@ func checkKind(path string, info fs.FileInfo, isDir bool) (Status, error) {
 	return Missing, fmt.Errorf("%s is a directory, not a file; use junban.Dir, or move it away", path)
 }
 
-func (c *Checker) owed(o output) (bool, error) {
+func (c *Checker) owed(o output, own *Set) (bool, error) {
 	info, err := os.Lstat(o.sibling(roleClaim))
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENAMETOOLONG):
@@ -98,7 +99,7 @@ func (c *Checker) owed(o output) (bool, error) {
 	case err != nil:
 		return false, err
 	case info.Size() > 0:
-		return !c.Own.has(o.name, info), nil
+		return !own.has(o.name, info), nil
 	case c.Sweep:
 		if claim, err := Acquire(o.path()); err == nil {
 			claim.Release()
@@ -122,7 +123,7 @@ func (c *Checker) inside(dir string) bool {
 		return known.(bool)
 	}
 	// A directory that we may not look at cannot be one that we have claimed.
-	owed, _ := c.owed(outputAt(dir))
+	owed, _ := c.owed(outputAt(dir), c.Above)
 	if !owed {
 		_, err := os.Readlink(dir)
 		owed = err == nil && c.leadsInside(dir) || c.inside(parent)
@@ -151,7 +152,7 @@ func Open(path string, own *Set) (*os.File, error) {
 		if err != nil {
 			return nil, err
 		}
-		checker := Checker{Own: own}
+		checker := Checker{Own: own, Above: own}
 		status, err := checker.Check(path, false)
 		if status == Finished && stillAt(file, path) {
 			return file, nil

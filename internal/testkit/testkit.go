@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"testing"
 	"time"
 
@@ -72,8 +73,13 @@ func (c *Child) Kill() bool {
 	return err == nil && c.err != nil && c.output.Len() == 0
 }
 
-// Exited is closed when the child has ended.
-func (c *Child) Exited() <-chan struct{} { return c.exited }
+// Interrupt is Ctrl-C. Windows cannot send that to one process, so there it kills.
+func (c *Child) Interrupt() error {
+	if runtime.GOOS == "windows" {
+		return c.cmd.Process.Kill()
+	}
+	return c.cmd.Process.Signal(os.Interrupt)
+}
 
 // Result waits for the child, and returns what it printed and how it ended.
 func (c *Child) Result() (string, error) {

@@ -1,0 +1,263 @@
+package junban_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/internal/testkit"
+)
+
+// A shop builds files from files in the working directory, under Fingerprints.
+type shop struct {
+	*testing.T
+	junban.Workflow
+}
+
+func newShop(t *testing.T, sources ...string) *shop {
+	t.Chdir(t.TempDir())
+	for _, name := range sources {
+		testkit.Write(t, name, name)
+	}
+	return &shop{t, junban.Workflow{Fingerprints: "store", NoSync: true}}
+}
+
+func source(name string) junban.Task { return junban.External(junban.File(name)) }
+
+// upper makes a file of another in capitals, so some edits change nothing.
+func upper(name, from string, after ...junban.Task) *job {
+	return newJob(name, func(context.Context) error {
+		text, err := os.ReadFile(from)
+		return errors.Join(err, os.WriteFile(name, bytes.ToUpper(text), 0o666))
+	}, after...).making(junban.File(name))
+}
+
+// rebuilds runs the roots, and checks which files it made and that a plan foresaw them.
+func (s *shop) rebuilds(root junban.Task, want ...string) *junban.Report {
+	s.Helper()
+	before := testkit.Tree(s.T, ".")
+	plan, err := s.Plan(s.Context(), root)
+	require.NoError(s, err)
+	require.Equal(s, before, testkit.Tree(s.T, "."))
+
+	report := mustRun(s.T, s.Workflow, root)
+	var made []string
+	for result := range report.All() {
+		if result.State == succeeded && result.Task.Output() != nil {
+			made = append(made, result.Task.Output().String())
+		}
+	}
+	require.ElementsMatch(s, want, made)
+	for planned := range plan.All() {
+		if planned.State == skipped {
+			require.Equal(s, skipped, resultOf(s.T, report, planned.Task).State, planned.ID)
+		} else if len(want) == 0 {
+			require.Nil(s, planned.Task.Output(), planned.Reason)
+		}
+	}
+	return report
+}
+
+func TestOnlyAChangeOfContentRebuilds(t *testing.T) {
+	s := newShop(t, "src")
+	mid := upper("mid", "src", source("src"))
+	top := upper("top", "mid", mid)
+	s.rebuilds(top, "mid", "top")
+	s.rebuilds(top)
+
+	require.NoError(t, os.Chtimes("src", time.Now(), time.Now().Add(time.Hour)))
+	s.rebuilds(top)
+
+	testkit.Write(t, "src", "SRC")
+	require.Contains(t, resultOf(t, s.rebuilds(top, "mid"), mid).Reason, "its input src changed")
+	require.NoError(t, os.Remove("mid"))
+	s.rebuilds(top, "mid")
+
+	testkit.Write(t, "src", "new")
+	s.rebuilds(top, "mid", "top")
+	require.Equal(t, "NEW", testkit.Read(t, "top"))
+}
+
+func TestANewVersionOrSetOfRequirementsRebuilds(t *testing.T) {
+	s := newShop(t, "a", "b")
+	reason := func(task *job) string { return resultOf(t, s.rebuilds(task, "out"), task).Reason }
+	s.rebuilds(upper("out", "a", source("a")), "out")
+	require.Contains(t, reason(upper("out", "a", source("a"), source("b"))), `now requires External("b")`)
+	s.rebuilds(upper("out", "a", source("b"), source("a"), source("b")))
+	require.Contains(t, reason(upper("out", "a", source("b"))), `no longer requires External("a")`)
+	require.Contains(t, reason(upper("out", "a", source("b")).with(junban.Policy{Version: "2"})), "Version")
+}
+
+func TestARequirementWithoutOutputsStandsForItsOwn(t *testing.T) {
+	s := newShop(t, "src")
+	top := upper("top", "src", newJob("outer", nil, newJob("inner", nil, source("src"))))
+	s.rebuilds(top, "top")
+	s.rebuilds(top)
+	testkit.Write(t, "src", "new")
+	require.Contains(t, resultOf(t, s.rebuilds(top, "top"), top).Reason, "its input src changed")
+}
+
+func TestADirectoryCountsByNamesAndContent(t *testing.T) {
+	s := newShop(t, "dir/sub/a")
+	top := writer("top", "", junban.External(junban.Dir("dir")))
+	s.rebuilds(top, "top")
+	s.rebuilds(top)
+	require.NoError(t, os.Rename("dir/sub/a", "dir/sub/b"))
+	s.rebuilds(top, "top")
+	testkit.Write(t, "dir/sub/b", "new")
+	s.rebuilds(top, "top")
+}
+
+func TestATargetWithNoContentChangesWhenItsTaskRuns(t *testing.T) {
+	s := newShop(t, "src")
+	top := writer("top", "", flagger("table", source("src")))
+	s.rebuilds(top, "table", "top")
+	s.rebuilds(top)
+	testkit.Write(t, "src", "new")
+	s.rebuilds(top.After[0], "table")
+	s.rebuilds(top, "top")
+}
+
+func needing(name, from string, tasks ...junban.Task) *job {
+	j := upper(name, from)
+	do := j.Do
+	j.Do = func(ctx context.Context) error {
+		if err := junban.Need(ctx, tasks...); err != nil {
+			return err
+		}
+		return do(ctx)
+	}
+	return j
+}
+
+func TestInputsIncludeAllUpstreamOfNeed(t *testing.T) {
+	for name, wrap := range map[string]func(junban.Task) junban.Task{
+		"directly":        func(task junban.Task) junban.Task { return task },
+		"through a group": func(task junban.Task) junban.Task { return newJob("group", needs(task)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShop(t, "src")
+			low := upper("low", "src", source("src"))
+			top := needing("top", "mid", wrap(upper("mid", "low", newJob("static group", nil, low))))
+			s.rebuilds(top, "low", "mid", "top")
+			s.rebuilds(top)
+			testkit.Write(t, "src", "new")
+			require.Contains(t, resultOf(t, s.rebuilds(top, "low", "mid", "top"), top).Reason, "its input src changed")
+			require.NoError(t, os.Remove("low"))
+			s.rebuilds(top, "low", "top")
+			s.rebuilds(top)
+		})
+	}
+}
+
+func TestARequirementWithoutOutputsPassesOnWhatItNeeds(t *testing.T) {
+	s := newShop(t, "src")
+	top := upper("top", "src", newJob("finder", needs(source("src"))))
+	s.rebuilds(top, "top")
+	s.rebuilds(top)
+	testkit.Write(t, "src", "new")
+	s.rebuilds(top, "top")
+}
+
+func TestANeededTaskThatTheRunRebuildsIsWaitedFor(t *testing.T) {
+	atEachWidth(t, func(t *testing.T, w junban.Workflow) {
+		s := newShop(t)
+		s.Concurrency = w.Concurrency
+		for _, version := range []string{"one", "two"} {
+			low := writer("low", version).with(junban.Policy{Version: version})
+			root := newJob("root", nil, needing("top", "low", low), low)
+			s.rebuilds(root, "low", "top")
+			s.rebuilds(root)
+		}
+	})
+}
+
+func TestOutputsWithNoRecordAreAdoptedUnlessAnInputWasRebuilt(t *testing.T) {
+	s := newShop(t, "src", "mid", "top")
+	top := upper("top", "mid", upper("mid", "src", source("src")))
+	s.rebuilds(top)
+	testkit.Write(t, "src", "new")
+	s.rebuilds(top, "mid", "top")
+
+	require.NoError(t, errors.Join(os.RemoveAll("store"), os.Remove("mid")))
+	s.rebuilds(top, "mid", "top")
+}
+
+func TestAStopBetweenARebuildAndItsDependentAdoptsNothing(t *testing.T) {
+	s := newShop(t, "src", "top")
+	mid := upper("mid", "src", source("src"))
+	ctx, cancel := context.WithCancel(t.Context())
+	stopper := newJob("stopper", func(context.Context) error { cancel(); return nil }, mid)
+	_, err := s.Workflow.Run(ctx, upper("top", "mid", mid, stopper))
+	require.ErrorIs(t, err, context.Canceled)
+	s.rebuilds(upper("top", "mid", mid), "top")
+}
+
+func TestAnInputEditedDuringARunRebuildsNextTime(t *testing.T) {
+	s := newShop(t, "src")
+	task := upper("out", "src", source("src"))
+	build := task.Do
+	task.Do = func(ctx context.Context) error {
+		return errors.Join(build(ctx), os.WriteFile("src", []byte("new"), 0o666))
+	}
+	s.rebuilds(task, "out")
+	s.rebuilds(task, "out")
+	s.rebuilds(task)
+}
+
+func TestALargeFileEditedUnderItsOldSizeAndTimeIsSeen(t *testing.T) {
+	s := newShop(t)
+	when, task := time.Now().Add(-time.Hour), writer("out", "", source("large"))
+	for _, letter := range "ab" {
+		testkit.Write(t, "large", string(bytes.Repeat([]byte{byte(letter)}, 1<<20)))
+		require.NoError(t, os.Chtimes("large", when, when))
+		s.rebuilds(task, "out")
+		s.rebuilds(task)
+	}
+}
+
+func TestAStoreCutShortAtAnyByteNeverSkipsAStaleTask(t *testing.T) {
+	s := newShop(t, "src")
+	task := upper("out", "src", source("src"))
+	s.rebuilds(task, "out")
+	records := testkit.Tree(t, "store")
+	require.Len(t, records, 1)
+	for name, record := range records {
+		for cut := range len(record) + 1 {
+			testkit.Write(t, "src", fmt.Sprint("edit ", cut))
+			testkit.Write(t, filepath.Join("store", name), record[:cut])
+			require.Equal(t, succeeded, resultOf(t, mustRun(t, s.Workflow, task), task).State, "cut at %d", cut)
+		}
+		testkit.Write(t, filepath.Join("store", name), "junban fingerprint 2\nunknown")
+		require.ErrorContains(t, runInChild(s.Workflow, task), "newer Junban")
+	}
+}
+
+func TestTwoRunsRebuildAStaleTaskOnce(t *testing.T) {
+	s := newShop(t, "src")
+	task := rows("out", sleep(0))
+	task.After = []junban.Task{source("src")}
+	s.rebuilds(task, "out")
+	testkit.Write(t, "src", "new")
+	synctest.Test(t, func(t *testing.T) {
+		// The sensor lets both runs find the task stale before either has begun.
+		task := sensing{task, func(ctx context.Context) (bool, error) { return true, sleep(time.Second)(ctx) }}
+		var runs sync.WaitGroup
+		for range 2 {
+			runs.Go(func() { assert.NoError(t, runInChild(s.Workflow, task)) })
+		}
+		runs.Wait()
+	})
+	require.Equal(t, 2, task.runs())
+}

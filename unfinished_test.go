@@ -1,0 +1,328 @@
+package junban_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/internal/testkit"
+)
+
+func appendTo(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
+}
+
+var halfOfRows = strings.Repeat("row\n", 50)
+
+// rows appends 100 rows straight to the final path, and calls midway after 50.
+func rows(path string, midway func(context.Context) error) *job {
+	return newJob("rows", func(ctx context.Context) error {
+		if err := errors.Join(appendTo(path, halfOfRows), midway(ctx)); err != nil || ctx.Err() != nil {
+			return err
+		}
+		return appendTo(path, halfOfRows)
+	}).making(junban.File(path))
+}
+
+func parts(dir, prefix string, midway func(context.Context) error) *job {
+	return newJob("parts", func(ctx context.Context) error {
+		err := os.Mkdir(dir, 0o777)
+		for i := 0; i < 10 && err == nil; i++ {
+			if err = os.WriteFile(filepath.Join(dir, fmt.Sprint(prefix, i)), nil, 0o666); i == 2 {
+				err = midway(ctx)
+			}
+		}
+		return err
+	}).making(junban.Dir(dir))
+}
+
+func carryOn(context.Context) error { return nil }
+
+func runInChild(w junban.Workflow, tasks ...junban.Task) error {
+	_, err := w.Run(context.Background(), tasks...)
+	return err
+}
+
+func init() {
+	hangs := func(signal string) func(context.Context) error {
+		return func(context.Context) error { return hang(signal) }
+	}
+	roles["rows"] = func(args []string) error { return runInChild(junban.Workflow{}, rows(args[1], hangs(args[0]))) }
+	roles["parts"] = func(args []string) error {
+		return runInChild(junban.Workflow{}, parts(args[1], "dead", hangs(args[0])))
+	}
+	roles["atomic"] = func(args []string) error {
+		file := junban.File(args[1])
+		return runInChild(junban.Workflow{}, newJob("atomic", func(ctx context.Context) error {
+			return file.Stage(ctx, func(string) error { return file.Write(ctx, func(io.Writer) error { return hang(args[0]) }) })
+		}).making(file))
+	}
+}
+
+func TestHalfAFileIsNeverTakenForAWholeOne(t *testing.T) {
+	for name, interrupt := range map[string]func(t *testing.T, path string){
+		"error":  func(t *testing.T, path string) { require.Error(t, runInChild(junban.Workflow{}, rows(path, fail))) },
+		"kill":   func(t *testing.T, path string) { killAt(t, "rows", path) },
+		"panic":  failMidway(func(context.CancelFunc) { panic("midway") }),
+		"goexit": failMidway(func(context.CancelFunc) { runtime.Goexit() }),
+		"cancel": failMidway(func(cancel context.CancelFunc) { cancel() }),
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			file := junban.File(dir, "rows")
+			interrupt(t, file.Path)
+			require.False(t, exists(t, file))
+			_, err := file.Open(t.Context())
+			require.ErrorIs(t, err, fs.ErrNotExist)
+
+			mustRun(t, junban.Workflow{}, newJob("consumer", func(context.Context) error {
+				assert.Equal(t, 100, strings.Count(testkit.Read(t, file.Path), "\n"))
+				return nil
+			}, rows(file.Path, carryOn)))
+			require.Equal(t, []string{"rows"}, names(t, dir))
+		})
+	}
+}
+
+func failMidway(trouble func(context.CancelFunc)) func(*testing.T, string) {
+	return func(t *testing.T, path string) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		task := rows(path, func(context.Context) error { trouble(cancel); return nil })
+		report, err := junban.Run(ctx, task)
+		require.Error(t, err)
+		_, aside, _ := strings.Cut(resultOf(t, report, task).Reason, "set aside as ")
+		require.Equal(t, halfOfRows, testkit.Read(t, aside))
+	}
+}
+
+func TestAKilledDirectoryIsRebuiltFromNothing(t *testing.T) {
+	root := t.TempDir()
+	dir := filepath.Join(root, "parts")
+	killAt(t, "parts", dir)
+	_, err := junban.Run(t.Context(), junban.External(junban.File(dir, "dead0")))
+	require.ErrorIs(t, err, junban.ErrMissingInput, "it lies inside an unfinished directory")
+	if link := filepath.Join(t.TempDir(), "link"); os.Symlink(dir, link) == nil {
+		require.False(t, exists(t, junban.File(link, "dead0")) || exists(t, junban.Dir(link)))
+	}
+
+	task := parts(dir, "part", carryOn)
+	require.Contains(t, resultOf(t, mustRun(t, junban.Workflow{}, task), task).Reason, "set aside as ")
+	require.Len(t, names(t, root), 11)
+	require.NotContains(t, strings.Join(names(t, root), " "), "dead")
+}
+
+func TestCleanUpSparesANeighbourInANewDirectory(t *testing.T) {
+	atEachWidth(t, func(t *testing.T, w junban.Workflow) {
+		dir := filepath.Join(t.TempDir(), "new")
+		bad, good := rows(filepath.Join(dir, "x"), fail), writer(filepath.Join(dir, "x2"), "good")
+		report, _ := w.Run(t.Context(), bad, good)
+		require.Equal(t, []junban.State{failed, succeeded}, states(t, report, bad, good))
+		require.Equal(t, "good", testkit.Read(t, good.Name))
+	})
+}
+
+func TestASuccessSweepsItsOwnDebrisAndNoOneElses(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "x")
+	for range 20 {
+		require.Error(t, runInChild(junban.Workflow{}, rows(path, fail)))
+	}
+	killAt(t, "atomic", path)
+	require.Greater(t, len(names(t, dir)), 22, "nothing is deleted before a success")
+
+	require.NoError(t, junban.File(dir, "x2").Write(t.Context(), func(w io.Writer) error {
+		mustRun(t, junban.Workflow{}, rows(path, carryOn))
+		_, err := io.WriteString(w, "neighbour")
+		return err
+	}))
+	require.Equal(t, map[string]string{"x": halfOfRows + halfOfRows, "x2": "neighbour"}, testkit.Tree(t, dir))
+}
+
+func TestAnEarlierOutputComesBackStillOwed(t *testing.T) {
+	dir := t.TempDir()
+	old, second := junban.File(dir, "old"), junban.File(dir, "second")
+	testkit.Write(t, old.Path, "good")
+	task := rows(old.Path, fail).making(junban.Targets{old, second})
+	for range 2 {
+		require.ErrorIs(t, runInChild(junban.Workflow{}, task), errBoom)
+		require.Equal(t, "good", testkit.Read(t, old.Path))
+		require.False(t, exists(t, old))
+	}
+}
+
+func TestATaskCanReadItsOwnOutputs(t *testing.T) {
+	root := t.TempDir()
+	dir, inner, file := junban.Dir(root, "dir"), junban.File(root, "dir", "inner"), junban.File(root, strings.Repeat("n", 255))
+	mustRun(t, junban.Workflow{}, newJob("own", func(ctx context.Context) error {
+		for _, target := range []junban.FileTarget{inner, file} {
+			assert.NoError(t, junban.SaveJSON(ctx, target, 7))
+			value, err := junban.LoadJSON[int](ctx, target)
+			assert.NoError(t, err)
+			assert.Equal(t, 7, value)
+			assert.False(t, exists(t, target), "others must not see it yet")
+		}
+		return nil
+	}).making(junban.Targets{inner, dir, file, file}))
+	require.True(t, exists(t, junban.Targets{dir, inner, file}))
+	require.Len(t, names(t, root), 3)
+}
+
+func TestASharedTaskRunsOnceAndHoldsNothingUp(t *testing.T) {
+	inBubbles(t, func(t *testing.T, w junban.Workflow) {
+		shared := rows(filepath.Join(t.TempDir(), "shared"), sleep(time.Minute))
+		var first sync.WaitGroup
+		first.Go(func() { assert.NoError(t, runInChild(w, newJob("a", nil, shared))) })
+		synctest.Wait()
+
+		start, unrelated := time.Now(), newJob("unrelated", nil)
+		report := mustRun(t, w, newJob("b", nil, shared), unrelated)
+		first.Wait()
+		require.Equal(t, 1, shared.runs())
+		require.Equal(t, skipped, resultOf(t, report, shared).State)
+		require.Equal(t, start, resultOf(t, report, unrelated).End)
+	})
+}
+
+func TestAWaiterTakesOverFromAKilledHolder(t *testing.T) {
+	path, signal := filepath.Join(t.TempDir(), "rows"), filepath.Join(t.TempDir(), "hanging")
+	holder := testkit.Start(t, "rows", signal, path)
+	testkit.AwaitFile(t, signal)
+	mustRun(t, junban.Workflow{Observer: junban.ObserverFunc(func(e junban.Event) {
+		if strings.HasPrefix(e.Reason, "waiting for another run") {
+			holder.Kill()
+		}
+	})}, rows(path, carryOn))
+	require.Equal(t, halfOfRows+halfOfRows, testkit.Read(t, path))
+}
+
+func TestWaitingForAClaimCanBeCanceled(t *testing.T) {
+	inBubbles(t, func(t *testing.T, w junban.Workflow) {
+		path := filepath.Join(t.TempDir(), "x")
+		mustRun(t, w, rows(path, func(context.Context) error {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			_, err := w.Run(ctx, writer(path, "other"))
+			assert.ErrorIs(t, err, context.DeadlineExceeded)
+			return nil
+		}))
+		require.Equal(t, halfOfRows+halfOfRows, testkit.Read(t, path))
+	})
+}
+
+func TestWaitingForOneselfIsAnError(t *testing.T) {
+	inBubbles(t, func(t *testing.T, w junban.Workflow) {
+		var task *job
+		task = rows(filepath.Join(t.TempDir(), "x"), func(ctx context.Context) error {
+			_, err := w.Run(ctx, task)
+			return err
+		})
+		require.ErrorContains(t, runInChild(w, task), "making itself")
+	})
+}
+
+// lattice is a graph of files, each of which holds its name and all its inputs.
+func lattice(dir string, seed uint64) (roots []junban.Task) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for i := range 40 {
+		var after []junban.Task
+		for range min(i, 2) {
+			after = append(after, roots[random.IntN(i)])
+		}
+		file := junban.File(dir, "out", fmt.Sprint(i))
+		roots = append(roots, newJob(fmt.Sprint(i), func(ctx context.Context) error {
+			err := errors.Join(appendTo(filepath.Join(dir, "ran"), fmt.Sprintln(i)), appendTo(file.Path, fmt.Sprint(i, "(")))
+			for _, input := range junban.Inputs(ctx) {
+				text, readErr := os.ReadFile(input.String())
+				time.Sleep(time.Millisecond)
+				err = errors.Join(err, readErr, appendTo(file.Path, string(text)))
+			}
+			return errors.Join(err, appendTo(file.Path, ")"))
+		}, after...).making(file))
+	}
+	rand.New(rand.NewPCG(seed, 1)).Shuffle(len(roots), func(i, j int) { roots[i], roots[j] = roots[j], roots[i] })
+	return roots
+}
+
+func init() {
+	roles["lattice"] = func(args []string) error {
+		seed, _ := strconv.ParseUint(args[1], 10, 64)
+		time.Sleep(time.Duration(seed) * 5 * time.Millisecond)
+		return runInChild(junban.Workflow{Concurrency: 3, Fingerprints: args[2]}, lattice(args[0], seed)...)
+	}
+}
+
+func TestProcessesRacingOverSlowPlainWritesRunEachTaskOnce(t *testing.T) {
+	clean := t.TempDir()
+	mustRun(t, junban.Workflow{}, lattice(clean, 0)...)
+	for _, store := range []string{"", t.TempDir()} {
+		dir := t.TempDir()
+		var children []*testkit.Child
+		for seed := range 8 {
+			children = append(children, testkit.Start(t, "lattice", dir, fmt.Sprint(seed), store))
+		}
+		for _, child := range children {
+			child.Wait(t)
+		}
+		require.Equal(t, testkit.Tree(t, filepath.Join(clean, "out")), testkit.Tree(t, filepath.Join(dir, "out")))
+		ran := strings.Fields(testkit.Read(t, filepath.Join(dir, "ran")))
+		require.Len(t, ran, 40)
+		require.Len(t, slices.Compact(slices.Sorted(slices.Values(ran))), 40)
+	}
+}
+
+func TestManyFilesInOneDirectoryAreToldApart(t *testing.T) {
+	dir := t.TempDir()
+	var tasks []junban.Task
+	for i := range 100 {
+		tasks = append(tasks, writer(filepath.Join(dir, fmt.Sprint(i)), "x"))
+	}
+	mustRun(t, junban.Workflow{}, tasks...)
+	require.NoError(t, os.Remove(filepath.Join(dir, "1")))
+	require.Error(t, runInChild(junban.Workflow{Force: all}, rows(filepath.Join(dir, "2"), fail)))
+	require.NoError(t, os.Remove(filepath.Join(dir, "3")))
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "3"), 0o777))
+
+	report, err := junban.Run(t.Context(), tasks...)
+	require.ErrorContains(t, err, "is a directory")
+	require.Equal(t, []junban.State{skipped, succeeded, succeeded, failed}, states(t, report, tasks[:4]...))
+	require.Equal(t, 97, report.Count(skipped))
+}
+
+type nonEmpty struct{ junban.LocalFileTarget }
+
+func (n nonEmpty) Exists(ctx context.Context) (bool, error) {
+	exists, err := n.LocalFileTarget.Exists(ctx)
+	content, _ := os.ReadFile(n.Path)
+	return exists && len(content) > 0, err
+}
+
+func TestATargetThatEmbedsAFileKeepsItsOwnExistsAndItsClaim(t *testing.T) {
+	target := nonEmpty{junban.File(t.TempDir(), "x")}
+	testkit.Write(t, target.Path, "")
+	require.ErrorIs(t, runInChild(junban.Workflow{}, rows(target.Path, fail).making(target)), errBoom)
+	mustRun(t, junban.Workflow{}, rows(target.Path, carryOn).making(target))
+	require.Equal(t, halfOfRows+halfOfRows, testkit.Read(t, target.Path))
+}
