@@ -7,46 +7,48 @@ import (
 	"time"
 
 	"github.com/mattn/go-runewidth"
-	"github.com/vbauerster/mpb/v8"
-	"github.com/vbauerster/mpb/v8/decor"
+	"github.com/vbauerster/cupwriter"
 )
 
 const (
-	refreshEvery = 100 * time.Millisecond
 	shownRunning = 8
 	barWidth     = 30
 )
 
-// bar keeps the progress of a run at the bottom of a terminal. What is written to it appears above.
+// bar keeps the progress of a run at the bottom of a terminal. Each Write, even of nothing, goes above it and redraws it.
 type bar struct {
-	*mpb.Progress
-	line *mpb.Bar
+	terminal *cupwriter.Writer
+	progress *progress
+	palette  palette
+	start    time.Time
+
+	last  snapshot
+	taken time.Time
 }
 
-func showBar(terminal io.Writer, p *progress, colours palette) *bar {
-	start := time.Now()
-	var now snapshot // taken by the first filler for both; the library calls them in turn
-	gauge := mpb.BarFillerFunc(func(w io.Writer, stat decor.Statistics) error {
-		now = p.snapshot(time.Now())
-		_, err := io.WriteString(w, now.gauge(stat.AvailableWidth, time.Since(start), colours))
-		return err
-	})
-	rows := mpb.BarFillerFunc(func(w io.Writer, stat decor.Statistics) error {
-		_, err := io.WriteString(w, now.rows(stat.AvailableWidth, time.Now(), colours))
-		return err
-	})
-	container := mpb.New(mpb.WithOutput(terminal), mpb.WithRefreshRate(refreshEvery))
-	return &bar{container, container.New(0, gaugeBuilder{gauge}, mpb.BarBtmExtender(rows), mpb.BarFillerTrim())}
+func newBar(terminal io.Writer, p *progress, colours palette) *bar {
+	return &bar{terminal: cupwriter.New(terminal, false), progress: p, palette: colours, start: time.Now()}
 }
 
-// gaugeBuilder is the form in which the library takes a filler without an error to handle.
-type gaugeBuilder struct{ mpb.BarFiller }
+func (b *bar) Write(lines []byte) (int, error) {
+	width, height, err := b.terminal.GetTermSize()
+	if err != nil || width == 0 {
+		width, height = 80, 24
+	}
+	// A snapshot reads every task, so a huge run gets fewer.
+	now := time.Now()
+	if now.Sub(b.taken) >= time.Duration(b.last.total)*time.Microsecond {
+		b.last, b.taken = b.progress.snapshot(now), now
+	}
+	frame := b.last.gauge(width, now.Sub(b.start), b.palette) + "\n" + b.last.rows(width, height-3, now, b.palette)
+	fmt.Fprintf(b.terminal, "\r%s%s", lines, frame)
+	return len(lines), b.terminal.Flush(strings.Count(frame, "\n"))
+}
 
-func (g gaugeBuilder) Build() mpb.BarFiller { return g.BarFiller }
-
+// close takes the bar away.
 func (b *bar) close() {
-	b.line.Abort(true)
-	b.Wait()
+	fmt.Fprint(b.terminal, "\r")
+	_ = b.terminal.Flush(0) // nothing is lost with it
 }
 
 func (s snapshot) gauge(width int, elapsed time.Duration, colours palette) string {
@@ -70,13 +72,14 @@ func (s snapshot) gauge(width int, elapsed time.Duration, colours palette) strin
 	return "[" + colours.paint(tone, strings.Repeat("=", filled)) + strings.Repeat(" ", cells-filled) + "] " + text
 }
 
-func (s snapshot) rows(width int, now time.Time, colours palette) string {
+func (s snapshot) rows(width, height int, now time.Time, colours palette) string {
 	var b strings.Builder
-	for _, task := range s.running[:min(len(s.running), shownRunning)] {
+	shown := max(min(len(s.running), shownRunning, height), 0)
+	for _, task := range s.running[:shown] {
 		age := fmt.Sprintf("%7v  ", now.Sub(task.since).Round(time.Second))
 		b.WriteString(colours.paint(dim, age) + runewidth.Truncate(strings.ReplaceAll(printable(task.name), "\n", " "), max(width-len(age)-1, 3), "...") + "\n")
 	}
-	if more := len(s.running) - shownRunning; more > 0 {
+	if more := len(s.running) - shown; more > 0 {
 		fmt.Fprintf(&b, "%9sand %d more\n", "", more)
 	}
 	return b.String()

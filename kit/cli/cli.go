@@ -119,12 +119,10 @@ func (p *program) command() *cli.Command {
 		Name: p.Name, Usage: cmp.Or(p.Usage, "run this program's tasks"), Version: cmp.Or(p.Version, moduleVersion()),
 		Description: "Exit status: 0 done, 1 a task failed, 2 bad usage or a bad definition, 130 interrupted.",
 		Writer:      p.Stdout, ErrWriter: p.Stderr,
-		EnableShellCompletion: true,
-		ConfigureShellCompletionCommand: func(c *cli.Command) {
-			c.Hidden, c.Usage = false, "print a completion script for bash, zsh, fish or pwsh"
-		},
-		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // Run gives the status
-		Action:         unknownCommand,
+		EnableShellCompletion:           true,
+		ConfigureShellCompletionCommand: p.configureCompletion,
+		ExitErrHandler:                  func(context.Context, *cli.Command, error) {}, // Run gives the status
+		Action:                          unknownCommand,
 		Commands: []*cli.Command{
 			p.runCommand(), p.planCommand(), p.graphCommand(), p.listCommand(), p.checkCommand(), p.exportCommand(),
 			p.importCommand(), p.schemaCommand(), p.runsCommand(), p.serveCommand(),

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	flushEvery = 50 * time.Millisecond
+	flushEvery = 100 * time.Millisecond
 	flushBytes = 64 << 10
 )
 
@@ -21,7 +21,7 @@ type logLines struct {
 	name    func(taskID string) string
 	palette palette
 	quiet   bool // only warnings and errors
-	brief   bool // a progress bar tells what starts and ends
+	brief   bool // out is a bar, which tells what starts and ends
 
 	mu      sync.Mutex
 	out     io.Writer
@@ -55,7 +55,7 @@ func (l *logLines) writeTo(out io.Writer) (stop func()) {
 }
 
 func (l *logLines) flush() {
-	if len(l.pending) > 0 {
+	if len(l.pending) > 0 || l.brief {
 		_, _ = l.out.Write(l.pending) // the work goes on without its log
 		l.pending = l.pending[:0]
 	}

@@ -29,6 +29,6 @@ func TestTheBarShowsWhatRunsAndTheTimeLeft(t *testing.T) {
 	s := p.snapshot(now)
 	assert.Equal(t, "[===============               ] 2/4, 1 failed  30s, about 50s left", s.gauge(80, 30*time.Second, false))
 	assert.Equal(t, "2/4, 1 failed", s.gauge(14, 30*time.Second, false))
-	assert.Equal(t, "    20s  長い名...\n", s.rows(20, now, false))
+	assert.Equal(t, "    20s  長い名...\n", s.rows(20, 10, now, false))
 	assert.Contains(t, s.gauge(80, 0, true), "\x1b[31m")
 }

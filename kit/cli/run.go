@@ -305,7 +305,7 @@ func (p *program) watch(ctx context.Context, job work) (*junban.Report, error) {
 	out := p.Stderr
 	if isTerminal(p.Stderr) && !p.options.quiet {
 		progress := newProgress(job.name, job.workers, w.Estimate)
-		bar := showBar(p.Stderr, progress, lines.palette)
+		bar := newBar(p.Stderr, progress, lines.palette)
 		defer bar.close()
 		out, lines.brief, w.Observer = bar, true, junban.Observers{progress, w.Observer}
 	}

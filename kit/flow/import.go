@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -50,6 +51,8 @@ func (ports drawflowPorts) nodes() []string {
 // compareIDs puts numbers in order, and anything else in some order.
 func compareIDs(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
 
+var drawflowKey = regexp.MustCompile(`"drawflow"\s*:`)
+
 // readDrawflow returns nil, and no error, for data of another kind.
 func readDrawflow(data []byte) (*drawflowExport, error) {
 	text, fault := decodeText(data)
@@ -58,7 +61,10 @@ func readDrawflow(data []byte) (*drawflowExport, error) {
 	}
 	var export drawflowExport
 	err := json.Unmarshal(text, &export)
-	if export.Modules == nil {
+	switch {
+	case err != nil && drawflowKey.Match(text):
+		return nil, fmt.Errorf("the Drawflow export is damaged: %w", err)
+	case export.Modules == nil:
 		return nil, nil
 	}
 	return &export, err

@@ -49,7 +49,7 @@ func TestImportSaysWhatIsWrong(t *testing.T) {
 		{drawflow, "Torn", `connected to node "9"`},
 		{drawflow, "home", `choose one of ["Home" "Loop" "Torn"]`},
 		{`{"drawflow": {"Home": {"data": {}}}}`, "", "no jobs"},
-		{drawflow[:50], "", "not valid YAML or JSON"},
+		{drawflow[:50], "", "the Drawflow export is damaged"},
 		{`[["a", "b"]]`, "Home", "only a Drawflow export has modules"},
 		{everyKey, "", "neither an adjacency list"},
 	} {

@@ -129,7 +129,10 @@ func (d *decoder) adjacencyList(doc *document, list *yaml.Node) {
 	doc.bare = true
 	doc.Name = nameOfFile(d.file)
 	d.edges(doc, list)
-	seen := map[string]bool{Start: true}
+	seen, followers := map[string]bool{Start: true}, map[string]bool{}
+	for _, edge := range doc.Edges {
+		followers[edge[1]] = true
+	}
 	for i, edge := range doc.Edges {
 		for _, name := range edge {
 			if seen[name] {
@@ -137,6 +140,9 @@ func (d *decoder) adjacencyList(doc *document, list *yaml.Node) {
 			}
 			seen[name] = true
 			at := place{d.file, doc.edgeLines[i], name}
+			if strings.EqualFold(strings.Trim(norm.NFKC.String(name), " ."), Start) && !followers[name] {
+				d.add(at, "write %s exactly so for where the flow begins; if this is a job, add the edge [%[1]s, %s]", Start, name)
+			}
 			if strings.Trim(name, "“”‘’＂") != name {
 				d.add(at, `the name has a typographic quotation mark at one end; write " instead`)
 			}

@@ -143,13 +143,16 @@ func TestBadInputNamesItsCause(t *testing.T) {
 	}
 	job := "name: f\njobs:\n- name: a\n  sh: x\n"
 	for want, text := range map[string]string{
-		"is empty":                     "# nothing\n",
-		"not UTF-8":                    "name: \x83\x57\x83\x87",
-		"f.yaml:2: not valid YAML":     "jobs:\n\t- a",
-		"second document":              job + "---\n" + job,
-		"format version 2":             "version: 2\nsteps: []",
-		"Drawflow export":              `{"drawflow": {}}`,
-		"typographic quotation mark":   `[[“START”, “a”]]`,
+		"is empty":                   "# nothing\n",
+		"not UTF-8":                  "name: \x83\x57\x83\x87",
+		"f.yaml:2: not valid YAML":   "jobs:\n\t- a",
+		"second document":            job + "---\n" + job,
+		"format version 2":           "version: 2\nsteps: []",
+		"Drawflow export":            `{"drawflow": {}}`,
+		"typographic quotation mark": `[[“START”, “a”]]`,
+		"write START exactly so":     `[["Start", "a"]]`,
+		"f.yaml:1: not valid YAML or JSON: remove the line that starts with //": "// mine\n[[\"a\", \"b\"]]",
+		"full-width space":             "name:\u3000f\njobs: []",
 		"is null":                      `[["a", null]]`,
 		"as a tag":                     "name: f\njobs: [{name: a, sh: !grep x}]",
 		"NUL":                          `{"name": "f", "jobs": [{"name": "a", "sh": "\u0000"}]}`,

@@ -65,6 +65,11 @@ func readTree(data []byte) (*yaml.Node, *syntaxError) {
 		read = readJSON
 	}
 	document, fault := read(text)
+	if fault != nil || document.Content[0].Kind == yaml.ScalarNode {
+		if stray := strayMarkup(text); stray != nil {
+			return nil, stray
+		}
+	}
 	if fault != nil {
 		return nil, fault
 	}
@@ -72,6 +77,21 @@ func readTree(data []byte) (*yaml.Node, *syntaxError) {
 		return nil, fault
 	}
 	return document, nil
+}
+
+var pasted = regexp.MustCompile("(?m)^(```|[ \t]*//)|(?:^|[:-])[ ]*([\u00a0\u3000])")
+
+// strayMarkup finds what comes along when a flow is pasted from a page, for which the parser's own message is obscure.
+func strayMarkup(text []byte) *syntaxError {
+	match := pasted.FindSubmatchIndex(text)
+	if match == nil {
+		return nil
+	}
+	line := 1 + bytes.Count(text[:match[0]], []byte("\n"))
+	if match[2] >= 0 {
+		return &syntaxError{line, "not valid YAML or JSON: remove the line that starts with " + string(bytes.TrimSpace(text[match[2]:match[3]]))}
+	}
+	return &syntaxError{line, "not valid YAML or JSON: the line has a no-break or full-width space; type an ordinary one"}
 }
 
 func readYAML(text []byte) (*yaml.Node, *syntaxError) {
