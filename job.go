@@ -152,6 +152,8 @@ func (r *run) attempt(a *attempt, n *nodes) answer {
 func (r *run) delegate(a *attempt, executor Executor) (Outcome, error) {
 	spec := r.describe(a)
 	spec.within = a
+	// Work that another run began may be on older inputs than those about to be recorded.
+	spec.Redo = spec.Redo || r.prints != nil
 	outcome, err := executor.Execute(a, spec)
 	if m := a.making; err == nil && !m.made {
 		m.performed = false
