@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/junban/junban/kit/flow"
@@ -62,13 +63,24 @@ func (c *Console) startRun(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	// Params reach commands as their environment. One who may run a flow, but not edit it, must not set PATH or BASH_ENV.
-	for name := range body.Params {
-		if _, declared := graph.Flow.Params[name]; !declared {
-			return flow.Problems{{File: file, Message: fmt.Sprintf("the flow has no param %q; add it to the flow's params first", name)}}
-		}
+	if err := checkParams(graph.Flow, body.Params); err != nil {
+		return problemsOf(file, err)
 	}
 	return c.launchAndSend(w, r, graph, flow.RunOptions{Params: body.Params, Scheduled: body.Scheduled}, "")
+}
+
+// checkParams allows only the flow's own. Params reach commands as their environment, and one who may run a flow
+// but not edit it must not set PATH or BASH_ENV.
+func checkParams(f *flow.Flow, params map[string]string) error {
+	for name, value := range params {
+		if _, declared := f.Params[name]; !declared {
+			return fmt.Errorf("the flow has no param %q; add it to the flow's params first", name)
+		}
+		if strings.ContainsRune(value, 0) {
+			return fmt.Errorf("param %s holds a NUL character", name)
+		}
+	}
+	return nil
 }
 
 func (c *Console) cancelRun(w http.ResponseWriter, r *http.Request, id int64) error {

@@ -1,10 +1,12 @@
 package console
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"path"
 	"strings"
+	"time"
 )
 
 // ErrUnauthenticated is what Config.Authorize returns, or wraps, for a user who has not signed in. It gives the
@@ -69,6 +71,7 @@ func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer c.work.Done()
+	defer c.hurryOnClose(w)()
 
 	r = rooted(r)
 	switch escaped := r.URL.EscapedPath(); {
@@ -78,6 +81,21 @@ func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		c.fail(w, r, errNoSuchPath) // the mux would redirect, and lose the prefix
 	default:
 		c.routes.ServeHTTP(w, r)
+	}
+}
+
+// hurryOnClose keeps a client that has stalled from holding up Close. Call release before the handler returns.
+func (c *Console) hurryOnClose(w http.ResponseWriter) (release func()) {
+	hurried := make(chan struct{})
+	stop := context.AfterFunc(c.ctx, func() {
+		defer close(hurried)
+		control, deadline := http.NewResponseController(w), time.Now().Add(time.Second)
+		_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline) // not every wrapper has deadlines
+	})
+	return func() {
+		if !stop() {
+			<-hurried
+		}
 	}
 }
 

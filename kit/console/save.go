@@ -62,7 +62,7 @@ func (l *library) readRevision(file, revision string) ([]byte, error) {
 	if err := checkName(file); err != nil {
 		return nil, err
 	}
-	info, err := l.root.Lstat(file)
+	_, err := l.root.Lstat(file)
 	switch absent := errors.Is(err, fs.ErrNotExist); {
 	case absent && revision == "":
 		return nil, nil
@@ -72,7 +72,9 @@ func (l *library) readRevision(file, revision string) ([]byte, error) {
 		return nil, err
 	case revision == "":
 		return nil, refuse(http.StatusConflict, "exists", "%s exists; choose another name", file)
-	case info.Mode().Perm()&0o222 == 0:
+	}
+	// A rename would pay no heed to the file's own permissions.
+	if info, err := l.root.Stat(file); err == nil && info.Mode().Perm()&0o222 == 0 {
 		return nil, refuse(http.StatusForbidden, "forbidden", "%s is read-only", file)
 	}
 	source, err := l.read(file)

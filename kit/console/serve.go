@@ -21,7 +21,7 @@ import (
 
 const (
 	minTokenLength = 16
-	shutdownWait   = 2 * time.Second // for requests in progress
+	shutdownWait   = 200 * time.Millisecond // for the last answers to leave
 )
 
 // Serve runs a console at addr, behind a token, until ctx ends. It then cancels its runs, waits for them and returns nil.
@@ -74,10 +74,11 @@ func Serve(ctx context.Context, config Config, addr string, ready func(url strin
 	case err = <-failed:
 	case <-ctx.Done():
 	}
-	// A client that has stalled must not hold up Close.
-	cutOff := time.AfterFunc(shutdownWait, func() { _ = server.Close() })
-	defer cutOff.Stop()
-	return errors.Join(err, c.Close(), server.Close())
+	err = errors.Join(err, c.Close())
+	grace, cancel := context.WithTimeout(context.Background(), shutdownWait)
+	defer cancel()
+	_ = server.Shutdown(grace) // it would wait long for a connection that a browser opened ahead of need
+	return errors.Join(err, server.Close())
 }
 
 // A gate lets through the requests that have the token, or the cookie that it was swapped for.

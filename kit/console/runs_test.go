@@ -1,0 +1,114 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/history"
+)
+
+func TestAFailedRunIsResumedAndThenRerun(t *testing.T) {
+	f := setUp(t)
+	f.write("n.yaml", threeJobs)
+	first := decode[history.Run](f.call("POST /api/flows/n.yaml/runs", `{"params": {"REGION": "jp"}, "scheduled": "2027-01-02T03:00:00+09:00"}`), http.StatusCreated)
+	f.call("POST /api/flows/n.yaml/runs", nil).refused(http.StatusConflict, "running")
+	f.call("POST /api/runs/1/resume", nil).refused(http.StatusConflict, "running")
+	f.call("DELETE /api/flows/n.yaml?revision="+f.get("n.yaml").Revision, nil).refused(http.StatusConflict, "running")
+	f.verdicts <- errors.New("no luck")
+	assert.True(t, f.awaitEnd(1).CanResume)
+	assert.Equal(t, map[string]string{"one": "succeeded", "two": "failed", "three": "blocked"}, f.states(1))
+
+	second := decode[history.Run](f.call("POST /api/runs/1/resume", nil), http.StatusCreated)
+	assert.Equal(t, []any{first.ID, first.Scheduled, map[string]string{"REGION": "jp"}}, []any{second.Resumes, second.Scheduled, second.Params})
+	f.verdicts <- nil
+	assert.Equal(t, history.Succeeded, f.awaitEnd(2).Status)
+	assert.Equal(t, map[string]string{"one": "skipped", "two": "succeeded", "three": "succeeded"}, f.states(2))
+	f.call("POST /api/runs/1/resume", nil).refused(http.StatusConflict, "not_resumable")
+	f.call("POST /api/runs/2/resume", nil).refused(http.StatusConflict, "not_resumable")
+	f.call("POST /api/runs/2/rerun", object{"job": "four"}).refused(http.StatusUnprocessableEntity, "invalid")
+
+	assert.Equal(t, "one", decode[history.Run](f.call("POST /api/runs/2/rerun", object{"job": "one"}), http.StatusCreated).From)
+	f.awaitEnd(3)
+	assert.Equal(t, map[string]string{"one": "succeeded", "two": "skipped", "three": "succeeded"}, f.states(3))
+	for _, job := range f.jobs {
+		assert.Equal(t, "jp", job.Params["REGION"])
+		assert.True(t, job.Scheduled.Equal(first.Scheduled))
+	}
+
+	type page struct {
+		Runs []history.Run
+		More bool
+	}
+	newest := decode[page](f.call("GET /api/runs?flow=n.yaml&limit=2", nil), http.StatusOK)
+	assert.Equal(t, []any{int64(3), 2, true}, []any{newest.Runs[0].ID, len(newest.Runs), newest.More})
+	oldest := decode[page](f.call("GET /api/runs?before=2&status=failed", nil), http.StatusOK)
+	assert.Equal(t, []any{1, false}, []any{len(oldest.Runs), oldest.More})
+
+	require.NoError(t, os.RemoveAll(filepath.Join(f.dir, ".junban", "flows")))
+	f.call("POST /api/runs/3/rerun", object{"job": "one"}).refused(http.StatusConflict, "not_resumable")
+}
+
+func TestAnotherServerCancelsARunAndClosingCancelsOnesOwn(t *testing.T) {
+	f := setUp(t)
+	f.write("n.yaml", threeJobs)
+	other := &fixture{Console: f.another(), t: t}
+	f.start("n.yaml")
+	decode[history.Run](other.call("POST /api/runs/1/cancel", nil), http.StatusAccepted)
+	assert.Equal(t, history.Canceled, f.awaitEnd(1).Status)
+	f.call("POST /api/runs/1/cancel", nil).refused(http.StatusConflict, "not_running")
+
+	f.start("n.yaml")
+	require.NoError(t, f.Close())
+	run := decode[history.Run](other.call("GET /api/runs/2", nil), http.StatusOK)
+	assert.Equal(t, []any{history.Canceled, true}, []any{run.Status, run.CanResume})
+	f.call("GET /api/flows", nil).refused(http.StatusServiceUnavailable, "closed")
+}
+
+func TestARunFromGoCodeCanBeSearchedAndItsLogRead(t *testing.T) {
+	const lines = maxLinesPerPage + 5
+	f := setUp(t)
+	store, err := history.Open(f.dir)
+	require.NoError(t, err)
+	defer store.Close()
+	var whole strings.Builder
+	talk := &junban.Func{Name: "Talk", After: []junban.Task{probe{}}, Do: func(ctx context.Context) error {
+		for n := 1; n <= lines; n++ {
+			junban.Log(ctx).Info(fmt.Sprint("<b>", n))
+			fmt.Fprintf(&whole, "<b>%d\n", n)
+		}
+		return errors.New("hoarse")
+	}}
+	_, err = store.Run(t.Context(), "etl", junban.Workflow{}, talk)
+	require.Error(t, err)
+	f.call("POST /api/runs/1/resume", nil).refused(http.StatusConflict, "not_resumable")
+
+	found := decode[struct{ Tasks []history.Task }](f.call("GET /api/runs/1/tasks?state=failed&q=talk&order=duration", nil), http.StatusOK).Tasks
+	require.Len(t, found, 1)
+	attempts := decode[struct{ Attempts []history.Attempt }](f.call(fmt.Sprint("GET /api/runs/1/tasks/", found[0].Index), nil), http.StatusOK).Attempts
+	assert.Equal(t, "hoarse", attempts[0].Error)
+
+	for query, first := range map[string]int64{"": lines - 1, "after=0": 1, "after=7": 8, "before=7": 5} {
+		page := decode[struct{ Lines []history.Line }](f.call(fmt.Sprintf("GET /api/runs/1/log?task=%d&limit=2&%s", found[0].Index, query), nil), http.StatusOK)
+		assert.Equal(t, []int64{first, first + 1}, []int64{page.Lines[0].N, page.Lines[1].N}, query)
+	}
+	download := f.call("GET /api/runs/1/log.txt", nil)
+	assert.Equal(t, whole.String(), download.Body.String())
+	assert.Equal(t, plainText, download.Header().Get("Content-Type"))
+
+	for _, path := range []string{"2", "x", "2/graph", "2/tasks", "1/tasks/9", "2/log", "2/log.txt"} {
+		f.call("GET /api/runs/"+path, nil).refused(http.StatusNotFound, "not_found")
+	}
+	for _, path := range []string{"runs?limit=0", "runs?status=lost", "runs/1/tasks?state=x", "runs/1/tasks?limit=5001", "runs/1/log?after=-1", "runs?%zz", "events?log=all"} {
+		f.call("GET /api/"+path, nil).refused(http.StatusBadRequest, "bad_request")
+	}
+}

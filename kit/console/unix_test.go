@@ -1,0 +1,62 @@
+//go:build unix
+
+package console
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/junban/junban/kit/history"
+)
+
+func TestALinkOutOfTheDirectoryOrAPipeIsNoFlow(t *testing.T) {
+	f := setUp(t)
+	f.write("../outside.yaml", threeJobs)
+	require.NoError(t, os.Symlink("../outside.yaml", filepath.Join(f.dir, "link.yaml")))
+	require.NoError(t, os.Symlink("../absent.yaml", filepath.Join(f.dir, "dangling.yaml")))
+	require.NoError(t, syscall.Mkfifo(filepath.Join(f.dir, "pipe.yaml"), 0o666))
+	assert.Empty(t, f.listing())
+	for _, file := range []string{"link.yaml", "dangling.yaml", "pipe.yaml"} {
+		f.call("GET /api/flows/"+file, nil).refused(http.StatusNotFound, "not_found")
+		f.call("PUT /api/flows/"+file, object{"source": threeJobs}).refused(http.StatusConflict, "exists")
+		f.call("PUT /api/flows/"+file, object{"source": "jobs: []", "revision": revisionOf([]byte(threeJobs))}).refused(http.StatusNotFound, "not_found")
+	}
+	f.call("PUT /api/flows/new.yaml", object{"source": "{name: n, jobs: [{name: a, flow: link.yaml}]}"}).refused(http.StatusUnprocessableEntity, "invalid")
+	assert.Equal(t, threeJobs, f.text("../outside.yaml"))
+}
+
+func TestASaveKeepsALinkAndThePermissions(t *testing.T) {
+	f := setUp(t)
+	target := filepath.Join(f.dir, "real.yaml")
+	require.NoError(t, os.WriteFile(target, []byte(threeJobs), 0o600))
+	require.NoError(t, os.Symlink("real.yaml", filepath.Join(f.dir, "link.yaml")))
+	save := func(file string) reply {
+		return f.call("PUT /api/flows/"+file, object{"source": threeJobs + "# more\n", "revision": f.get(file).Revision})
+	}
+	decode[document](save("link.yaml"), http.StatusOK)
+	assert.Contains(t, f.text("real.yaml"), "# more")
+	info, err := os.Stat(target)
+	require.NoError(t, err)
+	assert.Equal(t, os.FileMode(0o600), info.Mode())
+
+	require.NoError(t, os.Chmod(target, 0o400))
+	save("real.yaml").refused(http.StatusForbidden, "forbidden")
+	save("link.yaml").refused(http.StatusForbidden, "forbidden")
+}
+
+func TestACommandsOutputComesWhileItRuns(t *testing.T) {
+	f := setUp(t, withShell)
+	f.write("s.yaml", `{name: s, params: {WHO: x}, jobs: [{name: a, sh: 'echo "$WHO $JUNBAN_DATE"; sleep 600'}]}`)
+	decode[history.Run](f.call("POST /api/flows/s.yaml/runs", `{"params": {"WHO": "$(id) 世界"}, "scheduled": "2027-01-02T00:00:00Z"}`), http.StatusCreated)
+	w := newWatcher(t).connect(f, "run=1&log=all")
+	w.until(func() bool { return len(w.lines) > 0 })
+	f.call("POST /api/runs/1/cancel", nil)
+	w.until(w.ended)
+	assert.Equal(t, []any{[]string{"$(id) 世界 2027-01-02"}, history.Canceled}, []any{w.lines, w.run.Status})
+}

@@ -1,0 +1,71 @@
+//go:build unix
+
+package history
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/flow"
+)
+
+func TestAFlowIsRecordedByItsJobsAndAResumeContinuesIt(t *testing.T) {
+	s := open(t, t.TempDir())
+	require.NoError(t, os.WriteFile(filepath.Join(s.dir, "inner.yaml"), []byte(`{name: inner, jobs: [{name: up, sh: echo up}]}`), 0o666))
+	const text = `
+name: nightly
+jobs:
+  - {name: ジョブ１, sh: echo one, position: {x: 1.5, y: 2}}
+  - {name: gate, sh: test -e open}
+  - {name: publish, flow: inner.yaml}
+edges: [[ジョブ１, gate], [gate, publish]]
+on_failure: echo sorry
+`
+	at := time.Date(2027, 1, 2, 3, 0, 0, 0, time.UTC)
+	first := runFlow(t, s, text, flow.RunOptions{Scheduled: at}, Launch{Trigger: Schedule, Scheduled: at})
+	assert.Equal(t, []any{"nightly", "f.yaml", Failed, true}, []any{first.Name, first.Flow, first.Status, first.CanResume})
+	tasks := tasksByName(t, s, first.ID)
+	assert.Equal(t, &flow.Position{X: 1.5, Y: 2}, tasks["ジョブ１"].Position)
+	assert.Equal(t, []any{"publish", "sh", junban.Blocked}, []any{tasks["publish/up"].Job, tasks["publish/up"].Type, tasks["publish/up"].State})
+	assert.Equal(t, "flow", tasks["publish"].Type)
+	assert.Equal(t, []string{"one"}, logOf(t, s, first.ID, LogFilter{Task: new(tasks["ジョブ１"].Index)}))
+	assert.Equal(t, []string{"sorry"}, logOf(t, s, first.ID, LogFilter{Task: new(NoTask)}))
+
+	require.NoError(t, os.WriteFile(filepath.Join(s.dir, "open"), nil, 0o666))
+	second := runFlow(t, s, text, flow.RunOptions{Resume: flow.Latest}, Launch{Trigger: Command})
+	assert.Equal(t, []any{Succeeded, first.ID, at, 1}, []any{second.Status, second.Resumes, second.Scheduled, second.Counts[junban.Skipped]})
+	assert.Equal(t, []bool{false, true}, []bool{second.CanResume, second.CanRerun})
+	first, err := s.Get(t.Context(), first.ID)
+	require.NoError(t, err)
+	assert.False(t, first.CanRerun, "the second continues it")
+
+	// Without its state the flow numbers its runs from 1 again, and the old record must not resume the new run.
+	require.NoError(t, os.RemoveAll(filepath.Join(s.dir, ".junban", "flows")))
+	third := runFlow(t, s, text, flow.RunOptions{}, Launch{Trigger: Command})
+	second, err = s.Get(t.Context(), second.ID)
+	require.NoError(t, err)
+	assert.Equal(t, []any{second.FlowRun, int64(0), false}, []any{third.FlowRun, third.Resumes, second.CanRerun})
+}
+
+func runFlow(t *testing.T, s *Store, text string, options flow.RunOptions, l Launch) Run {
+	t.Helper()
+	file := filepath.Join(s.dir, "f.yaml")
+	require.NoError(t, os.WriteFile(file, []byte(text), 0o666))
+	graph, err := flow.Loader{AllowShell: true}.Load(file)
+	require.NoError(t, err)
+	run, err := graph.Open(options)
+	require.NoError(t, err)
+	r, err := s.RecordFlow(t.Context(), run, l)
+	require.NoError(t, err)
+	_, runErr := r.Run(t.Context(), junban.Workflow{}, run.Execute)
+	recorded, err := s.Get(t.Context(), r.ID())
+	require.NoError(t, err)
+	require.Equal(t, runErr == nil, recorded.Status == Succeeded)
+	return recorded
+}
