@@ -16,6 +16,7 @@ const (
 	parallelRequests = 16
 	pageSize         = 1000 // the most that S3 and GCS return at once
 	minKeysToList    = 16   // S3 prices a listing as 12.5 HEADs
+	minKeysPerShard  = 50   // on average, when a long listing is split to run in parallel
 	entriesPerKey    = 8    // a listing is given up after this many entries for each key asked about
 	listingRounds    = 3    // and is then tried on narrower prefixes, this many times in all
 )
@@ -65,7 +66,7 @@ func (o Object) listable() bool {
 func (b *Bucket) checkByListing(ctx context.Context, keys []string) map[string]bool {
 	slices.Sort(keys)
 	answers := make(map[string]bool, len(keys))
-	groups := [][]string{slices.Compact(keys)}
+	groups := shard(slices.Compact(keys))
 	for range listingRounds {
 		groups = slices.DeleteFunc(groups, func(keys []string) bool { return len(keys) < minKeysToList })
 		listings := make([]map[string]bool, len(groups))
@@ -97,6 +98,27 @@ func (b *Bucket) checkByListing(ctx context.Context, keys []string) map[string]b
 		groups = narrower
 	}
 	return answers
+}
+
+// shard splits sorted keys that fill more than a page, because the pages of one
+// listing can only be fetched in turn. It stops short of making many small groups.
+func shard(keys []string) (groups [][]string) {
+	if len(keys) <= pageSize {
+		return [][]string{keys}
+	}
+	parts, requests := splitKeys(keys), 0
+	for _, part := range parts {
+		if requests++; len(part) < minKeysToList {
+			requests += len(part) // they would be checked one by one
+		}
+	}
+	if requests > len(keys)/minKeysPerShard {
+		return [][]string{keys}
+	}
+	for _, part := range parts {
+		groups = append(groups, shard(part)...)
+	}
+	return groups
 }
 
 // listAround lists the common prefix of the sorted keys, or returns nil if too

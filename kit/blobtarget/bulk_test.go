@@ -90,8 +90,7 @@ func TestManyKeysAreCheckedByListing(t *testing.T) {
 	for _, format := range []string{"out/%05d", "out/day=%d/part"} {
 		store := &countingStore{keys: append(numbered(format, 1500, 1), numbered("other/%d", 500, 1)...)}
 		store.check(t, numbered(format, 2000, 1))
-		assert.EqualValues(t, 2, store.pages.Load())
-		assert.Zero(t, store.heads.Load())
+		assert.LessOrEqual(t, store.pages.Load()+store.heads.Load(), int64(2000/50))
 	}
 }
 
@@ -132,7 +131,7 @@ func FuzzBulkCheck(f *testing.F) {
 			return keys
 		}
 		store := &countingStore{keys: randomKeys(1500, "", "", ".junban-owed")}
-		asked := randomKeys(150, "")
+		asked := randomKeys([]int{150, 4000}[seed%10/9], "")
 		store.check(t, asked)
 		assert.LessOrEqual(t, store.entries.Load(), int64(24*len(asked)+16))
 	})

@@ -21,7 +21,8 @@ type claim struct {
 	unfinished bool
 	raised     bool
 
-	before  atomic.Pointer[string] // the version that Begin found, which is not this attempt's work
+	begun   atomic.Bool
+	before  atomic.Pointer[string] // the version found before Begin, which is not this attempt's work; "" for none
 	written atomic.Bool
 }
 
@@ -63,8 +64,18 @@ func (c *claim) made(ctx context.Context) (bool, error) {
 		return true, nil
 	}
 	attrs, err := c.object.bucket.attributes(ctx, c.object.key)
-	before := c.before.Load()
-	return attrs != nil && (before == nil || *before != version(attrs)), err
+	if err != nil {
+		return false, err
+	}
+	var now string
+	if attrs != nil {
+		now = version(attrs)
+	}
+	if !c.begun.Load() {
+		c.before.Store(&now)
+		return now != "", nil
+	}
+	return now != "" && now != *c.before.Load(), nil
 }
 
 func (c *claim) Unfinished() bool { return c.unfinished }
@@ -79,13 +90,12 @@ func (c *claim) Owe(ctx context.Context) error {
 }
 
 func (c *claim) Begin(ctx context.Context) (string, error) {
-	attrs, err := c.object.bucket.attributes(ctx, c.object.key)
-	if err != nil {
-		return "", describe("check", c.object, err)
+	if c.before.Load() == nil { // the engine's own check has usually looked
+		if _, err := c.made(ctx); err != nil {
+			return "", describe("check", c.object, err)
+		}
 	}
-	if attrs != nil {
-		c.before.Store(new(version(attrs)))
-	}
+	c.begun.Store(true)
 	return "", c.Owe(ctx)
 }
 

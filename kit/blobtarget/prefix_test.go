@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/junban/junban"
 	"github.com/junban/junban/kit/blobtarget"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -82,4 +83,17 @@ func TestDamagedMarkerIsNotTrusted(t *testing.T) {
 	f.put("out/_SUCCESS", strings.Replace(marker, " 1 ", " 2 ", 1))
 	_, err := f.bucket.Prefix("out").Exists(t.Context())
 	assert.ErrorContains(t, err, "newer version")
+}
+
+func TestOutputInsideAnotherTasksPrefixIsRefused(t *testing.T) {
+	bucket := inMemory(t).bucket
+	owner := &junban.Func{Name: "owner", Target: bucket.Prefix("out")}
+	lodger := &junban.Func{Name: "lodger", Target: bucket.Object("out", "deep", "file")}
+	neighbour := &junban.Func{Name: "neighbour", Target: bucket.Object("out-2", "file")}
+	_, err := junban.NewDAG(owner, lodger)
+	assert.ErrorIs(t, err, junban.ErrOutputConflict)
+	_, err = junban.NewDAG(lodger, owner)
+	assert.ErrorIs(t, err, junban.ErrOutputConflict)
+	_, err = junban.NewDAG(owner, neighbour)
+	assert.NoError(t, err)
 }

@@ -184,13 +184,16 @@ func BenchmarkS3(b *testing.B) {
 		"check-2000-by-HEAD": func() {
 			each(keys, func(key string) error { _, err := raw.Exists(ctx, key); return err })
 		},
+		"check-2000-by-Exists": func() {
+			each(keys, func(key string) error { _, err := bucket.Object(key).Exists(ctx); return err })
+		},
 		"check-2000-by-ExistAll": func() { require.NotContains(b, existAll(b, bucket, keys), false) },
 		"skip-2000-by-Run":       func() { run(keys, junban.Skipped) },
 		"write-200-by-PUT":       func() { each(numbered(rand.Text()+"/%d", 200, 1), put) },
 		"write-200-by-Run":       func() { run(numbered(rand.Text()+"/%d", 200, 1), junban.Succeeded) },
 	}
 	times := map[string][]float64{}
-	for range 5 {
+	for range 11 {
 		for name, job := range jobs {
 			start := time.Now()
 			job()

@@ -14,13 +14,34 @@ import (
 )
 
 const (
-	// abortGrace is how long S3 has to discard the parts of an abandoned upload.
+	// abortGrace is how long a driver has to wind up an abandoned upload.
 	abortGrace = 5 * time.Second
 	// uploadBuffer spares each small write a hand-over to the uploading goroutine.
 	uploadBuffer = 32 << 10
 )
 
 var errAbandoned = errors.New("the write was abandoned")
+
+// send stores all that r gives, or nothing if a read or a write fails.
+func (b *Bucket) send(ctx context.Context, key string, r io.Reader) error {
+	options := &blob.WriterOptions{ContentType: cmp.Or(mime.TypeByExtension(path.Ext(key)), "application/octet-stream")}
+	// S3's uploader stops at a failed read, and needs a live context to discard
+	// the parts it has sent, which are billed for ever. Other drivers publish
+	// what they have unless their context is canceled.
+	if b.isS3 {
+		return b.store.Upload(ctx, key, r, options)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	w, err := b.store.NewWriter(ctx, key, options)
+	if err != nil {
+		return err
+	}
+	if _, err = io.Copy(w, r); err != nil {
+		cancel()
+	}
+	return cmp.Or(err, w.Close())
+}
 
 // upload streams what fill writes to key, all or nothing.
 func (b *Bucket) upload(ctx context.Context, key string, fill func(io.Writer) error) error {
@@ -34,18 +55,11 @@ func (b *Bucket) upload(ctx context.Context, key string, fill func(io.Writer) er
 	var uploadErr error
 	go func() {
 		defer close(done)
-		contentType := cmp.Or(mime.TypeByExtension(path.Ext(key)), "application/octet-stream")
-		uploadErr = b.store.Upload(requests, key, r, &blob.WriterOptions{ContentType: contentType})
+		uploadErr = b.send(requests, key, r)
 		r.CloseWithError(uploadErr)
 	}()
 
-	// Cancelling is the one way to abandon a write that every driver honours.
-	// But S3's uploader needs a live context to discard the parts it has sent,
-	// which are billed for ever, and a failed read is enough to stop it.
 	abandon := func() {
-		if !b.isS3 {
-			cancel()
-		}
 		w.CloseWithError(errAbandoned)
 		select {
 		case <-done:

@@ -124,6 +124,14 @@ var errNewerFormat = junban.Permanent(errors.New("a newer version of Junban wrot
 
 // readRows returns those of the named markers that are stored.
 func (d *Database) readRows(ctx context.Context, names []string) (map[string]row, error) {
+	rows, err := d.readTable(ctx, names)
+	if err != nil && d.hasTable.Swap(false) { // it may have been dropped since it was seen
+		return d.readTable(ctx, names)
+	}
+	return rows, err
+}
+
+func (d *Database) readTable(ctx context.Context, names []string) (map[string]row, error) {
 	if found, err := d.tableExists(ctx); !found {
 		return nil, err
 	}

@@ -128,6 +128,7 @@ func testDatabase(t *testing.T, create func(testing.TB) source, unreachable sour
 		"WaitForRivalCanBeCanceled":       waitForRivalCanBeCanceled,
 		"RetryAfterCommitDoesNotReload":   retryAfterCommitDoesNotReload,
 		"StaleLoadIsRedone":               staleLoadIsRedone,
+		"DroppedTableIsMadeAgain":         droppedTableIsMadeAgain,
 		"PlanCreatesNoTable":              planCreatesNoTable,
 		"BulkCheckSpansQueries":           bulkCheckSpansQueries,
 		"NewerMarkerIsAnError":            newerMarkerIsAnError,
@@ -210,6 +211,14 @@ func staleLoadIsRedone(f fixture) {
 		require.NoError(f, junban.SaveJSON(f.Context(), input, content))
 		f.run(workflow, task)
 	}
+	assert.Equal(f, 2*rowsPerLoad, f.rows())
+}
+
+func droppedTableIsMadeAgain(f fixture) {
+	f.run(junban.Workflow{}, load(f.d, carryOn))
+	require.Equal(f, 1, f.run(junban.Workflow{}, load(f.d, carryOn)).Count(junban.Skipped))
+	f.exec("DROP TABLE junban_markers")
+	f.run(junban.Workflow{}, load(f.d, carryOn))
 	assert.Equal(f, 2*rowsPerLoad, f.rows())
 }
 

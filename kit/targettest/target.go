@@ -49,7 +49,7 @@ func awkwardNames(ctx context.Context, s Store) error {
 }
 
 func unseenUntilPublished(ctx context.Context, s Store) error {
-	seen := errors.New("Make did not call midway")
+	seen := errors.New("the Store's Make did not call midway")
 	err := s.makeWith(ctx, s.Target("a"), payload, func() error {
 		seen = wantExists(ctx, s.Target("a"), false, "while half made")
 		return nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/junban/junban"
@@ -38,6 +39,7 @@ type execution struct {
 	handle   client.ActivityHandle
 	logs     logReplay
 
+	heard     atomic.Bool   // from the server, since poll last looked
 	warned    bool          // of a queue with no worker
 	asked     sync.Map      // the IDs of the questions that have been taken up
 	answered  chan struct{} // signalled after each answer
@@ -84,10 +86,9 @@ func (x *execution) await(ctx context.Context) (result, error) {
 		}
 	})
 
-	var res result
-	err := x.handle.Get(waiting, &res)
-	stopWatching()
+	res, err := x.poll(waiting)
 	stopWaiting()
+	stopWatching()
 	watcher.Wait()
 	x.answering.Wait()
 
@@ -99,6 +100,30 @@ func (x *execution) await(ctx context.Context) (result, error) {
 		return result{}, gaveUp
 	}
 	return res, err
+}
+
+// poll waits for the activity to end. A server that refuses or drops the long
+// poll, as a busy one does, is no reason to fail a task that it still reports on.
+func (x *execution) poll(ctx context.Context) (res result, err error) {
+	for {
+		err = x.handle.Get(ctx, &res)
+		if !transient(err) || !x.heard.Swap(false) {
+			return res, err
+		}
+		select {
+		case <-ctx.Done():
+			return res, err
+		case <-time.After(x.executor.heartbeatTimeout()):
+		}
+	}
+}
+
+func transient(err error) bool {
+	switch err.(type) { //nolint:errorlint // a task's own failure is never this error itself
+	case *serviceerror.ResourceExhausted, *serviceerror.Unavailable, *serviceerror.DeadlineExceeded:
+		return true
+	}
+	return false
 }
 
 // cancel asks the worker to stop the task, and gives it time to. The wait ends
@@ -166,6 +191,7 @@ func (x *execution) watch(ctx context.Context) error {
 		if err != nil {
 			continue // if the fault lasts, the wait for the result reports it
 		}
+		x.heard.Store(true)
 		if state.RunState == enums.PENDING_ACTIVITY_STATE_SCHEDULED {
 			if err := x.checkForWorkers(ctx); err != nil {
 				return err

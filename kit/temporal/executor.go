@@ -63,9 +63,9 @@ func (e *Executor) CheckTask(t junban.Task) error {
 	if e.queueOf(t) == Local {
 		return nil
 	}
-	_, err := e.encode(t)
+	data, err := e.encode(t)
 	if err == nil {
-		err = e.Tasks.Check(t)
+		_, err = e.Tasks.Decode(data)
 	}
 	return err
 }

@@ -80,7 +80,7 @@ func TestWorkerKilledDuringNeed(t *testing.T) {
 	victim := c.worker()
 	coordinator := c.waitingCoordinator("need-wait")
 	victim.Kill()
-	c.worker()
+	c.startRole("worker", "", 2) // both tasks start again, in either order
 	c.awaitEvents("started need-wait", 2)
 	c.openGate()
 	assert.NoError(t, coordinator.Wait(t))

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	sdk "go.temporal.io/sdk/temporal"
 )
@@ -178,6 +179,30 @@ func TestAbsenceCountsOnlyUnansweredPings(t *testing.T) {
 		assert.Equal(t, pingTimeout, p.absence(unanswered), "a later run waits afresh")
 		time.Sleep(10 * time.Second)
 		assert.Zero(t, p.absence(func() error { return nil }))
+	})
+}
+
+// A refusedHandle is refused a number of times, and then has its result.
+type refusedHandle struct {
+	client.ActivityHandle
+	refusals int
+}
+
+func (h *refusedHandle) Get(context.Context, any) error {
+	if h.refusals--; h.refusals >= 0 {
+		return serviceerror.NewResourceExhausted(enums.RESOURCE_EXHAUSTED_CAUSE_CONCURRENT_LIMIT, "too many polls")
+	}
+	return nil
+}
+
+func TestRefusedPollIsRepeatedWhileTheServerIsHeardFrom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for refusals, fails := range []bool{false, false, true} {
+			x := execution{executor: new(Executor), handle: &refusedHandle{refusals: refusals}}
+			x.heard.Store(true)
+			_, err := x.poll(t.Context())
+			assert.Equal(t, fails, err != nil)
+		}
 	})
 }
 

@@ -115,3 +115,16 @@ func shortTempDir(t testing.TB) string {
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	return dir
 }
+
+// Azurite starts Azure's blob emulator with one account, and returns the
+// account's URL. The key is in base64.
+func Azurite(t testing.TB, account, key string) string {
+	t.Helper()
+	port := freePorts(t, 1)[0]
+	cmd := exec.Command("azurite-blob", "--blobHost", "127.0.0.1", "--blobPort", port,
+		"--disableTelemetry", "--inMemoryPersistence", "--skipApiVersionCheck", "--silent")
+	cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), "AZURITE_ACCOUNTS="+account+":"+key)
+	server := Start(t, cmd)
+	server.awaitReady(t, "Azurite", func() bool { return strings.Contains(server.Output(), "listens on") })
+	return "http://127.0.0.1:" + port + "/" + account
+}

@@ -25,7 +25,6 @@ func TestOneMachineThenThreeWorkers(t *testing.T) {
 		testserver.Await(t, "a worker", func() bool { return strings.Count(worker.Output(), "Started Worker") == 2 })
 	}
 	remote := output(t, flags...)
-	t.Log(remote)
 	assert.Contains(t, remote, answer)
 	workers := regexp.MustCompile(`on worker \d+`).FindAllString(remote, -1)
 	slices.Sort(workers)
