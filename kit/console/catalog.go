@@ -114,14 +114,14 @@ func (l *library) describe(file string) *listing {
 
 func (e *listing) fill(d *document) {
 	e.isFlow, e.Problems, e.Revision = true, d.Problems, d.Revision
-	if d.Flow == nil {
+	if d.parsed == nil {
 		return
 	}
-	e.Name, e.Jobs, e.Schedule, e.Timezone = cmp.Or(d.Flow.Name, e.File), len(d.Flow.Jobs), d.Flow.Schedule, d.Flow.Timezone
-	e.cron, _ = d.Flow.Cron() // Problems has the fault
+	e.Name, e.Jobs, e.Schedule, e.Timezone = cmp.Or(d.parsed.Name, e.File), len(d.parsed.Jobs), d.parsed.Schedule, d.parsed.Timezone
+	e.cron, _ = d.parsed.Cron() // Problems has the fault
 	if d.graph != nil {
 		e.sources = d.graph.Files
-	} else if slices.ContainsFunc(d.Flow.Jobs, func(j flow.Job) bool { return j.Flow != "" }) {
+	} else if slices.ContainsFunc(d.parsed.Jobs, func(j flow.Job) bool { return j.Flow != "" }) {
 		e.expires = time.Now() // which files it includes is not known
 	}
 }

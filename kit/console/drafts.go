@@ -22,7 +22,7 @@ func (c *Console) examineDraft(d draft) (*document, error) {
 	if err := checkName(file); err != nil {
 		return nil, err
 	}
-	text, err := d.text(file, nil)
+	text, err := d.text("draft.json", nil) // JSON is much the quicker to write and read
 	if err != nil {
 		return nil, err
 	}
@@ -40,8 +40,8 @@ func (c *Console) checkDraft(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	next := []time.Time{}
-	if d.Flow != nil {
-		cron, _ := d.Flow.Cron() // Problems has the fault
+	if d.parsed != nil {
+		cron, _ := d.parsed.Cron() // Problems has the fault
 		for t := time.Now(); cron != nil && len(next) < timesShown; next = append(next, t) {
 			t = cron.Next(t)
 		}

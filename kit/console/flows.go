@@ -87,6 +87,12 @@ func (c *Console) putFlow(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	if body.Flow != nil && previous != nil {
+		if _, whole := parse(file, previous); !whole {
+			return append(flow.Problems{{File: file, Message: "saving would drop what cannot be read of this file; mend its source first"}},
+				c.library.examine(file, previous).Problems...)
+		}
+	}
 	return c.saveFlow(w, r, file, body.Revision, body.content, previous)
 }
 

@@ -93,6 +93,30 @@ func TestASaveKeepsCommentsAndRefusesAStaleRevision(t *testing.T) {
 	f.call("PUT /api/flows/n.yaml", object{"revision": current, "flow": d.Flow}).refused(http.StatusConflict, "conflict")
 }
 
+func TestASaveNeverDropsWhatCouldNotBeRead(t *testing.T) {
+	f := setUp(t)
+	for _, job := range []string{"retrys: 2", "retries: two", "with: [1]", "task: other", "position: left"} {
+		source := "name: n\njobs: [{name: a, task: probe, " + job + "}]\n"
+		f.write("n.yaml", source)
+		d := f.get("n.yaml")
+		assert.Nil(t, d.Flow, job)
+		assert.Equal(t, 1, f.listing()["n.yaml"].Jobs)
+		f.call("PUT /api/flows/n.yaml", object{"revision": d.Revision, "flow": flow.Flow{Name: "n"}}).refused(http.StatusUnprocessableEntity, "invalid")
+		f.call("POST /api/flows/n.yaml/copy", object{"file": "m.yaml"}).refused(http.StatusUnprocessableEntity, "invalid")
+		assert.Equal(t, source, f.text("n.yaml"))
+		decode[document](f.call("PUT /api/flows/n.yaml", object{"revision": d.Revision, "source": threeJobs}), http.StatusOK)
+	}
+	for _, source := range []string{
+		"name: n\njobs: [{name: a}]", "name: n\njobs: []", "name: n\njobs:\n", "jobs: [{name: a, task: probe}]", "name: n\nschedule: often\njobs: [{name: a, task: absent, timeout: soon}]",
+		"name: n\njobs: [{name: a, task: probe}, {name: a, task: probe}]\nedges: [[a, a], [a, b]]",
+	} {
+		f.write("n.yaml", source)
+		d := f.get("n.yaml")
+		assert.NotEmpty(t, d.Problems)
+		assert.NotNil(t, d.Flow, "the editor can mend %q", source)
+	}
+}
+
 func TestOfSavesAtOnceOneWinsAndReadersSeeWholeFiles(t *testing.T) {
 	f := setUp(t)
 	servers := []*fixture{f, {Console: f.another(), t: t}}

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -88,8 +89,9 @@ type document struct {
 	File     string        `json:"file"`
 	Revision string        `json:"revision"`
 	Source   string        `json:"source"`
-	Flow     *flow.Flow    `json:"flow"`
+	Flow     *flow.Flow    `json:"flow"` // parsed, unless that leaves out some of Source
 	Problems flow.Problems `json:"problems"`
+	parsed   *flow.Flow    // nil if nothing can be made of Source
 	graph    *flow.Graph   // nil if it has problems
 }
 
@@ -103,18 +105,32 @@ func (l *library) examine(file string, source []byte) *document {
 	graph, err := l.loader.LoadBytes(l.path(file), source)
 	d := &document{File: file, Revision: revisionOf(source), Source: string(source), Problems: problemsOf(file, err), graph: graph}
 	if err == nil {
-		d.Flow = graph.Flow
-	} else {
-		d.Flow, _ = flow.Parse(file, source) // Problems has its faults
+		d.Flow, d.parsed = graph.Flow, graph.Flow
+		return d
+	}
+	var whole bool
+	if d.parsed, whole = parse(file, source); whole {
+		d.Flow = d.parsed
 	}
 	return d
+}
+
+// parse also reports whether the flow holds all that source does. It does not if source has a mistyped key, say,
+// and saving it would then delete that key.
+func parse(file string, source []byte) (f *flow.Flow, whole bool) {
+	f, err := flow.Parse(file, source)
+	if f == nil || err == nil {
+		return f, err == nil
+	}
+	again, err := f.Marshal(file, source)
+	return f, err == nil && bytes.Equal(again, source)
 }
 
 var jobsKey = regexp.MustCompile(`(?i)\bjobs["']?\s*:`)
 
 // isFlow tells a flow, even a broken one, from the data and settings that lie beside flows.
 func (d *document) isFlow() bool {
-	return d.Flow != nil && len(d.Flow.Jobs) > 0 || jobsKey.MatchString(d.Source)
+	return d.parsed != nil && len(d.parsed.Jobs) > 0 || jobsKey.MatchString(d.Source)
 }
 
 // open returns the flow in file, which may have problems.
@@ -151,11 +167,11 @@ func (l *library) permit(d *document) error {
 	if !d.isFlow() {
 		return append(d.Problems, flow.Problem{File: d.File, Message: "this is not a flow: it has no jobs key"})
 	}
-	if d.graph != nil || d.Flow == nil {
+	if d.graph != nil || d.parsed == nil {
 		return nil
 	}
-	usesShell := d.Flow.OnSuccess != "" || d.Flow.OnFailure != ""
-	for _, job := range d.Flow.Jobs {
+	usesShell := d.parsed.OnSuccess != "" || d.parsed.OnFailure != ""
+	for _, job := range d.parsed.Jobs {
 		usesShell = usesShell || job.Sh != ""
 		if job.Flow != "" && l.leaves(job.Flow) {
 			return flow.Problems{{File: d.File, Job: job.Name, Message: fmt.Sprintf("cannot include %q: it is not a path within the flows' directory", job.Flow)}}

@@ -117,6 +117,9 @@ func (c *Console) downloadLog(w http.ResponseWriter, r *http.Request, id int64) 
 	attachAs(w, fmt.Sprintf("run-%d.log", id))
 	for out := bufio.NewWriter(w); ; {
 		for _, line := range lines {
+			if line.Name != "" {
+				line.Text = line.Name + " | " + line.Text
+			}
 			_, _ = out.WriteString(line.Text + "\n") // Flush reports it
 		}
 		if out.Flush() != nil || !more {

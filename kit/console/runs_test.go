@@ -84,7 +84,7 @@ func TestARunFromGoCodeCanBeSearchedAndItsLogRead(t *testing.T) {
 	talk := &junban.Func{Name: "Talk", After: []junban.Task{probe{}}, Do: func(ctx context.Context) error {
 		for n := 1; n <= lines; n++ {
 			junban.Log(ctx).Info(fmt.Sprint("<b>", n))
-			fmt.Fprintf(&whole, "<b>%d\n", n)
+			fmt.Fprintf(&whole, "Talk | <b>%d\n", n)
 		}
 		return errors.New("hoarse")
 	}}

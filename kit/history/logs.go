@@ -13,8 +13,9 @@ const NoTask = -1
 
 // A Line is one line of a run's log.
 type Line struct {
-	N       int64     `json:"n"`    // counts the run's lines, from 1
-	Task    int       `json:"task"` // an Index, or NoTask
+	N       int64     `json:"n"`              // counts the run's lines, from 1
+	Task    int       `json:"task"`           // an Index, or NoTask
+	Name    string    `json:"name,omitempty"` // the task's, when the filter names no task
 	Time    time.Time `json:"time"`
 	Attempt int       `json:"attempt,omitempty"`
 	Level   string    `json:"level"`
@@ -64,7 +65,11 @@ func selectLines(tx *sql.Tx, id int64, f LogFilter) (lines []Line, more bool, er
 	if f.Tail {
 		order, each = " ORDER BY last DESC", slices.Backward
 	}
-	rows, err := tx.Query(`SELECT first, task, attempt, time, level, stream, lines FROM logs`+c.where()+order, c.args...)
+	name := `NULL`
+	if f.Task == nil {
+		name = `(SELECT name FROM tasks t WHERE t.run = logs.run AND t.task = logs.task)`
+	}
+	rows, err := tx.Query(`SELECT first, task, `+name+`, attempt, time, level, stream, lines FROM logs`+c.where()+order, c.args...)
 	if err != nil {
 		return nil, false, err
 	}
@@ -75,7 +80,8 @@ func selectLines(tx *sql.Tx, id int64, f LogFilter) (lines []Line, more bool, er
 		var first int64
 		var line Line
 		var joined string
-		if err := rows.Scan(&first, &line.Task, &line.Attempt, timeColumn{&line.Time}, &line.Level, &line.Stream, &joined); err != nil {
+		if err := rows.Scan(&first, &line.Task, textColumn{&line.Name}, &line.Attempt, timeColumn{&line.Time},
+			&line.Level, &line.Stream, &joined); err != nil {
 			return nil, false, err
 		}
 		for i, text := range each(strings.Split(strings.TrimSuffix(joined, "\n"), "\n")) {

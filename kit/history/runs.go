@@ -120,7 +120,7 @@ func (s *Store) readRuns(ctx context.Context, do func(*sql.Tx) error) error {
 	return s.read(ctx, do)
 }
 
-// Cancel asks a run to stop, whichever process has it, and does not wait.
+// Cancel asks a run to stop, whichever process has it, and does not wait. Only a run inside Recorder.Run obeys.
 func (s *Store) Cancel(ctx context.Context, id int64) error {
 	if err := s.markInterrupted(ctx); err != nil {
 		return err

@@ -97,6 +97,9 @@ func (s *Store) prepare() error {
 	}
 	defer turn.Close()
 
+	if ignore := s.path("..", ".gitignore"); !exists(ignore) {
+		_ = os.WriteFile(ignore, []byte("*\n"), 0o666) // only a courtesy
+	}
 	if s.cutShort() {
 		return s.damaged(errors.New("it was cut short"))
 	}
@@ -113,6 +116,11 @@ func (s *Store) prepare() error {
 		return s.explain(err)
 	}
 	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // cutShort reports a last page that is partly gone. SQLite notices missing pages, but would fill this one with zeros.
