@@ -1,5 +1,5 @@
 <script setup lang="ts">
-import { Keyboard, Languages, Moon, Sun, SunMoon, X } from '@lucide/vue'
+import { Folder, Keyboard, Languages, Moon, Sun, Monitor, X } from '@lucide/vue'
 import { ref, watch } from 'vue'
 import { RouterLink, RouterView, useRoute } from 'vue-router'
 import { api, failedWith } from './api/client'
@@ -17,7 +17,7 @@ import { now } from './ui/time'
 import { describe, toast } from './ui/toasts'
 
 const THEMES = {
-  system: { icon: SunMoon, next: 'dark' },
+  system: { icon: Monitor, next: 'dark' },
   dark: { icon: Moon, next: 'light' },
   light: { icon: Sun, next: 'system' },
 } as const
@@ -38,12 +38,18 @@ watch(
   () => route.path,
   () => (toast.value = undefined),
 )
+
+/** A button that starts a run is replaced by another that does, so the second half of a double click must not count. */
+function ignoreRepeat(event: MouseEvent) {
+  if (event.detail > 1 && event.target instanceof Element && event.target.closest('header button, td button'))
+    event.stopPropagation()
+}
 </script>
 
 <template>
   <div class="app">
     <header class="bar">
-      <RouterLink to="/flows" class="brand row">
+      <RouterLink to="/flows" class="brand row" aria-label="Junban">
         <img src="/favicon.svg" alt="" width="24" height="24" />
         <span class="optional">Junban</span>
       </RouterLink>
@@ -58,7 +64,10 @@ watch(
         </RouterLink>
       </nav>
       <div class="row push">
-        <span class="muted clip optional">{{ info.name }}</span>
+        <span v-if="info.name" class="row muted optional directory">
+          <Folder />
+          <span class="clip">{{ info.name }}</span>
+        </span>
         <button
           class="quiet"
           :lang="language === 'en' ? 'ja' : 'en'"
@@ -72,7 +81,7 @@ watch(
         <IconButton class="optional" :icon="Keyboard" :label="t.shortcuts" keys="?" @click="helping = true" />
       </div>
     </header>
-    <main class="screen">
+    <main class="screen" @click.capture="ignoreRepeat">
       <template v-if="ready">
         <NoticeBar v-if="disconnected" tone="warn">
           {{ failedWith(error, 'unauthorized') ? describe(error) : t.reconnecting }}
@@ -81,9 +90,9 @@ watch(
       </template>
       <LoadFailure v-else-if="error" :error @retry="refresh" />
     </main>
-    <div class="toast" aria-live="polite">
-      <NoticeBar v-if="toast" :tone="toast.tone">
-        {{ toast.text }}
+    <div class="toast">
+      <NoticeBar v-if="toast" tone="bad">
+        {{ toast }}
         <template #actions><IconButton :icon="X" :label="t.close" @click="toast = undefined" /></template>
       </NoticeBar>
     </div>
@@ -112,6 +121,10 @@ watch(
   font-size: 16px;
   font-weight: 650;
   text-decoration: none;
+}
+.directory {
+  gap: 6px;
+  margin-right: 8px;
 }
 .toast {
   position: fixed;

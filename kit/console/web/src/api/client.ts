@@ -1,3 +1,4 @@
+import { parseExactly } from './json'
 import type * as T from './types'
 
 export type Query = Record<string, string | number | undefined>
@@ -28,7 +29,7 @@ async function call<Answer>(method: string, address: string, body?: object): Pro
     },
   )
   if (response.status === 204) return undefined as Answer
-  if (response.ok) return (await response.json()) as Answer
+  if (response.ok) return parseExactly(await response.text()) as Answer
   // A proxy in front of the server may refuse with a page of its own.
   const plain = { code: response.status === 401 ? 'unauthorized' : 'internal', error: `HTTP ${response.status}` }
   throw new ApiError({ ...plain, ...((await response.json().catch(() => ({}))) as Partial<T.Failure>) })

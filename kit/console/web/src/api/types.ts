@@ -6,6 +6,7 @@ export interface Problem {
   file?: string
   line?: number
   job?: string
+  cycle?: string[]
 }
 
 export interface Failure {
@@ -159,6 +160,7 @@ export interface Attempt extends Span {
 export interface Line {
   n: number
   task: number
+  name?: string
   time: string
   attempt?: number
   level: string

@@ -61,11 +61,20 @@ watch(
 )
 
 const faulty = computed(() => new Set(props.problems.map((problem) => problem.job)))
-const shownProblems = computed(() =>
-  props.problems.filter((problem) =>
-    selection.value.size === 0 ? jobs.value.size > 0 : problem.job === job.value?.name && job.value,
-  ),
-)
+const isBlank = (one?: Job) => one && !one.sh && !one.task && !one.flow
+const shownProblems = computed(() => {
+  if (jobs.value.size === 0) return []
+  const blank = ({ job: name = '' }: Problem) => isBlank(jobs.value.get(name))
+  const relevant = props.problems.filter(
+    (problem) => selection.value.size === 0 || selection.value.has(problem.job ?? ''),
+  )
+  // Every new job starts without a command. The server's words for that are about keys in a file.
+  const blanks = new Set(relevant.filter(blank).map((problem) => problem.job))
+  return [
+    ...relevant.filter((problem) => !blank(problem)),
+    ...[...blanks].map((job) => ({ job, message: t.needsCommand })),
+  ]
+})
 const look = (name: string) => jobLook(jobs.value.get(name) ?? { name }, faulty.value.has(name))
 
 const cycle = shallowRef<string[]>()
@@ -164,7 +173,7 @@ function leaveForm(event: KeyboardEvent) {
       :edges
       :look
       :editable
-      :cycle
+      :cycle="cycle ?? problems.find((problem) => problem.cycle)?.cycle"
       @connect="connect"
       @disconnect="disconnect"
       @move="move"
@@ -206,46 +215,41 @@ function leaveForm(event: KeyboardEvent) {
       </NoticeBar>
       <small v-else-if="editable && jobs.size > 1 && !edges.length" class="floating">{{ t.connectHint }}</small>
     </GraphView>
-    <aside
-      ref="panel"
-      class="panel stack"
-      :aria-label="t.details"
-      @keydown.esc="leaveForm"
-      @focusout="edits.endGesture"
-    >
-      <div class="row heading">
-        <h2>{{ job ? t.job : selection.size ? t.selected(selection.size) : t.flowSettings }}</h2>
-        <template v-if="selection.size">
-          <span class="push" />
-          <IconButton v-if="editable" :icon="Copy" :label="t.duplicate" :keys="`${MOD}+D`" @click="duplicate" />
-          <IconButton v-if="editable" :icon="Trash2" :label="t.remove" keys="Delete" @click="remove" />
-          <IconButton :icon="X" :label="t.toFlowSettings" @click="picked = new Set()" />
-        </template>
+    <aside ref="panel" class="panel" :aria-label="t.details" @keydown.esc="leaveForm" @focusout="edits.endGesture">
+      <div :key="formKey" class="form stack">
+        <div class="row heading">
+          <h2>{{ job ? t.job : selection.size ? t.selected(selection.size) : t.flowSettings }}</h2>
+          <template v-if="selection.size">
+            <span class="push" />
+            <IconButton v-if="editable" :icon="Copy" :label="t.duplicate" :keys="`${MOD}+D`" @click="duplicate" />
+            <IconButton v-if="editable" :icon="Trash2" :label="t.remove" keys="Delete" @click="remove" />
+            <IconButton :icon="X" :label="t.toFlowSettings" @click="picked = new Set()" />
+          </template>
+        </div>
+        <fieldset class="stack" :disabled="!editable">
+          <JobForm
+            v-if="job"
+            :job
+            :draft
+            :flows="otherFlows"
+            @edit="(change, name) => commit(edit.editJob(draft, name, change), Object.keys(change).join())"
+            @rename="rename"
+            @connect="connect"
+            @disconnect="disconnect"
+            @show="graph?.goTo"
+          />
+          <p v-else-if="selection.size" class="muted">{{ t.selectedHint }}</p>
+          <FlowForm
+            v-else
+            :flow="draft.flow"
+            :next-times
+            @edit="commit(edit.editFlow(draft, $event), Object.keys($event).join())"
+          />
+        </fieldset>
       </div>
-      <fieldset :key="formKey" class="stack" :disabled="!editable">
-        <JobForm
-          v-if="job"
-          :job
-          :draft
-          :flows="otherFlows"
-          @edit="(change, name) => commit(edit.editJob(draft, name, change), Object.keys(change).join())"
-          @rename="rename"
-          @connect="connect"
-          @disconnect="disconnect"
-          @show="graph?.goTo"
-        />
-        <p v-else-if="selection.size" class="muted">{{ t.selectedHint }}</p>
-        <FlowForm
-          v-else
-          :flow="draft.flow"
-          :next-times
-          @edit="commit(edit.editFlow(draft, $event), Object.keys($event).join())"
-        />
-      </fieldset>
       <ProblemList
-        class="pinned"
         :problems="shownProblems"
-        :place-of="(problem) => (!job && jobs.has(problem.job ?? '') ? t.show : undefined)"
+        :place-of="(problem) => (!job && jobs.has(problem.job ?? '') ? problem.job : undefined)"
         @show="graph?.goTo($event.job)"
       />
     </aside>
@@ -274,16 +278,22 @@ function leaveForm(event: KeyboardEvent) {
   max-width: 90%;
   translate: -50%;
 }
-.floating.notice,
-.pinned {
+.floating.notice {
   box-shadow: var(--shadow);
 }
 small.floating {
   pointer-events: none;
 }
-/* At the foot, so that a problem that comes or goes never moves the field being typed in. */
-.pinned {
-  position: sticky;
-  bottom: 0;
+/* Problems go at the foot, so that one that comes or goes never moves the field being typed in. */
+.panel {
+  display: flex;
+  flex-direction: column;
+  padding: 0;
+}
+.form {
+  flex: 1;
+  grid-auto-rows: max-content;
+  padding: 16px;
+  overflow: auto;
 }
 </style>

@@ -112,6 +112,7 @@ const guard: NavigationGuard = async (to, from) => {
 onBeforeRouteLeave(guard)
 onBeforeRouteUpdate(guard)
 useWindowEvent('beforeunload', (event) => {
+  void commitField()
   if (edited.value) event.preventDefault()
 })
 </script>

@@ -71,7 +71,7 @@ function click(job: Job, event: MouseEvent) {
 
 <template>
   <aside class="palette stack" :aria-label="t.addJob">
-    <div>
+    <div class="field">
       <h2>{{ t.addJob }}</h2>
       <small>{{ t.paletteHint }}</small>
     </div>

@@ -51,3 +51,9 @@ async function add() {
     <small>{{ t.paramsHint }}</small>
   </div>
 </template>
+
+<style scoped>
+textarea {
+  resize: none;
+}
+</style>

@@ -13,10 +13,10 @@ defineEmits<{ show: [problem: Problem] }>()
   <NoticeBar v-if="problems.length" tone="warn" class="problems">
     <ul class="stack tight" :aria-label="t.problems(problems.length)">
       <li v-for="(problem, i) in problems.slice(0, MAX_SHOWN)" :key="i">
-        {{ problem.message }}
         <button v-if="placeOf?.(problem)" class="link" @click="$emit('show', problem)">
-          <span class="clip">{{ placeOf(problem) }}</span>
+          <span class="clip">{{ placeOf(problem) }}:</span>
         </button>
+        {{ problem.message }}
       </li>
       <li v-if="problems.length > MAX_SHOWN" class="muted">{{ t.andMore(problems.length - MAX_SHOWN) }}</li>
     </ul>
@@ -24,7 +24,14 @@ defineEmits<{ show: [problem: Problem] }>()
 </template>
 
 <style scoped>
-.problems {
+.notice.problems {
+  flex: none;
+  align-items: start;
+  padding-block: 10px;
+  border-radius: 0;
   font-size: 13px;
+}
+.problems :deep(> svg) {
+  margin-top: 2px;
 }
 </style>

@@ -8,9 +8,14 @@ const LINE_HEIGHT = 20
 
 const props = defineProps<{ file: string; problems: readonly Problem[]; editable: boolean }>()
 const source = defineModel<string>({ required: true })
+// A text area gives only LF, so a file with CRLF has it put back.
+const typed = computed({
+  get: () => source.value.replaceAll('\r\n', '\n'),
+  set: (value) => (source.value = source.value.includes('\r\n') ? value.replaceAll('\n', '\r\n') : value),
+})
 const text = useTemplateRef('text')
 const gutter = useTemplateRef('gutter')
-const lines = computed(() => source.value.split(/\r?\n/))
+const lines = computed(() => typed.value.split('\n'))
 const numbers = computed(() => lines.value.map((_, i) => i + 1).join('\n'))
 
 const placeOf = ({ file, line }: Problem) => (line && (!file || file === props.file) ? t.lineNumber(line) : undefined)
@@ -28,7 +33,7 @@ function show({ line = 1 }: Problem) {
     <pre ref="gutter" aria-hidden="true">{{ numbers }}</pre>
     <textarea
       ref="text"
-      v-model="source"
+      v-model="typed"
       class="mono"
       wrap="off"
       spellcheck="false"

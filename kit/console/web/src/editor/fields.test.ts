@@ -14,7 +14,7 @@ test.each<[Kind, Kind | undefined, string, unknown]>([
   ['list', 'string', '[\n  " padded"\n]', [' padded']],
   ['list', 'string', '[]', []],
   ['map', 'int', '{\n  "a": 1\n}', { a: 1 }],
-  ['object', undefined, '{"id": 9007199254740993}', '{"id": 9007199254740993}'],
+  ['object', undefined, '{"open', '{"open'],
   ['string', undefined, '', undefined],
 ])('%s of %s: %j', (kind, elem, text, value) => {
   const field = { name: 'F', kind, elem }

@@ -1,4 +1,5 @@
 import { computed } from 'vue'
+import { parseExactly } from '../api/json'
 import type { Field, Kind } from '../api/types'
 
 /** Gives a maker of v-model targets for an object's optional keys, where an empty field means no key. */
@@ -58,9 +59,8 @@ export function valueOf(field: Field, text: string): unknown {
 }
 
 function jsonOf(text: string): unknown {
-  const wouldRound = /\d{16}/.test(text)
   try {
-    return wouldRound ? text : JSON.parse(text)
+    return parseExactly(text)
   } catch {
     return text
   }

@@ -9,6 +9,7 @@ import { useResource } from '../api/useResource'
 import { t } from '../i18n'
 import { flowLink, runLink, useOpenRun } from '../links'
 import StateBadge from '../runs/StateBadge.vue'
+import { timeOf } from '../runs/states'
 import EmptyState from '../ui/EmptyState.vue'
 import LoadFailure from '../ui/LoadFailure.vue'
 import { matcher } from '../ui/text'
@@ -106,11 +107,11 @@ const create = (file: string, name: string) => api.save(file, { flow: { name, ti
                 v-if="runs[0]"
                 :to="runLink(runs[0].id)"
                 class="row wrap"
-                :title="dateTime(runs[0].start)"
+                :title="dateTime(timeOf(runs[0]))"
                 @click.stop
               >
                 <StateBadge :state="runs[0].status" />
-                <small class="nowrap">{{ relative(runs[0].start) }}</small>
+                <small class="nowrap">{{ relative(timeOf(runs[0])) }}</small>
               </RouterLink>
               <span v-else class="muted">{{ t.neverRun }}</span>
             </td>

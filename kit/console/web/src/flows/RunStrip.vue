@@ -4,11 +4,11 @@ import { RouterLink } from 'vue-router'
 import type { Run } from '../api/types'
 import { t } from '../i18n'
 import { runLink } from '../links'
-import { STATES } from '../runs/states'
+import { STATES, timeOf } from '../runs/states'
 import { dateTime } from '../ui/time'
 
 defineProps<{ runs: readonly Run[] }>()
-const labelOf = (run: Run) => `#${run.id} ${t.states[run.status]}, ${dateTime(run.scheduled ?? run.start)}`
+const labelOf = (run: Run) => `#${run.id} ${t.states[run.status]}, ${dateTime(timeOf(run))}`
 </script>
 
 <template>

@@ -97,7 +97,7 @@ const madeUpBy = (miss: Run) =>
             <tr>
               <th>{{ t.flow }}</th>
               <th>{{ t.scheduledFor }}</th>
-              <th>{{ t.reason }}</th>
+              <th class="optional">{{ t.reason }}</th>
               <th>
                 <span class="visually-hidden">{{ t.makeUp }}</span>
               </th>
@@ -108,8 +108,8 @@ const madeUpBy = (miss: Run) =>
               <td>
                 <RouterLink :to="runLink(run.id)" class="title-link">{{ run.name }}</RouterLink>
               </td>
-              <td class="nowrap">{{ zoned(run.scheduled ?? run.start, zoneOf(run)) }}</td>
-              <td class="muted">{{ run.error }}</td>
+              <td>{{ zoned(run.scheduled ?? run.start, zoneOf(run)) }}</td>
+              <td class="muted optional">{{ t.missedBecause(run.error ?? '') }}</td>
               <td class="action">
                 <RouterLink v-if="later" :to="runLink(later.id)">
                   <StateBadge :state="later.status">#{{ later.id }}</StateBadge>

@@ -1,10 +1,16 @@
 <script setup lang="ts">
 import { Handle, Position } from '@vue-flow/core'
+import { computed } from 'vue'
 import ShareBar from '../ui/ShareBar.vue'
 import { BOX } from './geometry'
 import type { Look } from './look'
 
-defineProps<{ look: Look; selected?: boolean; refused?: boolean; editable?: boolean }>()
+const props = defineProps<{ look: Look; selected?: boolean; refused?: boolean; editable?: boolean }>()
+// Long names mostly differ at the end, so it is the middle that gives way.
+const title = computed(() => {
+  const [, start = '', end = ''] = /^(.{12,})(.{7})$/su.exec(props.look.title) ?? ['', props.look.title]
+  return { start, end }
+})
 const size = { width: `${BOX.width}px`, height: `${BOX.height}px` }
 </script>
 
@@ -19,7 +25,10 @@ const size = { width: `${BOX.width}px`, height: `${BOX.height}px` }
   >
     <span class="icon"><component :is="look.icon" :class="{ spin: look.tone === 'busy' }" /></span>
     <span class="words">
-      <strong class="clip">{{ look.title }}</strong>
+      <strong>
+        <span class="clip">{{ title.start }}</span>
+        {{ title.end }}
+      </strong>
       <small class="clip">{{ look.detail }}</small>
       <ShareBar v-if="look.shares" :shares="look.shares" />
     </span>
@@ -44,6 +53,29 @@ const size = { width: `${BOX.width}px`, height: `${BOX.height}px` }
 .tinted,
 .box:hover {
   border-color: var(--tone);
+}
+.tinted.tone-bad,
+.tone-busy {
+  background: var(--tone-soft);
+}
+.box[data-state='pending'],
+.box[data-state='blocked'] {
+  border-style: dashed;
+}
+strong {
+  display: flex;
+  min-width: 0;
+  font-size: 13px;
+  white-space: pre;
+}
+strong .clip {
+  white-space: pre;
+}
+.words .shares {
+  margin-top: 2px;
+}
+.tinted.selected {
+  outline-color: var(--tone);
 }
 .selected {
   outline: 2px solid var(--accent);

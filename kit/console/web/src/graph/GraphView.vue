@@ -105,7 +105,13 @@ const spoken = computed(() => {
   return `${title}: ${detail}`
 })
 
-watch([() => props.edges, selection], () => (activeEdge.value = undefined), { flush: 'sync' })
+watch([() => props.edges, current], ([edges, id], [before]) => {
+  if (edges !== before || id !== undefined) activeEdge.value = undefined
+})
+// A run's graph may grow, and its pane may be resized. An editor's view must not move under the pointer.
+watch([() => props.positions, flow.dimensions], () => {
+  if (!props.editable) camera.refit()
+})
 
 const focus = () => surface.value?.focus()
 
@@ -116,6 +122,7 @@ function pick(id: string | undefined, event?: MouseEvent | TouchEvent) {
   const next = new Set(adding ? selection.value : [])
   if (id !== undefined && !next.delete(id)) next.add(id)
   selection.value = next
+  activeEdge.value = undefined
 }
 
 function goTo(id: string | undefined) {

@@ -26,6 +26,6 @@ test('a click finds the nearest edge within reach', () => {
     ['a', 'c'],
   ]
   expect(edgeNear(positions, edges, { x: 300, y: 31 }, 8)).toEqual(['a', 'b'])
-  expect(edgeNear(positions, edges, { x: 248, y: 128 }, 8)).toEqual(['a', 'c'])
+  expect(edgeNear(positions, edges, { x: 252, y: 128 }, 8)).toEqual(['a', 'c'])
   expect(edgeNear(positions, edges, { x: 340, y: 90 }, 8)).toBeUndefined()
 })

@@ -12,7 +12,7 @@ export type Edge = readonly [from: string, to: string]
 export type Positions = ReadonlyMap<string, Point>
 
 /** Every box has one size, so a graph is laid out, culled and hit-tested without measuring the page. */
-export const BOX = { width: 200, height: 56 }
+export const BOX = { width: 208, height: 56 }
 
 export const boxAt = (corner: Point): Rect => ({ x: corner.x, y: corner.y, ...BOX })
 
@@ -68,6 +68,8 @@ export function boxToward(positions: Positions, from: Point, direction: Point): 
   return best
 }
 
+const MAX_BEND = 200
+
 export type Curve = readonly [Point, Point, Point, Point]
 
 /** The cubic Bézier from the right side of one box to the left side of another. */
@@ -77,8 +79,10 @@ export function curveOf(positions: Positions, edge: Edge): Curve | undefined {
   if (!from || !to) return undefined
   const start = { x: from.x + BOX.width, y: from.y + BOX.height / 2 }
   const end = { x: to.x - 5, y: to.y + BOX.height / 2 }
-  const bend = Math.min(200, Math.max(40, Math.abs(end.x - start.x) / 2))
-  return [start, { x: start.x + bend, y: start.y }, { x: end.x - bend, y: end.y }, end]
+  const bend = Math.min(MAX_BEND, Math.max(40, Math.abs(end.x - start.x) / 2))
+  // An edge that runs backwards along a row swings below it, or the boxes would hide it.
+  const sag = end.x < from.x && Math.abs(end.y - start.y) < 2 * BOX.height ? MAX_BEND : 0
+  return [start, { x: start.x + bend, y: start.y + sag }, { x: end.x - bend, y: end.y + sag }, end]
 }
 
 export function pointOn([a, b, c, d]: Curve, t: number): Point {

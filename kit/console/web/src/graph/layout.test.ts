@@ -65,3 +65,22 @@ test('saved positions stay, and the rest go below them', () => {
   expect(placed.get('a')).toEqual({ x: 500, y: 300 })
   expect(placed.get('b')?.y).toBeGreaterThan(300 + BOX.height)
 })
+
+test('the order given does not matter', () => {
+  fc.assert(
+    fc.property(anyDag(12), ({ ids, edges }) => {
+      expect(layout(ids.toReversed(), edges.toReversed())).toEqual(layout(ids, edges))
+    }),
+  )
+})
+
+test('jobs side by side read downwards by name', () => {
+  const placed = layout(
+    ['job10', 'job2', 'end'],
+    [
+      ['job10', 'end'],
+      ['job2', 'end'],
+    ],
+  )
+  expect(placed.get('job2')?.y).toBeLessThan(Number(placed.get('job10')?.y))
+})

@@ -2,16 +2,29 @@ import dagre from '@dagrejs/dagre'
 import { BOX, bounds, type Edge, type Point, type Positions } from './geometry'
 import { predecessors, successors } from './paths'
 
-const GAP = { x: 72, y: 24 }
+const GAP = { x: 64, y: 24 }
 const PITCH = { x: BOX.width + GAP.x, y: BOX.height + GAP.y }
 
 /** Past these, dagre takes seconds, or draws one column many screens tall. */
 const DAGRE_LIMIT = { boxes: 250, edges: 500, level: 40 }
 
-/** Places boxes left to right, each after those it depends on. */
-export function layout(ids: readonly string[], allEdges: readonly Edge[]): Map<string, Point> {
-  const known = new Set(ids)
-  const edges = allEdges.filter(([from, to]) => from !== to && known.has(from) && known.has(to))
+const collator = new Intl.Collator('en', { numeric: true })
+
+/**
+ * Places boxes left to right, each after those it depends on. Ties go by name, not by the order given, so that a flow
+ * looks the same in the editor as in a run.
+ */
+export function layout(
+  unordered: readonly string[],
+  allEdges: readonly Edge[],
+  nameOf = (id: string) => id,
+): Map<string, Point> {
+  const ids = unordered.toSorted((a, b) => collator.compare(nameOf(a), nameOf(b)))
+  const ranks = new Map(ids.map((id, rank) => [id, rank]))
+  const compare = (a: string, b: string) => (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0)
+  const edges = allEdges
+    .filter(([from, to]) => from !== to && ranks.has(from) && ranks.has(to))
+    .sort((a, b) => compare(a[0], b[0]) || compare(a[1], b[1]))
   const levels = levelsOf(ids, edges)
   const small =
     ids.length <= DAGRE_LIMIT.boxes &&
@@ -21,12 +34,18 @@ export function layout(ids: readonly string[], allEdges: readonly Edge[]): Map<s
 }
 
 /** Keeps the saved positions, and lays out the boxes that have none below them. */
-export function completeLayout(ids: readonly string[], edges: readonly Edge[], saved: Positions): Map<string, Point> {
+export function completeLayout(
+  ids: readonly string[],
+  edges: readonly Edge[],
+  saved: Positions,
+  nameOf?: (id: string) => string,
+): Map<string, Point> {
   const taken = bounds(ids.flatMap((id) => saved.get(id) ?? []))
   const origin = taken ? { x: taken.x, y: taken.y + taken.height + 2 * GAP.y } : { x: 0, y: 0 }
   const added = layout(
     ids.filter((id) => !saved.has(id)),
     edges,
+    nameOf,
   )
   return new Map(
     ids.map((id) => {
@@ -47,8 +66,12 @@ function withDagre(ids: readonly string[], edges: readonly Edge[]): Map<string, 
   for (const { id, box } of centers) graph.setNode(keyOf(id), box)
   for (const [from, to] of edges) graph.setEdge(keyOf(from), keyOf(to), {})
   dagre.layout(graph)
+  // Dagre is as content with the mirror image, so take the one whose names read downwards.
+  const slope = centers.reduce((sum, { box }, i) => sum + box.y * (2 * i + 1 - ids.length), 0)
+  const bottom = Math.max(...centers.map(({ box }) => box.y))
+  const topOf = (y: number) => (slope < 0 ? bottom - y : y - BOX.height / 2)
   return new Map(
-    centers.map(({ id, box }) => [id, { x: Math.round(box.x - BOX.width / 2), y: Math.round(box.y - BOX.height / 2) }]),
+    centers.map(({ id, box }) => [id, { x: Math.round(box.x - BOX.width / 2), y: Math.round(topOf(box.y)) }]),
   )
 }
 

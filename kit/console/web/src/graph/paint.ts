@@ -18,7 +18,7 @@ export interface Picture {
   color: (name: string) => string
 }
 
-/** Past this many, edges are faint straight hairlines, which are far cheaper than curves. */
+/** Past this many, edges are straight hairlines, which are far cheaper than curves. */
 const MAX_CURVES = 400
 
 export function paint(pen: CanvasRenderingContext2D, picture: Picture): void {
@@ -41,7 +41,10 @@ export function paint(pen: CanvasRenderingContext2D, picture: Picture): void {
     const curve = curveOf(positions, [cycle[i] ?? to, to])
     return curve ? [curve] : []
   })
-  paintEdges(pen, plain, color('edge'), 1.5, scale)
+  // In a crowd, edges that only pass through the view tell nothing.
+  const endsInView = ([start, , , end]: Curve) =>
+    overlap(spanning(start, start), area) || overlap(spanning(end, end), area)
+  paintEdges(pen, plain.length > MAX_CURVES ? plain.filter(endsInView) : plain, color('edge'), 1.5, scale)
   paintEdges(pen, lit, color('accent'), 2, scale)
   paintEdges(pen, refused, color('bad'), 2.5, scale)
   if (picture.look) paintBoxes(pen, picture, picture.look)
@@ -50,7 +53,7 @@ export function paint(pen: CanvasRenderingContext2D, picture: Picture): void {
 function paintEdges(pen: CanvasRenderingContext2D, curves: Curve[], color: string, width: number, scale: number): void {
   const crowded = curves.length > MAX_CURVES
   pen.strokeStyle = pen.fillStyle = color
-  pen.globalAlpha = crowded ? Math.max(0.08, 150 / curves.length) : 1
+  pen.globalAlpha = Math.max(0.05, Math.min(1, 60 / curves.length))
   pen.lineWidth = crowded ? 0.99 / scale : Math.max(width, 0.99 / scale)
   for (const [a, b, c, d] of curves) {
     pen.beginPath()
@@ -72,15 +75,20 @@ function paintBoxes(pen: CanvasRenderingContext2D, picture: Picture, look: (id: 
   const { viewport, area, positions, selection, color } = picture
   const legible = viewport.zoom >= 0.3
   pen.font = '24px system-ui, sans-serif'
+  pen.strokeStyle = color('text')
+  pen.lineWidth = 1.5 / viewport.zoom
   pen.textBaseline = 'middle'
   for (const [id, corner] of positions) {
     if (!overlap(boxAt(corner), area)) continue
     const { title, tone } = look(id)
-    const shade = selection.has(id) ? 'text' : tone
-    pen.fillStyle = color(legible ? `${tone}-soft` : shade)
+    // From afar, what is at rest is paler, so that what runs or has failed stands out.
+    pen.globalAlpha = legible || ['bad', 'busy', 'warn'].includes(tone) ? 1 : 0.6
+    pen.fillStyle = color(legible ? `${tone}-soft` : tone)
     pen.fillRect(corner.x, corner.y, BOX.width, BOX.height)
+    pen.globalAlpha = 1
+    if (selection.has(id)) pen.strokeRect(corner.x, corner.y, BOX.width, BOX.height)
     if (!legible) continue
-    pen.fillStyle = color(shade)
+    pen.fillStyle = color(tone)
     pen.fillRect(corner.x, corner.y, 8, BOX.height)
     pen.fillStyle = color('text')
     const label = title.length > 20 ? `${title.slice(0, 9)}…${title.slice(-9)}` : title

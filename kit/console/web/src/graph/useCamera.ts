@@ -16,17 +16,22 @@ export function useCamera(flow: VueFlowStore, positions: () => Positions) {
   function lookAt(center: Point, wanted: number) {
     const zoom = Math.max(ZOOM.min, Math.min(ZOOM.max, wanted))
     const { width, height } = flow.dimensions.value
-    void flow.setViewport({
-      x: Math.round(width / 2 - center.x * zoom),
-      y: Math.round(height / 2 - center.y * zoom),
-      zoom,
-    })
+    const viewport = { x: Math.round(width / 2 - center.x * zoom), y: Math.round(height / 2 - center.y * zoom), zoom }
+    void flow.setViewport(viewport)
   }
+
+  let fitted: string | undefined
 
   function fit() {
     const all = bounds(positions().values()) ?? boxAt({ x: 0, y: 0 })
     const { width, height } = flow.dimensions.value
     lookAt(centerOf(all), Math.min(1, (width - MARGIN) / all.width, (height - 2 * MARGIN) / all.height))
+    fitted = JSON.stringify(flow.viewport.value)
+  }
+
+  /** Fits again, unless the view has been moved since the last time. */
+  function refit() {
+    if (fitted === JSON.stringify(flow.viewport.value)) fit()
   }
 
   /** Brings a box into view at a legible size, unless it is so already. */
@@ -44,5 +49,5 @@ export function useCamera(flow: VueFlowStore, positions: () => Positions) {
   const pointAt = (at: { clientX: number; clientY: number }): Point =>
     flow.screenToFlowCoordinate({ x: at.clientX, y: at.clientY })
 
-  return { area, fit, reveal, zoomBy, pointAt }
+  return { area, fit, refit, reveal, zoomBy, pointAt }
 }

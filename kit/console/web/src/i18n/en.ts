@@ -19,8 +19,8 @@ export const en = {
   file: 'File',
   flow: 'Flow',
   job: 'Job',
+  views: 'Views',
   details: 'Details',
-  show: 'Show',
   filter: 'Filter',
   download: 'Download',
   noMatches: 'Nothing matches.',
@@ -79,7 +79,7 @@ export const en = {
 
   // Schedules
   schedule: 'Schedule',
-  scheduleHint: 'Minute, hour, day, month and weekday, as in cron.',
+  scheduleHint: 'Cron: minute hour day month weekday',
   timezone: 'Time zone',
   nextRun: 'Next run',
   nextRuns: 'Next runs',
@@ -91,7 +91,8 @@ export const en = {
   noSchedulesHint: 'Open a flow and give it one under Flow settings.',
   missedTimes: 'Missed times',
   missedPolicy:
-    'A time that passes while the server is down, or while the flow is still running, is recorded here. It does not run later unless you start it.',
+    'A time that passes while the server is down, or while the flow is still running or has a problem, is recorded here. It does not run later unless you start it.',
+  missedBecause: (reason: string) => reason,
   noneMissed: 'No time has been missed.',
   allMissed: 'All missed times',
   missedRun: 'This scheduled time did not run',
@@ -132,11 +133,12 @@ export const en = {
 
   // The editor
   addJob: 'Add a job',
-  paletteHint: 'Drag onto the canvas, or click.',
+  paletteHint: 'Drag one in, or click it.',
   command: 'Command',
   shellCommand: 'Shell command',
   shellHelp: 'Run by /bin/sh in the flow’s directory.',
   noCommand: 'No command yet',
+  needsCommand: 'Give this job a command.',
   goTasks: 'Go tasks',
   otherFlows: 'Other flows',
   newJob: 'job',
@@ -249,7 +251,7 @@ export const en = {
   byDuration: 'Longest first',
   groupByType: 'Group by type',
   groupedBecause: (n: number) => `${count(n)} tasks, grouped by type`,
-  failedCount: (n: number) => `${count(n)} failed`,
+  failedOf: (n: number, total: number) => `${count(n)} of ${count(total)} failed`,
   attempt: (n: number) => `Attempt ${n}`,
   timeLeft: (text: string) => `about ${text} left`,
   continues: (n: number) => `continues #${n}`,

@@ -15,8 +15,8 @@ export const ja: Messages = {
   file: 'ファイル',
   flow: 'フロー',
   job: 'ジョブ',
+  views: '表示',
   details: '詳細',
-  show: '表示',
   filter: '絞り込み',
   download: 'ダウンロード',
   noMatches: '該当するものはありません。',
@@ -87,7 +87,13 @@ export const ja: Messages = {
   noSchedulesHint: 'フローを開き、「フローの設定」で指定できます。',
   missedTimes: '実行されなかった予定',
   missedPolicy:
-    'サーバーの停止中や、前回の実行が終わらないうちに過ぎた予定は、ここに記録されます。後から自動で実行されることはありません。',
+    'サーバーの停止中、前回の実行中、またはフローに問題がある間に過ぎた予定は、ここに記録されます。後から自動で実行されることはありません。',
+  missedBecause: (reason) =>
+    reason
+      .replace('no server was running at that time', 'その時刻にサーバーが動いていませんでした')
+      .replace(/, nor at (\d+) earlier times from (\S+)/, '（$2 以降、ほかに $1 回）')
+      .replace('the flow was still running', '前回の実行が終わっていませんでした')
+      .replace('the flow could not start', 'フローを開始できませんでした'),
   noneMissed: '実行されなかった予定はありません。',
   allMissed: '実行されなかった予定をすべて表示',
   missedRun: 'この予定は実行されませんでした',
@@ -132,6 +138,7 @@ export const ja: Messages = {
   shellCommand: 'シェルコマンド',
   shellHelp: 'フローのあるディレクトリで /bin/sh が実行します。',
   noCommand: 'コマンド未入力',
+  needsCommand: 'コマンドを入力してください。',
   goTasks: 'Go タスク',
   otherFlows: 'ほかのフロー',
   newJob: 'ジョブ',
@@ -244,7 +251,7 @@ export const ja: Messages = {
   byDuration: '所要時間が長い順',
   groupByType: '種類ごとにまとめる',
   groupedBecause: (n) => `${count(n)} タスクを種類ごとに表示`,
-  failedCount: (n) => `失敗 ${count(n)}`,
+  failedOf: (n, total) => `${count(total)} 件中 ${count(n)} 件失敗`,
   attempt: (n) => `${n} 回目`,
   timeLeft: (text) => `残り約 ${text}`,
   continues: (n) => `#${n} の続き`,

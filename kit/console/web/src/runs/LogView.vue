@@ -11,6 +11,7 @@ import { plainText } from './plainText'
 import type { LiveRun } from './useRun'
 
 const props = defineProps<{ live: LiveRun; task: number | undefined }>()
+defineEmits<{ select: [index: number] }>()
 const { log } = props.live
 const scroller = useTemplateRef('scroller')
 
@@ -42,7 +43,7 @@ async function loadEarlier() {
   scroller.value?.scrollTo({ top: scroller.value.scrollHeight - height })
 }
 
-const nameOf = (line: Line) => props.live.tasks.get(line.task)?.name ?? (line.task < 0 ? '' : `#${line.task}`)
+const nameOf = (line: Line) => props.live.tasks.get(line.task)?.name ?? line.name ?? `#${line.task}`
 </script>
 
 <template>
@@ -73,7 +74,17 @@ const nameOf = (line: Line) => props.live.tasks.get(line.task)?.name ?? (line.ta
         :class="[line.level.toLowerCase(), { engine: !line.stream }]"
       >
         <time :datetime="line.time">{{ clock(line.time) }}</time>
-        <span v-if="task === undefined" class="task clip" :title="nameOf(line)">{{ nameOf(line) }}</span>
+        <span v-if="task === undefined" class="task">
+          <button
+            v-if="line.task >= 0"
+            class="link mono"
+            tabindex="-1"
+            :title="nameOf(line)"
+            @click="$emit('select', line.task)"
+          >
+            <span class="clip">{{ nameOf(line) }}</span>
+          </button>
+        </span>
         <span class="text">{{ plainText(line.text) }}</span>
       </div>
       <p v-if="!log.lines.length" class="muted">{{ t.noLog }}</p>
@@ -115,8 +126,9 @@ time {
 }
 .task {
   flex: none;
+  display: flex;
+  align-items: start;
   width: 20ch;
-  color: var(--accent);
 }
 .text {
   min-width: 0;

@@ -35,9 +35,9 @@ const selection = computed<ReadonlySet<string>>({
 const lookOf = (title: string, state: State, detail: string): Look => ({ title, state, detail, ...STATES[state] })
 
 function lookOfMany(title: string, counts: Counts, total: number): Look {
-  const failed = counts.failed ? ` · ${t.failedCount(counts.failed)}` : ''
+  const detail = counts.failed ? t.failedOf(counts.failed, total) : `${count(doneOf(counts))} / ${count(total)}`
   return {
-    ...lookOf(title, overallState(counts), `${count(doneOf(counts))} / ${count(total)}${failed}`),
+    ...lookOf(title, overallState(counts), detail),
     shares: sharesOf(counts),
   }
 }

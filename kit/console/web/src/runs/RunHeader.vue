@@ -44,9 +44,9 @@ const again = (file: string) => openRun(api.start(file, { params: props.run.para
     </h1>
     <StateBadge :state="run.status" :data-status="run.status" role="status" />
     <div class="row wrap push">
-      <RouterLink v-if="run.flow" class="button" :to="flowLink(run.flow)">
+      <RouterLink v-if="run.flow" class="button" :to="flowLink(run.flow)" :aria-label="t.openFlow">
         <Pencil />
-        {{ t.openFlow }}
+        <span class="optional">{{ t.openFlow }}</span>
       </RouterLink>
       <template v-if="info.can.run && run.status !== 'missed'">
         <button v-if="run.status === 'running'" class="error" :disabled="run.canceling" @click="confirming = true">

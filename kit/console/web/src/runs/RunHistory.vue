@@ -12,7 +12,7 @@ import LoadFailure from '../ui/LoadFailure.vue'
 import ShareBar from '../ui/ShareBar.vue'
 import { dateTime, elapsed, relative } from '../ui/time'
 import StateBadge from './StateBadge.vue'
-import { doneOf, sharesOf, STATUSES } from './states'
+import { doneOf, sharesOf, STATUSES, timeOf } from './states'
 
 const props = defineProps<{ flow?: string }>()
 const router = useRouter()
@@ -63,15 +63,15 @@ const runs = computed(() => data.value?.runs.map(freshest))
           </td>
           <td><StateBadge :state="run.status" /></td>
           <td class="optional progress">
-            <small v-if="run.status === 'missed'">{{ run.error }}</small>
+            <small v-if="run.status === 'missed'">{{ t.missedBecause(run.error ?? '') }}</small>
             <template v-else>
               <ShareBar :shares="sharesOf(run.counts)" />
               <small>{{ count(doneOf(run.counts)) }} / {{ count(run.tasks) }}</small>
             </template>
           </td>
           <td>
-            {{ dateTime(run.start) }}
-            <small>{{ relative(run.start) }}</small>
+            {{ dateTime(timeOf(run)) }}
+            <small>{{ relative(timeOf(run)) }}</small>
           </td>
           <td class="optional nowrap">{{ run.status === 'missed' ? '' : elapsed(run) }}</td>
         </tr>

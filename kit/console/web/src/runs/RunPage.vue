@@ -72,7 +72,12 @@ watch(
         <ShareBar class="progress optional" :shares="sharesOf(run.counts)" />
       </div>
     </header>
-    <EmptyState v-if="run.status === 'missed'" :icon="CalendarX" :title="t.missedRun" :text="run.error">
+    <EmptyState
+      v-if="run.status === 'missed'"
+      :icon="CalendarX"
+      :title="t.missedRun"
+      :text="t.missedBecause(run.error ?? '')"
+    >
       <MakeUpButton :missed="run" />
     </EmptyState>
     <template v-else>
@@ -95,7 +100,7 @@ watch(
           <TaskDetails v-if="task !== undefined" :key="task" :live :run :index="task" @select="selectTask" />
           <GroupDetails v-else-if="group" :group />
         </aside>
-        <LogView :live :task />
+        <LogView :live :task @select="selectTask" />
       </DrawerPane>
     </template>
   </div>

@@ -31,8 +31,14 @@ export function shapeOfTasks(unordered: Iterable<Task>): Shape {
     }
   }
   const saved = new Map(owners.flatMap((task) => (task.position ? [[String(task.index), task.position] as const] : [])))
+  const names = new Map(owners.map((task) => [String(task.index), task.name]))
   const unique = [...edges.values()]
-  return { positions: completeLayout([...members.keys()], unique, saved), edges: unique, members, boxOf }
+  return {
+    positions: completeLayout([...members.keys()], unique, saved, (id) => names.get(id) ?? id),
+    edges: unique,
+    members,
+    boxOf,
+  }
 }
 
 /** One box for each type of task, named by the type. */

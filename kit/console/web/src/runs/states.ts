@@ -10,7 +10,7 @@ import {
   Unplug,
 } from '@lucide/vue'
 import type { Component } from 'vue'
-import type { Counts, State, Status, Task } from '../api/types'
+import type { Counts, Run, State, Status, Task } from '../api/types'
 import type { Share, Tone } from '../graph/look'
 import { duration, millisecondsOf } from '../ui/time'
 
@@ -45,6 +45,9 @@ export const sharesOf = (counts: Counts): Share[] =>
   TASK_STATES.map((state) => ({ tone: STATES[state].tone, count: counts[state] ?? 0 }))
 
 export const doneOf = (counts: Counts) => (counts.succeeded ?? 0) + (counts.skipped ?? 0)
+
+/** When a run began or, if it was missed, should have. */
+export const timeOf = (run: Run) => (run.status === 'missed' ? run.scheduled : undefined) ?? run.start
 
 /** One state for many tasks: the one that most needs attention. */
 export function overallState(counts: Counts): State {

@@ -4,7 +4,7 @@ import { follow, unfollow, type Follower } from '../api/live'
 import type { Group, Line, Run, Task } from '../api/types'
 
 /** How many lines of a log the page holds: fewer while the reader is at its end and does not miss the rest. */
-const MAX_LINES = { following: 1500, reading: 20_000 }
+const MAX_LINES = { following: 300, reading: 20_000 }
 
 /** A run as it stands, kept current by the event stream, with the log of one task or of all. */
 export function useRun(id: number, loggedTask: () => number | undefined) {

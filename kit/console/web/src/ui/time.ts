@@ -45,7 +45,7 @@ function format(time: string, options: Intl.DateTimeFormatOptions): string {
   return known.format(new Date(time))
 }
 
-export const clock = (time: string) => format(time, { timeStyle: 'medium' })
+export const clock = (time: string) => format(time, { hour: '2-digit', minute: '2-digit', second: '2-digit' })
 export const dateTime = (time: string) => format(time, { dateStyle: 'medium', timeStyle: 'medium' })
 
 /** A scheduled time, with its zone named: the given one if the browser knows it, or else the browser's. */

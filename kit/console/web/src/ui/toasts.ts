@@ -3,18 +3,11 @@ import { ApiError } from '../api/client'
 import type { Problem } from '../api/types'
 import { t } from '../i18n'
 
-export const toast = shallowRef<{ text: string; tone: 'good' | 'bad' }>()
-let timer: ReturnType<typeof setTimeout> | undefined
+/** Why the user's last action failed. It stays until it is dismissed, or they do something else. */
+export const toast = shallowRef<string>()
 
-/** Good news goes by itself; an error stays until it is dismissed or replaced. */
-export function announce(text: string, tone: 'good' | 'bad' = 'good'): void {
-  clearTimeout(timer)
-  toast.value = { text, tone }
-  if (tone === 'good') timer = setTimeout(() => (toast.value = undefined), 3000)
-}
-
-export function describeProblem({ file, line, message }: Problem): string {
-  return file && line ? `${file}:${line}: ${message}` : message
+function describeProblem({ file, line, job, message }: Problem): string {
+  return [file && line && `${file}:${line}`, job, message].filter(Boolean).join(': ')
 }
 
 export function describe(error: unknown): string {
@@ -30,6 +23,6 @@ export async function attempt(action: () => Promise<unknown>): Promise<void> {
   try {
     await action()
   } catch (error) {
-    announce(describe(error), 'bad')
+    toast.value = describe(error)
   }
 }

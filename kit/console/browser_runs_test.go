@@ -1,0 +1,149 @@
+//go:build e2e
+
+package console_test
+
+import (
+	"net/http"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/console"
+)
+
+const browserGates = `name: gates
+jobs:
+  - {name: first, task: gateTask, with: {Name: first}}
+  - {name: second, task: gateTask, with: {Name: second}}
+edges: [[first, second]]
+`
+
+func TestBrowserCancelsAndResumes(t *testing.T) {
+	s, b := browserServe(t, map[string]string{"gates.yaml": browserGates})
+	b.click("button", "Run gates")
+	s.gate <- nil
+	b.seeState("second", "running")
+	b.click("button", "Cancel run")
+	b.confirm()
+	b.seeStatus(1, "canceled")
+
+	b.click("button", "Resume")
+	b.seeStatus(2, "running")
+	b.seeState("first", "skipped")
+	s.gate <- nil
+	b.seeStatus(2, "succeeded")
+
+	b.click("nav a", "Runs")
+	b.see("tr", "continues #1")
+	b.click("tr", "Canceled")
+	b.click("nav a", "Timeline")
+	b.seeCount(".timeline .bar", "", 2)
+	b.click("header a", "Canceled")
+	b.seeCount(".timeline .bar", "", 1)
+	b.see(".timeline button", "second")
+}
+
+func TestBrowserRerunsFromAJob(t *testing.T) {
+	s, b := browserServe(t, map[string]string{"chain.yaml": browserChain})
+	b.click("button", "Run chain")
+	b.seeStatus(1, "succeeded")
+	b.clickAt(b.job("b"))
+	b.click("button", "Rerun from here")
+	b.confirm()
+	b.seeStatus(2, "succeeded")
+	assert.Equal(t, "a\nb\nc\nb\nc\n", s.read("ran"))
+}
+
+func TestBrowserRunsWithParameters(t *testing.T) {
+	s, b := browserServe(t, map[string]string{"p.yaml": `{name: p, params: {REGION: eu}, jobs: [{name: a, sh: "echo $REGION > ran"}]}`})
+	b.click("td a", "p")
+	b.choose("Run with parameters")
+	b.fill("dialog [name=REGION]", "東京")
+	b.confirm()
+	b.seeStatus(1, "succeeded")
+	assert.Equal(t, "東京\n", s.read("ran"))
+}
+
+func TestBrowserPagesThroughALongLog(t *testing.T) {
+	_, b := browserServe(t, map[string]string{"l.yaml": `{name: long, jobs: [{name: a, sh: "seq -f line-%g- 1200"}]}`})
+	b.click("button", "Run long")
+	b.seeStatus(1, "succeeded")
+	b.do(chromedp.Reload())
+	b.see("[role=log]", "line-1200-")
+	assert.Zero(t, b.count("[role=log]", "line-1-"))
+	b.click("button", "Show earlier lines")
+	b.seeCount("[role=log] .text", "line-", 1200)
+}
+
+func TestBrowserSurvivesABrokenConnection(t *testing.T) {
+	s, config := browserSite(t, map[string]string{"gates.yaml": browserGates})
+	config.Authorize = func(*http.Request, console.Action) error { return nil }
+	var down, refused atomic.Bool
+	server := s.mount(config, func(h http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if down.Load() && r.URL.Path == "/api/events" {
+				refused.Store(true)
+				http.Error(w, "bad gateway", http.StatusBadGateway)
+				return
+			}
+			h.ServeHTTP(w, r)
+		})
+	})
+	b := browserOpen(t, s.url)
+	b.click("button", "Run gates")
+	b.seeState("first", "running")
+	b.seeCount("[role=log] .text", "at the gate", 1)
+
+	server.CloseClientConnections()
+	s.gate <- nil
+	b.seeState("second", "running")
+
+	// A proxy's error page, unlike a broken connection, makes the browser give up.
+	down.Store(true)
+	server.CloseClientConnections()
+	b.see(".notice", "Reconnecting")
+	s.gate <- nil
+	b.until("the browser to be refused", refused.Load)
+	down.Store(false)
+	b.seeStatus(1, "succeeded")
+	b.seeState("second", "succeeded")
+	b.seeCount(".notice", "Reconnecting", 0)
+	b.seeCount("[role=log] .text", "at the gate", 2)
+}
+
+func TestBrowserShowsARunFromGo(t *testing.T) {
+	s, b := browserServe(t, nil)
+	b.click("nav a", "Runs")
+	b.see("h2", "No runs yet")
+	task := gateTask{Name: "load", Gate: s.gate}
+	s.runInGo("import", junban.Workflow{}, task)
+	b.click("tr", "From Go code")
+	b.see("[data-state=running]", "load")
+	s.gate <- assert.AnError
+	b.see("[data-state=failed]", "load")
+	b.see("aside pre", assert.AnError.Error())
+}
+
+func TestBrowserMakesUpAMissedTime(t *testing.T) {
+	s, b := browserServe(t, map[string]string{
+		"daily.yaml": `{name: daily, schedule: "0 3 * * *", timezone: Asia/Tokyo, jobs: [{name: a, sh: "echo $JUNBAN_DATE > ran"}]}`,
+	})
+	b.click("nav a", "Schedules")
+	b.see(".notice", "No time has been missed")
+	missed := time.Date(2026, 3, 9, 18, 0, 0, 0, time.UTC)
+	require.NoError(t, s.history().RecordMissed(t.Context(), "daily.yaml", "daily", missed, "no server was running"))
+	b.see("tr", "Mar 10, 03:00")
+	b.see("tr", "no server was running")
+
+	b.click("button", "Run it now")
+	b.seeStatus(2, "succeeded")
+	assert.Equal(t, "2026-03-10\n", s.read("ran"))
+	b.click("nav a", "Schedules")
+	b.see("td a", "Succeeded #2")
+	assert.Zero(t, b.count("button", "Run it now"))
+}

@@ -1,0 +1,158 @@
+//go:build e2e
+
+package console_test
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/junban/junban/kit/console"
+)
+
+// TestBrowser draws a flow of three jobs, runs it, sees a job fail, fixes it, resumes, copies the flow and exports it.
+func TestBrowser(t *testing.T) {
+	s, b := browserServe(t, nil)
+	b.click("button", "New flow")
+	b.fill("dialog [name=name]", "Nightly")
+	b.confirm()
+
+	middle := b.find(".graph", "")
+	draw := func(name, command string, dx, dy float64) {
+		b.drag(b.find(".palette button", "Shell command"), spot{middle.X + dx, middle.Y + dy})
+		b.see("[name=name]:focus", "job")
+		b.write(name)
+		b.fill("[name=sh]", command)
+		b.see(browserBox(name), command)
+	}
+	draw("ジョブ１", "echo 1 >> ran", -180, -80)
+	draw("ジョブ２", "echo waiting; until [ -e go ]; do sleep 0.05; done; echo no such table; exit 3", -180, 80)
+	draw("ジョブ３", "echo 3 >> ran", 180, 0)
+	b.connect("ジョブ１", "ジョブ３")
+	b.connect("ジョブ２", "ジョブ３")
+
+	b.click("button", "Save and run")
+	b.seeState("ジョブ１", "succeeded")
+	b.seeState("ジョブ２", "running")
+	b.seeState("ジョブ３", "pending")
+	b.see("[role=log]", "waiting")
+	drawn := s.document("nightly.yaml")
+	assert.Equal(t, [][2]string{{"ジョブ１", "ジョブ３"}, {"ジョブ２", "ジョブ３"}}, drawn.Edges)
+	assert.InDelta(t, 360, drawn.Jobs[2].Position.X-drawn.Jobs[0].Position.X, 1)
+
+	s.write("go", "")
+	b.seeState("ジョブ２", "failed")
+	b.seeState("ジョブ３", "blocked")
+	b.seeStatus(1, "failed")
+	b.see("aside h2", "ジョブ２")
+	b.see("[role=log]", "no such table")
+
+	b.click("a", "Edit job")
+	b.see("[name=name]", "ジョブ２")
+	b.fill("[name=sh]", "echo 2 >> ran")
+	b.click("button", "Save and resume")
+	b.seeStatus(2, "succeeded")
+	b.seeState("ジョブ１", "skipped")
+	b.seeState("ジョブ３", "succeeded")
+	assert.Equal(t, "1\n2\n3\n", s.read("ran"))
+
+	b.click("a", "Open flow")
+	b.choose("Copy flow")
+	b.confirm()
+	b.see("h1", "Nightly copy")
+	original, copied := s.document("nightly.yaml"), s.document("nightly-copy.yaml")
+	assert.Equal(t, original.Jobs, copied.Jobs)
+	assert.Equal(t, original.Edges, copied.Edges)
+
+	b.choose("Export to Digdag")
+	b.see("dialog pre", "_parallel")
+	b.confirm()
+	assert.Regexp(t, `(?s)\+group_0:.*_parallel:.*echo 1 >> ran.*echo 2 >> ran.*echo 3 >> ran`, b.downloaded("nightly-copy.dig"))
+}
+
+func TestBrowserRemembersLanguageAndTheme(t *testing.T) {
+	_, b := browserServe(t, nil)
+	background := func() string {
+		return browserEval[string](b, `() => getComputedStyle(document.body).backgroundColor`)
+	}
+	b.click("button", "Theme")
+	b.see("button", "Theme: dark")
+	dark := background()
+	b.click("button", "Theme")
+	b.see("button", "Theme: light")
+	light := background()
+	assert.NotEqual(t, dark, light)
+	b.click("button", "日本語")
+
+	b.do(chromedp.Reload())
+	b.see("html[lang=ja] h1", "フロー")
+	b.see("button", "テーマ: ライト")
+	assert.Equal(t, light, background())
+}
+
+func TestBrowserKeepsMarkupAsText(t *testing.T) {
+	const markup = `<img src=x id=injected>`
+	_, b := browserServe(t, map[string]string{
+		"a #1 100%.yaml": strings.ReplaceAll(`{name: "M", jobs: [{name: "M", sh: "echo 'M'; exit 1"}]}`, "M", markup),
+	})
+	b.click("td a", markup)
+	b.see(browserBox(markup), markup)
+	assert.Zero(t, b.count("#injected", ""))
+	b.click("header button", "Run")
+	b.seeStatus(1, "failed")
+	b.see("aside pre", markup)
+	b.see("[role=log] .text", markup)
+	assert.Zero(t, b.count("#injected", ""))
+}
+
+func TestBrowserMountedForAReader(t *testing.T) {
+	s, config := browserSite(t, map[string]string{"a.yaml": `{name: Segments, jobs: [{name: users, task: segmentTask}]}`})
+	config.Authorize = func(_ *http.Request, action console.Action) error {
+		if action != console.View {
+			return os.ErrPermission
+		}
+		return nil
+	}
+	s.mount(config, func(h http.Handler) http.Handler { return h })
+	b := browserOpen(t, s.url)
+
+	b.see("td a", "Segments")
+	assert.Zero(t, b.count("button", "New flow"))
+	b.click("td a", "Segments")
+	b.clickAt(b.job("users"))
+	b.see("[name=Table]:disabled", "")
+	assert.Zero(t, b.count(".palette, header button.primary", ""))
+	assert.Empty(t, browserEval[[]string](b,
+		`(base) => performance.getEntriesByType('resource').map((e) => e.name).filter((url) => !url.startsWith(base))`, s.url))
+}
+
+func TestBrowserImportsDrawflow(t *testing.T) {
+	const export = `{"drawflow": {
+		"Home": {"data": {"1": {"id": 1, "name": "only", "inputs": {}, "outputs": {}, "pos_x": 0, "pos_y": 0}}},
+		"Sales": {"data": {
+			"1": {"id": 1, "name": "load", "html": "<b>x</b>", "pos_x": 40, "pos_y": 60, "inputs": {},
+				"outputs": {"output_1": {"connections": [{"node": "2", "output": "input_1"}]}}},
+			"2": {"id": 2, "name": "send", "pos_x": 400, "pos_y": 90, "outputs": {},
+				"inputs": {"input_1": {"connections": [{"node": "1", "input": "output_1"}]}}}}}}}`
+	path := filepath.Join(t.TempDir(), "sales.json")
+	require.NoError(t, os.WriteFile(path, []byte(export), 0o600))
+	s, b := browserServe(t, nil)
+
+	b.click("button", "Import")
+	b.do(chromedp.SetUploadFiles(chromedp.CSS("[type=file]"), []string{path}))
+	b.see("dialog", "Found 1 job.")
+	b.do(chromedp.SendKeys(chromedp.CSS("[name=module]"), "S"))
+	b.see("dialog", "Found 2 jobs.")
+	b.confirm()
+
+	b.job("send")
+	imported := s.document("sales.yaml")
+	assert.Contains(t, imported.Edges, [2]string{"load", "send"})
+	assert.Equal(t, &spot{400, 90}, imported.Jobs[1].Position)
+}
