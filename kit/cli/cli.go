@@ -63,8 +63,11 @@ func (a App) Main() {
 	go func() {
 		<-signals
 		stop()
-		<-signals
-		os.Exit(exitInterrupted)
+		for s := range signals {
+			if s == os.Interrupt { // timeout(1) and others send one TERM twice
+				os.Exit(exitInterrupted)
+			}
+		}
 	}()
 	os.Exit(a.Run(ctx, os.Args[1:]...))
 }

@@ -160,6 +160,9 @@ func (p *program) runFlow(ctx context.Context, c *cli.Command, g *flow.Graph) er
 		return err
 	}
 	defer run.Close()
+	if run.Finished && len(options.From) == 0 && !options.Force {
+		p.note("the last run has finished, so only jobs edited since will run; leave out --resume to start a new one")
+	}
 	launch := history.Launch{Trigger: history.Command, Scheduled: options.Scheduled}
 	if len(options.From) > 0 {
 		launch.From = flow.JobName(options.From[0])

@@ -34,7 +34,7 @@ type Options struct {
 // Export returns the text of a .dig file that belongs in the flow's directory, and notes on what it leaves out.
 // Included flows are written into it. What Digdag cannot express is an error that names the jobs.
 func Export(g *flow.Graph, options Options) (dig []byte, notes []string, err error) {
-	e := &export{graph: g, names: taskNames(g.Nodes)}
+	e := &export{graph: g, names: taskNames(g.Nodes), limit: cmp.Or(options.MaxTasks, defaultMaxTasks)}
 	if err := e.check(); err != nil {
 		return nil, nil, err
 	}
@@ -46,7 +46,7 @@ func Export(g *flow.Graph, options Options) (dig []byte, notes []string, err err
 	} else {
 		e.stages()
 	}
-	if limit := cmp.Or(options.MaxTasks, defaultMaxTasks); len(e.tasks)+rootTasks > limit {
+	if limit := e.limit; e.overLimit() {
 		return nil, nil, fmt.Errorf("%s and what follows it do not fit: Digdag would count %d tasks, groups included, and allows %d; "+
 			"split the flow, or raise the server's executor.task_max_run and give that as --max-tasks",
 			e.tasks[max(limit-rootTasks, 0)], len(e.tasks)+rootTasks, limit)
@@ -59,7 +59,10 @@ type export struct {
 	graph *flow.Graph
 	names map[*flow.Node]string
 	tasks []string // what each task written stands for
+	limit int
 }
+
+func (e *export) overLimit() bool { return len(e.tasks)+rootTasks > e.limit }
 
 // matching names the jobs that a note or an error is about, or returns "" if there are none.
 func (e *export) matching(is func(*flow.Node) bool) string {
@@ -223,7 +226,9 @@ func (e *export) after(depth int, parents []*flow.Node) {
 }
 
 func (e *export) job(depth int, n *flow.Node, after []*flow.Node) {
-	e.tasks = append(e.tasks, "job "+n.Name)
+	if e.tasks = append(e.tasks, "job "+n.Name); e.overLimit() {
+		return // only the count matters now
+	}
 	if e.names[n] != n.Name {
 		e.line(depth, "# %s", n.Name) // a Name holds only what prints
 	}

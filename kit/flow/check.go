@@ -66,6 +66,9 @@ func (job *Job) check(lines *keyLines, found *findings) {
 	case Start:
 		found.add(lines.at("name"), "%s marks where a flow begins, and cannot name a job", Start)
 	}
+	if len(job.Name) > maxNameBytes {
+		found.add(place{file: lines.file, line: lines.line}, "a job's name is longer than %d bytes", maxNameBytes)
+	}
 	var kinds []string
 	for _, kind := range [][2]string{{"sh", job.Sh}, {"task", job.Task}, {"flow", job.Flow}} {
 		if strings.TrimSpace(kind[1]) != "" {
@@ -92,7 +95,9 @@ func (job *Job) check(lines *keyLines, found *findings) {
 		}
 	}
 	for _, output := range job.Outputs {
-		if base := path.Base(path.Clean(output)); base == "." || base == ".." || base == "/" {
+		if len(output) > maxPathBytes {
+			found.add(lines.at("outputs"), "an output's path is longer than %d bytes", maxPathBytes)
+		} else if base := path.Base(path.Clean(output)); base == "." || base == ".." || base == "/" {
 			found.add(lines.at("outputs"), "output %q must name a file, or a directory that only this job writes", output)
 		} else if strings.ContainsAny(output, "*$") {
 			found.add(lines.at("outputs"), "output %q: patterns and variables are not expanded; name the file, or its directory with a / at the end", output)

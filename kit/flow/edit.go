@@ -86,9 +86,9 @@ func editMap(old, want *yaml.Node, s shape) []*yaml.Node {
 	for _, p := range pairs(want) {
 		wanted[p.key.Value] = p.value
 	}
-	// An entry that want lacks stays if it says nothing, or is not ours.
+	// An entry that want lacks stays if it says nothing, or is not ours: a misspelt key is for its writer to mend.
 	harmless := func(key string, value *yaml.Node) bool {
-		return known != nil && (isForeignKey(key) || slices.Contains(known, key) && isZero(key, resolve(value)))
+		return known != nil && (!slices.Contains(known, key) || isZero(key, resolve(value)))
 	}
 	inherited := slices.DeleteFunc(pairs(old), func(p pair) bool { return !p.merged })
 	keepMerge := !slices.ContainsFunc(inherited, func(p pair) bool { return wanted[name(p.key)] == nil && !harmless(name(p.key), p.value) })
@@ -103,7 +103,7 @@ func editMap(old, want *yaml.Node, s shape) []*yaml.Node {
 				content = append(content, key, value)
 			}
 		case written[k]:
-		case wanted[k] != nil && !(isZero(k, wanted[k]) && harmless(k, value)):
+		case wanted[k] != nil && (!isZero(k, wanted[k]) || !harmless(k, value)):
 			content, written[k] = append(content, key, edit(value, wanted[k], s.child(k))), true
 		case harmless(k, value):
 			content, written[k] = append(content, key, value), true
@@ -118,7 +118,7 @@ func editMap(old, want *yaml.Node, s shape) []*yaml.Node {
 		}
 	}
 	for _, p := range pairs(want) {
-		if k := p.key.Value; !written[k] && !(s == flowShape && harmless(k, p.value)) {
+		if k := p.key.Value; !written[k] && (s != flowShape || !harmless(k, p.value)) {
 			// A new key goes after the last that it usually follows.
 			at := len(content)
 			for known != nil && at > 0 && slices.Index(known, name(content[at-2])) > slices.Index(known, k) {
@@ -178,7 +178,15 @@ func editList(old, want *yaml.Node, s shape) []*yaml.Node {
 			content[i], next = edit(old.Content[source[i]], item, s.child("")), source[i]+1
 		}
 	}
-	return content
+	// What could not be read as a job or an edge was never shown to whoever edited the flow, so they did not remove it.
+	var all []*yaml.Node
+	for i, item := range old.Content {
+		if n := resolve(item); !used[i] && (s == jobsShape && n.Kind != yaml.MappingNode || s == edgesShape && !isEdge(n)) {
+			before := min(i-len(all), len(content))
+			all, content = append(append(all, content[:before]...), item), content[before:]
+		}
+	}
+	return append(all, content...)
 }
 
 func itemKey(n *yaml.Node, s shape) string {
@@ -187,7 +195,7 @@ func itemKey(n *yaml.Node, s shape) string {
 			return name.Value
 		}
 	}
-	if s == edgesShape && len(n.Content) == 2 {
+	if s == edgesShape && isEdge(n) {
 		return resolve(n.Content[0]).Value + "\x00" + resolve(n.Content[1]).Value
 	}
 	return n.Value
@@ -203,7 +211,7 @@ func related(old, want *yaml.Node, s shape) bool {
 			return was != nil && is != nil && edit(was, is, plainShape) == was
 		})
 	case s == edgesShape:
-		return len(old.Content) == 2 && (old.Content[0].Value == want.Content[0].Value || old.Content[1].Value == want.Content[1].Value)
+		return isEdge(old) && (old.Content[0].Value == want.Content[0].Value || old.Content[1].Value == want.Content[1].Value)
 	}
 	return true
 }

@@ -22,6 +22,9 @@ const (
 	maxIncludeDepth = 32
 	maxValueDepth   = 64
 	maxValues       = 10_000_000 // in one file, with aliases expanded
+	maxNameBytes    = 1000
+	maxPathBytes    = 4096
+	maxParams       = 1000 // in one map
 	maxProblems     = 100
 )
 

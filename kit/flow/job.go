@@ -32,6 +32,7 @@ type step struct {
 	task   junban.Task // its job
 	inner  junban.Task // what a Go job runs
 	digest string      // of its definition, and of all upstream
+	edited bool        // its digest is not the one that it last finished with
 	redo   bool        // run it even if it finished or its outputs exist
 	done   atomic.Bool
 	log    attemptLog
@@ -63,8 +64,11 @@ func (r *Run) newStep(n *Node) (s *step, err error) {
 	definition, err := json.Marshal([]any{n.Name, n.Command, n.Job.Task, n.Job.With, n.Job.Outputs, n.Params(r.Params), filepath.ToSlash(dir), upstream})
 	sum := sha256.Sum256(definition)
 	s.digest = hex.EncodeToString(sum[:digestLength/2])
-	differs := func(digest string) bool { return digest != "" && digest != s.digest }
-	s.redo = differs(r.finished.digests[n.Name]) || len(n.Job.Outputs) > 0 && differs(r.made.digests[n.Name])
+	finished, made := r.finished.digests[n.Name], r.made.digests[n.Name]
+	differs := func(digest string) bool { return digest != "" && digest != owed && digest != s.digest }
+	// A Go task's outputs follow its fields, so other fields in another run are no reason to redo it.
+	s.edited = differs(finished) || len(n.Job.Outputs) > 0 && differs(made)
+	s.redo = s.edited || finished == owed || made == owed
 	return s, err
 }
 
@@ -97,10 +101,13 @@ type finishedMark struct{ step *step }
 func (m finishedMark) Exists(context.Context) (bool, error) { return m.step.done.Load(), nil }
 func (m finishedMark) String() string                       { return "the record that " + m.step.Name + " finished" }
 
-// Reason is result.Reason in a flow's terms, where the engine speaks of the outputs of a job that declares none.
+// Reason is result.Reason in a flow's terms, where the engine speaks of forcing, or of outputs that a job never declared.
 // A run's Observer gets reasons in these terms already.
 func Reason(result junban.Result) string {
 	j, ok := result.Task.(job)
+	if rest, forced := strings.CutPrefix(result.Reason, "forced"); ok && forced && j.step.edited {
+		return "its definition or params, or those of a job upstream, have changed" + rest
+	}
 	if !ok || len(j.step.Job.Outputs) > 0 || result.Reason == "" {
 		return result.Reason
 	}
@@ -159,7 +166,7 @@ func (j job) Run(ctx context.Context) error {
 	}
 	// The engine still has to check and publish declared outputs. Until it has, their claims say that they are unfinished.
 	err = r.finished.add(s.Name, s.digest)
-	if len(s.Job.Outputs) > 0 && r.made.digests[s.Name] != s.digest {
+	if made := r.made.digests[s.Name]; made == owed {
 		err = errors.Join(err, r.made.add(s.Name, s.digest))
 	}
 	if err != nil {

@@ -86,6 +86,9 @@ func (l Loader) load(file string, data []byte) (*Graph, error) {
 	if top.doc == nil {
 		return nil, ld.err()
 	}
+	if ld.full() { // which may hide that a limit was passed
+		return nil, ld.err()
+	}
 	if top.jobs > maxJobs || top.edges > maxEdges {
 		ld.add(top.doc.lines.at("jobs"), "%s", tooManyJobs)
 		return nil, ld.err()
@@ -225,6 +228,9 @@ func (ld *loading) expand(src *source, in *include, after []*Node) []*Node {
 	nodes, followed := make([]*Node, len(src.doc.Jobs)), make([]bool, len(src.doc.Jobs))
 	for _, i := range src.doc.order {
 		job := &src.doc.Jobs[i]
+		if len(job.Name) > maxNameBytes { // reported already; every job under it would repeat the name
+			return nil
+		}
 		n := &Node{
 			Path: append(slices.Clip(outer.Path), job.Name), Job: job, After: after, Command: job.Sh, Dir: in.dir, within: in,
 			Retries: cmp.Or(job.Retries, outer.Retries), Backoff: cmp.Or(parseDuration(job.Backoff), outer.Backoff),
@@ -292,8 +298,12 @@ func (ld *loading) checkOutputs() {
 					ld.add(n.at.at("outputs"), "%s lies inside an output of job %q", output, owners[path].Name)
 				}
 			}
-			if dir := n.outputPath(output) + string(filepath.Separator); strings.HasPrefix(ld.graph.File+string(filepath.Separator), dir) {
-				ld.add(n.at.at("outputs"), "%s holds the flow itself, and a job's outputs are cleared before it runs", output)
+		}
+	}
+	for _, file := range append(slices.Clip(ld.graph.Files), string(stateOf(ld.graph.File))) {
+		for path := file; path != filepath.Dir(path); path = filepath.Dir(path) {
+			if n := owners[path]; n != nil {
+				ld.add(n.at.at("outputs"), "an output holds the flow itself, and a job's outputs are cleared before it runs")
 			}
 		}
 	}

@@ -110,7 +110,7 @@ jobs:
 	assert.Equal(t, []string{
 		`f.yaml:4: job "b": job "a" makes ./out/../out/x too`,
 		`f.yaml:5: job "c": parts/1 lies inside an output of job "a"`,
-		`f.yaml:6: job "d": f.yaml holds the flow itself, and a job's outputs are cleared before it runs`,
+		`f.yaml:6: job "d": an output holds the flow itself, and a job's outputs are cleared before it runs`,
 	}, p.problems())
 }
 

@@ -90,6 +90,14 @@ func TestSavingOneJobLeavesThoseThatShareItsAnchors(t *testing.T) {
 	assert.Equal(t, f, parse(t, marshal(t, f, "f.yaml", handWritten)))
 }
 
+func TestSavingKeepsWhatCouldNotBeRead(t *testing.T) {
+	previous := "name: f\njobs:\n  - oops\n  - {name: a, sh: x, retrys: 2}\nedges: [[a, b, c], [START, a]]\n"
+	f, err := flow.Parse("f.yaml", []byte(previous))
+	require.Error(t, err)
+	f.Jobs[0].Sh = "z"
+	assert.Equal(t, strings.Replace(previous, "sh: x", "sh: z", 1), marshal(t, f, "f.yaml", previous))
+}
+
 func TestJSONStaysJSON(t *testing.T) {
 	previous := `{"$schema": "flow.schema.json", "jobs": [{"name": "a", "sh": "x"}], "name": "f"}`
 	f := parse(t, previous)

@@ -211,7 +211,7 @@ func (d *decoder) jobField(job *Job, key string, value *yaml.Node) {
 func (d *decoder) edges(doc *document, list *yaml.Node) {
 	for _, n := range d.items("edges", list) {
 		ends := resolve(n)
-		if ends.Kind != yaml.SequenceNode || len(ends.Content) != 2 {
+		if !isEdge(ends) {
 			d.fault(n, "an edge is a list of two names: [from, to]")
 			continue
 		}
@@ -219,6 +219,8 @@ func (d *decoder) edges(doc *document, list *yaml.Node) {
 		doc.Edges, doc.edgeLines = append(doc.Edges, edge), append(doc.edgeLines, n.Line)
 	}
 }
+
+func isEdge(n *yaml.Node) bool { return n.Kind == yaml.SequenceNode && len(n.Content) == 2 }
 
 // fields calls each for the keys of a map that have a value, in any letter case, and reports the keys that are wrong.
 func (d *decoder) fields(n *yaml.Node, keys []string, each func(key string, value *yaml.Node)) keyLines {
@@ -323,6 +325,10 @@ func (d *decoder) position(n *yaml.Node) *Position {
 }
 
 func (d *decoder) params(n *yaml.Node) map[string]string {
+	if n.Kind == yaml.MappingNode && len(pairs(n)) > maxParams {
+		d.fault(n, "there are more than %d params", maxParams)
+		return nil
+	}
 	return decodeMap(d, "params", n, func(p pair) string {
 		if err := checkParamName(p.key.Value); err != nil {
 			d.fault(p.key, "%v", err)

@@ -153,6 +153,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		"write START exactly so":     `[["Start", "a"]]`,
 		"f.yaml:1: not valid YAML or JSON: remove the line that starts with //": "// mine\n[[\"a\", \"b\"]]",
 		"full-width space":             "name:\u3000f\njobs: []",
+		"longer than 1000 bytes":       `[["START", "` + strings.Repeat("a", 1001) + `"]]`,
 		"is null":                      `[["a", null]]`,
 		"as a tag":                     "name: f\njobs: [{name: a, sh: !grep x}]",
 		"NUL":                          `{"name": "f", "jobs": [{"name": "a", "sh": "\u0000"}]}`,

@@ -17,7 +17,7 @@ import (
 	"github.com/junban/junban/kit/internal/suggest"
 )
 
-// Latest, as RunOptions.Resume, means the flow's last run.
+// Latest names the flow's last run, in RunOptions.Resume.
 const Latest = "latest"
 
 // RunOptions says which run to open. The zero value starts a new one.
@@ -48,6 +48,7 @@ type Run struct {
 	made     *journal // the outputs' definitions, over all runs
 	commands *commandLocks
 	environ  []string
+	stdin    *os.File        // the null device, opened once for all commands
 	workflow junban.Workflow // as the caller gave it, for the tasks of Go jobs
 }
 
@@ -170,6 +171,9 @@ func (r *Run) configure(w junban.Workflow) junban.Workflow {
 		s.redo = s.redo || w.Force != nil && w.Force(s.task) || slices.ContainsFunc(s.After, func(n *Node) bool { return r.steps[n.index].redo })
 		if s.redo {
 			r.finished.digests[s.Name] = owed
+			if len(s.Job.Outputs) > 0 || s.inner != nil { // a new run owes it too
+				r.made.digests[s.Name] = owed
+			}
 			outer.Force = func(t junban.Task) bool { return t.(job).step.redo }
 		}
 		s.done.Store(r.finished.digests[s.Name] == s.digest)
@@ -240,7 +244,10 @@ func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Re
 }
 
 // begin stores what is owed before any job starts, so that a kill cannot make it look finished.
-func (r *Run) begin(ctx context.Context, log *slog.Logger) error {
+func (r *Run) begin(ctx context.Context, log *slog.Logger) (err error) {
+	if r.stdin, err = os.Open(os.DevNull); err != nil {
+		return err
+	}
 	r.Finished, r.environ = false, os.Environ()
 	r.commands = &commandLocks{dir: r.state.path("commands")}
 	if err := errors.Join(os.MkdirAll(r.state.path("runs", r.ID, "logs"), 0o777), os.MkdirAll(r.commands.dir, 0o777)); err != nil {
@@ -262,5 +269,6 @@ func (r *Run) Close() error {
 	}
 	lock := r.lock
 	r.lock = nil
+	r.stdin.Close() // it may be nil, and holds nothing
 	return errors.Join(r.finished.close(), r.made.close(), lock.Close())
 }

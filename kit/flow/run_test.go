@@ -130,6 +130,22 @@ edges: [[first, make], [make, use], [use, last]]`)
 	assert.Equal(t, []string{"1.1 noting text=twice\n"}, p.logs("1", "last"))
 }
 
+func TestARedoThatWasCutShortIsOwedByTheNextRunToo(t *testing.T) {
+	p := newProject(t, `name: f
+jobs:
+  - {name: a, sh: echo a >> ran; touch out, outputs: [out]}
+  - {name: gate, sh: test ! -e closed}
+  - {name: b, task: Note, with: {Text: b, Out: noted}}
+edges: [[a, gate], [gate, b]]`)
+	p.succeeds(afresh, "a b")
+	p.write("closed", "")
+	p.edit("f.yaml", "echo a", "echo A")
+	p.fails(afresh, "A")
+	require.NoError(t, os.Remove(p.path("closed")))
+	p.succeeds(afresh, "b")
+	p.succeeds(afresh, "")
+}
+
 func TestIncludedFlowsRunInPlaceAndResumeByJob(t *testing.T) {
 	p := newProject(t, `name: f
 params: {OUTER: f}

@@ -32,7 +32,7 @@ func parseSchedule(text string, zone *time.Location) (*Schedule, error) {
 		return nil, fmt.Errorf("schedule %q: give the zone as the flow's timezone", text)
 	}
 	// Eight years reach the next 29 February from anywhere.
-	parser := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom).WithMaxSearchYears(9)
+	parser := cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom).WithMaxSearchYears(9)
 	parsed, err := parser.Parse(strings.ToLower(strings.TrimSpace(text)))
 	if err != nil {
 		return nil, fmt.Errorf("schedule %q: %w; %s", text, err, form)

@@ -15,7 +15,7 @@ import (
 // shell runs a command as it was written. Variables reach it only through its environment.
 func (r *Run) shell(ctx context.Context, name, command, dir string, variables map[string]string, env ...string) error {
 	cmd := exec.Command(shellPath, "-c", command)
-	cmd.Dir = dir
+	cmd.Dir, cmd.Stdin = dir, r.stdin
 	cmd.Env = append(make([]string, 0, len(r.environ)+len(variables)+len(env)+1), r.environ...)
 	cmd.Env = append(cmd.Env, "PWD="+dir)
 	for key, value := range variables {
