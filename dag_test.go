@@ -142,6 +142,7 @@ func TestTwoTasksCannotMakeOnePlace(t *testing.T) {
 		{junban.Targets{raw("a"), junban.Targets{raw("b")}}, &junban.LocalFileTarget{Path: "b"}},
 		{&flag{name: "table"}, probe{name: "table"}},
 		{raw("out/x"), &flag{name: "out/x"}},
+		{&flag{name: "s3://b/out/"}, &flag{name: "s3://b/out/deep/x"}},
 	}
 	if os.Symlink("real", "link") == nil { // Windows may not allow it
 		cases = append(cases, [][2]junban.Target{
@@ -162,7 +163,8 @@ func TestTwoTasksCannotMakeOnePlace(t *testing.T) {
 
 func TestNeighboursAndInputsDoNotConflict(t *testing.T) {
 	t.Chdir(t.TempDir())
-	require.Equal(t, 4, countTasks(t,
+	require.Equal(t, 6, countTasks(t,
+		flagger("s3://b/out"), flagger("s3://b/out/x"),
 		newJob("a", nil).making(junban.Targets{junban.Dir("out"), junban.File("out/own"), junban.File("out/own")}),
 		newJob("b", nil).making(junban.File("out2/x")),
 		newJob("c", nil).making(junban.File("out2/x2")),

@@ -212,14 +212,14 @@ func (f *fingerprints) void(n *nodes, i int32) error {
 func (r *run) completedDependents(i int32) (completed []int32) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for pending := r.sched.Dependents(i); len(pending) > 0; pending = pending[1:] {
+	for pending := slices.Collect(r.sched.Dependents(i)); len(pending) > 0; pending = pending[1:] {
 		dependent := pending[0]
 		isGroup := !r.nodes.Load().is(dependent, hasOutputs)
 		if !isGroup && r.findings.At(dependent).verdict != complete || r.detail(dependent).warned {
 			continue
 		}
 		if r.detail(dependent).warned = true; isGroup {
-			pending = append(pending, r.sched.Dependents(dependent)...)
+			pending = slices.AppendSeq(pending, r.sched.Dependents(dependent))
 		} else {
 			completed = append(completed, dependent)
 		}

@@ -15,7 +15,8 @@ type Target interface {
 	// Exists reports whether the target is finished. A failure to find out is an
 	// error, never false.
 	Exists(ctx context.Context) (bool, error)
-	// String names the place: two targets with one name are one output.
+	// String names the place: two targets with one name are one output. A name
+	// that ends in "/" also takes every name that begins with it, as a [Dir] does.
 	String() string
 }
 

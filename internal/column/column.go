@@ -1,6 +1,8 @@
 // Package column holds per-task values in flat slices.
 package column
 
+import "unsafe"
+
 // Append is append for slices that grow to millions. The built-in grows those
 // by a quarter at a time, and so allocates five times their final size.
 func Append[T any](s []T, v T) []T {
@@ -19,7 +21,18 @@ func Extend[T any](s []T, n int) []T {
 }
 
 func grow[T any](s []T, n int) []T {
-	return append(make([]T, 0, max(n, 2*cap(s), 8)), s...)
+	return append(Make[T](max(n, 2*cap(s), 8))[:0], s...)
+}
+
+// Make is make for memory that may be read before it is written. A fresh page
+// that is read first faults twice, and the second fault interrupts every core.
+func Make[T any](n int) []T {
+	s := make([]T, n)
+	var zero T
+	for i, step := 0, max(1, 4096/int(unsafe.Sizeof(zero))); i < n; i += step {
+		s[i] = zero
+	}
+	return s
 }
 
 // Sparse is a column that takes no memory until a value is set, so that a

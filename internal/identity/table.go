@@ -73,19 +73,19 @@ type probe struct {
 // bigTask is the amount of spelling past which a task's name is remembered.
 const bigTask = 1024
 
-func (n *namer) probe(task any) (p probe, err error) {
+func (n *namer) probe(p *probe, task any) (err error) {
 	if p.located, err = n.locate(task); err != nil {
-		return p, err
+		return err
 	}
 	p.typ = unpack(task).typ
 	if flat := p.kind.flat; flat != nil {
 		p.hash = uint32(mix(flat.hash(p.kind.salt, p.value), 0) >> 32)
-		return p, nil
+		return nil
 	}
 	if p.name = n.spelt[p.located]; p.name == nil {
 		name, err := n.name(p.located)
 		if err != nil {
-			return p, err
+			return err
 		}
 		if p.name = &name; cap(n.text) > bigTask {
 			n.text = nil
@@ -93,13 +93,13 @@ func (n *namer) probe(task any) (p probe, err error) {
 		}
 	}
 	p.hash = uint32(maphash.String(seed, p.name.id))
-	return p, nil
+	return nil
 }
 
 // Intern returns a task's number, adding the task if it is new.
 func (t *Table) Intern(task any) (int32, error) {
-	p, err := t.namer.probe(task)
-	if err != nil {
+	var p probe
+	if err := t.namer.probe(&p, task); err != nil {
 		return 0, err
 	}
 	if 2*t.used >= len(t.slots) {
@@ -125,8 +125,8 @@ func (t *Table) Intern(task any) (int32, error) {
 // nothing is added.
 func (t *Table) Find(task any) (int32, bool) {
 	n := namer{scheme: t.scheme}
-	p, err := n.probe(task)
-	if err != nil || len(t.slots) == 0 {
+	var p probe
+	if n.probe(&p, task) != nil || len(t.slots) == 0 {
 		return 0, false
 	}
 	i, _ := t.search(&p)
@@ -173,9 +173,17 @@ func (t *Table) compareHandles(i int32, p *probe) error {
 	return nil
 }
 
+// cachedSlots is the size up to which a table grows fourfold: while it fits in
+// a cache, rehashing costs more than the spare room.
+const cachedSlots = 1 << 18
+
 func (t *Table) grow() {
 	old := t.slots
-	t.slots = make([]uint64, max(16, 2*len(old)))
+	size := 2 * len(old)
+	if size < cachedSlots {
+		size = max(16, 2*size)
+	}
+	t.slots = column.Make[uint64](size)
 	mask := uint32(len(t.slots) - 1)
 	for _, slot := range old {
 		if slot != 0 {

@@ -19,7 +19,7 @@ type Conflict struct {
 type Registry struct {
 	spelt map[string]route
 	roots dir
-	named map[string]int32 // outputs that are not local
+	named map[string]*dir // for outputs that are not local, by all up to the last slash
 
 	journal bool
 	undo    []func()
@@ -56,41 +56,67 @@ func (r *Registry) Rollback() {
 	}
 }
 
-// AddNamed records an output that is known only by its name.
+// AddNamed records an output that is known only by its name. A name that ends
+// in a slash holds every name that begins with it.
 func (r *Registry) AddNamed(task int32, name string) *Conflict {
-	directory, base := filepath.Split(name)
-	if route, ok := r.spelt[directory]; ok {
-		if conflict := taken(route.dir.outputs, fold(base), task, "is"); conflict != nil {
+	directory, base := splitNamed(name)
+	if local, ok := r.spelt[directory]; ok {
+		if conflict := taken(local.dir.outputs, fold(base), task, "is"); conflict != nil {
 			return conflict
 		}
 	}
-	return r.own(&r.named, name, task)
+	return r.add(task, route{dir: r.namedDir(directory)}, base)
+}
+
+// splitNamed leaves a final slash on the base, so "a/" holds "a/b" and "a" does not.
+func splitNamed(name string) (directory, base string) {
+	at := strings.LastIndexByte(strings.TrimSuffix(name, "/"), '/') + 1
+	return name[:at], name[at:]
+}
+
+func (r *Registry) namedDir(directory string) *dir {
+	d := r.named[directory]
+	if d != nil {
+		return d
+	}
+	if d = new(dir); directory != "" {
+		above, base := splitNamed(directory)
+		d.parent, d.name = r.namedDir(above), base
+		d.parent.adopt(base, route{dir: d})
+	} else {
+		r.named = map[string]*dir{} // the root is always the first
+	}
+	r.named[directory] = d
+	return d
 }
 
 // AddLocal records the output that has a name in a directory.
 func (r *Registry) AddLocal(task int32, directory, name string) *Conflict {
-	if r.named != nil {
-		if conflict := taken(r.named, directory+name, task, "is"); conflict != nil {
+	if named := r.named[directory]; named != nil {
+		if conflict := taken(named.outputs, name, task, "is"); conflict != nil {
 			return conflict
 		}
 	}
-	route, name := r.resolve(directory, 0), fold(name)
-	if child, ok := route.dir.children[name]; ok {
+	return r.add(task, r.resolve(directory, 0), fold(name))
+}
+
+func (r *Registry) add(task int32, to route, name string) *Conflict {
+	if child, ok := to.dir.children[name]; ok {
 		for _, user := range child.entry().users {
 			if user != task {
 				return &Conflict{user, "holds"}
 			}
 		}
 	}
-	for _, link := range route.links {
+	for _, link := range to.links {
 		if conflict := r.use(link, task); conflict != nil {
 			return conflict
 		}
 	}
-	if conflict := r.use(route.dir, task); conflict != nil {
+	if conflict := r.use(to.dir, task); conflict != nil {
 		return conflict
 	}
-	return r.own(&route.dir.outputs, name, task)
+	return r.own(&to.dir.outputs, name, task)
 }
 
 // entry returns the directory entry that a child's route starts with.

@@ -1,6 +1,8 @@
 package sched
 
 import (
+	"iter"
+
 	"github.com/junban/junban/internal/column"
 	"github.com/junban/junban/internal/toposort"
 )
@@ -13,7 +15,7 @@ type dependents struct {
 }
 
 func (d *dependents) invert(edges *toposort.Edges) {
-	both := make([]int32, len(edges.Ends)+len(edges.Targets))
+	both := column.Make[int32](len(edges.Ends) + len(edges.Targets))
 	ends, targets := both[:len(edges.Ends)], both[len(edges.Ends):]
 	for _, requirement := range edges.Targets {
 		ends[requirement]++
@@ -35,16 +37,22 @@ func (d *dependents) add(requirement, dependent int32) {
 	d.later.Set(requirement, append(d.later.At(requirement), dependent))
 }
 
-func (d *dependents) of(i int32) (lists [2][]int32) {
-	if i < d.initial.Len() {
-		lists[0] = d.initial.Of(i)
+func (d *dependents) of(i int32) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		if i < d.initial.Len() {
+			for _, dependent := range d.initial.Of(i) {
+				if !yield(dependent) {
+					return
+				}
+			}
+		}
+		for _, dependent := range d.later.At(i) {
+			if !yield(dependent) {
+				return
+			}
+		}
 	}
-	lists[1] = d.later.At(i)
-	return lists
 }
 
-// Dependents lists the nodes that require a node which has not settled.
-func (s *Scheduler) Dependents(i int32) []int32 {
-	lists := s.dependents.of(i)
-	return append(append([]int32(nil), lists[0]...), lists[1]...)
-}
+// Dependents yields the nodes that require a node which has not settled.
+func (s *Scheduler) Dependents(i int32) iter.Seq[int32] { return s.dependents.of(i) }

@@ -154,9 +154,7 @@ func (s *Scheduler) upstream(i int32, visit func(int32) bool) {
 }
 
 func (s *Scheduler) downstream(i int32, visit func(int32) bool) {
-	for _, list := range s.dependents.of(i) {
-		visitAll(list, visit)
-	}
+	s.dependents.of(i)(visit)
 	for _, w := range s.needs.of[i] {
 		if w.unmet > 0 && !visit(w.parent) {
 			return

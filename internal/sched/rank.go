@@ -13,12 +13,10 @@ func (s *Scheduler) Rank(order []int32, own func(node int32) Rank) {
 		if s.nodes[i].flags&needed != 0 {
 			rank.Priority = max(rank.Priority, s.ranks.At(i).Priority)
 		}
-		for _, list := range s.dependents.of(i) {
-			for _, dependent := range list {
-				downstream := s.ranks.At(dependent)
-				rank.Priority = max(rank.Priority, downstream.Priority)
-				rank.Remaining = max(rank.Remaining, duration+downstream.Remaining)
-			}
+		for dependent := range s.dependents.of(i) {
+			downstream := s.ranks.At(dependent)
+			rank.Priority = max(rank.Priority, downstream.Priority)
+			rank.Remaining = max(rank.Remaining, duration+downstream.Remaining)
 		}
 		s.ranks.Set(i, rank)
 	}

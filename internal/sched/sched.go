@@ -327,11 +327,9 @@ func (s *Scheduler) settle(i int32, outcome Outcome) {
 func (s *Scheduler) cascade(from int) {
 	for ; from < len(s.Settled); from++ {
 		i := s.Settled[from]
-		n := s.nodes[i]
-		for _, list := range s.dependents.of(i) {
-			for _, dependent := range list {
-				s.satisfy(dependent, n.cause)
-			}
+		n := &s.nodes[i]
+		for dependent := range s.dependents.of(i) {
+			s.satisfy(dependent, n.cause)
 		}
 		if n.flags&needed != 0 {
 			s.satisfyNeeds(i)

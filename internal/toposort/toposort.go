@@ -30,7 +30,7 @@ func Sort(e *Edges, first int32) (order, cycle []int32) {
 	const sorted = -1
 	n := e.Len() - first
 	// For a node on the path, one more than the number of its edges followed.
-	progress := make([]int32, n)
+	progress := column.Make[int32](int(n))
 	// The order fills from the front and the path from the back; a node is on
 	// only one of them, so depth costs nothing.
 	both := make([]int32, n)
