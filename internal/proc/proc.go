@@ -59,8 +59,18 @@ func Run(ctx context.Context, cmd *exec.Cmd, locks []*os.File) error {
 // return while a stray grandchild kept a pipe open.
 type pipes struct {
 	readers, writers []*os.File
+	copiers          []copier
 	copied           chan error
 }
+
+// A copier starts a moment after its command. One that is over by then is read
+// by the caller, which saves a quick command two wake-ups of other threads.
+type copier struct {
+	copy  func()
+	timer *time.Timer
+}
+
+const copyDelay = 5 * time.Millisecond
 
 func (p *pipes) attach(cmd *exec.Cmd) error {
 	p.copied = make(chan error, 2)
@@ -75,7 +85,9 @@ func (p *pipes) attach(cmd *exec.Cmd) error {
 			return err
 		}
 		p.readers, p.writers, *stream = append(p.readers, r), append(p.writers, w), w
-		go func() { p.copied <- drain(to, r) }()
+		c := copier{copy: func() { p.copied <- drain(to, r) }}
+		c.timer = time.AfterFunc(copyDelay, c.copy)
+		p.copiers = append(p.copiers, c)
 		if shared {
 			cmd.Stderr = w
 		}
@@ -118,7 +130,12 @@ func (p *pipes) wait(delay time.Duration) (err error) {
 	if delay > 0 {
 		defer time.AfterFunc(delay, p.closeReaders).Stop()
 	}
-	for range p.readers {
+	for _, c := range p.copiers {
+		if c.timer.Stop() {
+			c.copy()
+		}
+	}
+	for range p.copiers {
 		if copyErr := <-p.copied; errors.Is(copyErr, os.ErrClosed) {
 			err = exec.ErrWaitDelay
 		} else if copyErr != nil {
@@ -135,6 +152,9 @@ func (p *pipes) closeReaders() {
 }
 
 func (p *pipes) close() {
+	for _, c := range p.copiers {
+		c.timer.Stop()
+	}
 	p.started()
 	p.closeReaders()
 }
