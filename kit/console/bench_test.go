@@ -2,6 +2,7 @@ package console
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -19,7 +20,9 @@ import (
 func BenchmarkLive(b *testing.B) {
 	f := setUp(b)
 	base, token, _ := serve(b, f.config)
-	r, err := http.NewRequestWithContext(b.Context(), http.MethodGet, base+"/api/events?run=1", nil)
+	ctx, hangUp := context.WithCancel(b.Context())
+	defer hangUp()
+	r, err := http.NewRequestWithContext(ctx, http.MethodGet, base+"/api/events?run=1", nil)
 	require.NoError(b, err)
 	r.Header.Set("Authorization", "Bearer "+token)
 	const tasks = 2000
@@ -32,7 +35,7 @@ func BenchmarkLive(b *testing.B) {
 	require.NoError(b, err)
 	defer response.Body.Close()
 	w := newWatcher(b)
-	w.reader, w.hangUp = bufio.NewReader(response.Body), func() { _ = response.Body.Close() }
+	w.reader, w.hangUp = bufio.NewReader(response.Body), hangUp
 	w.until(func() bool { return w.run.Tasks == tasks })
 
 	var delays []time.Duration

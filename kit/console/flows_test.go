@@ -72,10 +72,11 @@ func TestASaveKeepsCommentsAndRefusesAStaleRevision(t *testing.T) {
 	f.write("n.yaml", threeJobs)
 	d := f.get("n.yaml")
 	d.Flow.Jobs[0].Position = &flow.Position{X: 10, Y: 20}
-	d.Flow.Jobs[0].With["Say"] = json.Number("12345678901234567890")
+	d.Flow.Jobs[0].With["Say"] = json.Number("9007199254740993")
 	saved := decode[document](f.call("PUT /api/flows/n.yaml", object{"revision": d.Revision, "flow": d.Flow}), http.StatusOK)
 	assert.Equal(t, f.text("n.yaml"), saved.Source)
-	for _, kept := range []string{"# The article's example.", "# fetches", "12345678901234567890"} {
+	require.Empty(t, saved.Problems, saved.Source)
+	for _, kept := range []string{"# The article's example.", "# fetches", "9007199254740993"} {
 		assert.Contains(t, saved.Source, kept)
 	}
 	assert.Equal(t, &flow.Position{X: 10, Y: 20}, f.get("n.yaml").Flow.Jobs[0].Position)
@@ -107,7 +108,8 @@ func TestASaveNeverDropsWhatCouldNotBeRead(t *testing.T) {
 		decode[document](f.call("PUT /api/flows/n.yaml", object{"revision": d.Revision, "source": threeJobs}), http.StatusOK)
 	}
 	for _, source := range []string{
-		"name: n\njobs: [{name: a}]", "name: n\njobs: []", "name: n\njobs:\n", "jobs: [{name: a, task: probe}]", "name: n\nschedule: often\njobs: [{name: a, task: absent, timeout: soon}]",
+		"name: n\njobs: [{name: a}]", "name: n\njobs: [{name: a, sh: ''}]", "name: n\njobs: [{name: a, sh: x, task: probe}]",
+		"name: n\njobs: []", "name: n\njobs:\n", "jobs: [{name: a, task: probe}]", "name: n\nschedule: often\njobs: [{name: a, task: absent, timeout: soon}]",
 		"name: n\njobs: [{name: a, task: probe}, {name: a, task: probe}]\nedges: [[a, a], [a, b]]",
 	} {
 		f.write("n.yaml", source)

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -116,14 +115,27 @@ func (l *library) examine(file string, source []byte) *document {
 }
 
 // parse also reports whether the flow holds all that source does. It does not if source has a mistyped key, say,
-// and saving it would then delete that key.
+// and saving it could then delete that key. The sign is a problem that goes away when the flow is written afresh.
 func parse(file string, source []byte) (f *flow.Flow, whole bool) {
 	f, err := flow.Parse(file, source)
 	if f == nil || err == nil {
 		return f, err == nil
 	}
-	again, err := f.Marshal(file, source)
-	return f, err == nil && bytes.Equal(again, source)
+	afresh, marshalErr := f.Marshal("afresh.json", nil)
+	if marshalErr != nil {
+		return f, false
+	}
+	_, remaining := flow.Parse(file, afresh)
+	remains := map[string]bool{}
+	for _, p := range problemsOf(file, remaining) {
+		remains[gist(p)] = true
+	}
+	return f, !slices.ContainsFunc(problemsOf(file, err), func(p flow.Problem) bool { return !remains[gist(p)] })
+}
+
+// gist is a problem without its line numbers.
+func gist(p flow.Problem) string {
+	return p.Job + "\x00" + strings.Join(strings.FieldsFunc(p.Message, unicode.IsDigit), "")
 }
 
 var jobsKey = regexp.MustCompile(`(?i)\bjobs["']?\s*:`)

@@ -53,6 +53,17 @@ on_failure: echo sorry
 	assert.Equal(t, []any{second.FlowRun, int64(0), false}, []any{third.FlowRun, third.Resumes, second.CanRerun})
 }
 
+func TestAHistoryThatIsDeletedInUseSaysSo(t *testing.T) {
+	s := open(t, t.TempDir())
+	require.NoError(t, os.RemoveAll(filepath.Join(s.dir, ".junban")))
+	fresh := open(t, s.dir)
+	runFlow(t, fresh, `{name: f, jobs: [{name: a, sh: "true"}]}`, flow.RunOptions{}, Launch{Trigger: Command})
+	_, err := s.Record(t.Context(), "unseen")
+	require.ErrorContains(t, err, "deleted while in use")
+	require.NoError(t, s.Close())
+	assert.Equal(t, Succeeded, latest(t, open(t, s.dir)).Status)
+}
+
 func runFlow(t *testing.T, s *Store, text string, options flow.RunOptions, l Launch) Run {
 	t.Helper()
 	file := filepath.Join(s.dir, "f.yaml")

@@ -149,9 +149,11 @@ func (m *model) touch(t *entry) {
 	}
 }
 
-// takeTasks returns the tasks that have waited longest to be written. It leaves some only in a run that is too large
-// to be listed in a Graph, so a Graph's tasks always agree with its counts.
+// takeTasks returns tasks to write. It leaves some only in a run that is too large to be listed in a Graph, so a Graph's
+// tasks always agree with its counts.
 func (m *model) takeTasks() []Task {
+	// In the order of their rows, or every batch of a backlog would rewrite every page.
+	slices.SortFunc(m.dirty, func(a, b *entry) int { return a.Index - b.Index })
 	tasks := make([]Task, min(len(m.dirty), MaxGraphTasks))
 	for i, t := range m.dirty[:len(tasks)] {
 		t.Requires = distinct(t.Requires)

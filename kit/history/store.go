@@ -9,6 +9,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -29,7 +30,8 @@ var (
 
 // A Store is the history of one directory. It is safe to use from many goroutines.
 type Store struct {
-	dir string // holds the flows
+	dir  string      // holds the flows
+	file fs.FileInfo // the database that was opened
 	// Writes share one connection, so that goroutines queue for it in order instead of polling SQLite's lock.
 	writer, reader *sql.DB
 }
@@ -55,7 +57,10 @@ func Open(dir string) (*Store, error) {
 	if s.reader, err = s.connect("_query_only=1", 4); err != nil {
 		return nil, errors.Join(err, s.writer.Close())
 	}
-	if err := s.prepare(); err != nil {
+	if err = s.prepare(); err == nil {
+		s.file, err = os.Stat(s.path(databaseFile))
+	}
+	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -167,6 +172,10 @@ func (s *Store) read(ctx context.Context, do func(*sql.Tx) error) error {
 }
 
 func (s *Store) transact(ctx context.Context, db *sql.DB, do func(*sql.Tx) error) error {
+	// SQLite would go on with a deleted file, which nobody else sees.
+	if file, err := os.Stat(s.path(databaseFile)); err != nil || !os.SameFile(file, s.file) {
+		return fmt.Errorf("%s was moved or deleted while in use; start this program again", s.path(databaseFile))
+	}
 	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
 		return s.explain(err)
