@@ -98,6 +98,13 @@ func TestSavingKeepsWhatCouldNotBeRead(t *testing.T) {
 	assert.Equal(t, strings.Replace(previous, "sh: x", "sh: z", 1), marshal(t, f, "f.yaml", previous))
 }
 
+func TestNumbersOfAnySizeAreSaved(t *testing.T) {
+	for _, number := range []string{"12345678901234567890", "123456789012345678901234", "1e999", "1E3", "-0", "1.10"} {
+		f := &flow.Flow{Name: "f", Jobs: []flow.Job{{Name: "a", Task: "T", With: map[string]any{"N": json.Number(number)}}}}
+		assert.Equal(t, number, parse(t, marshal(t, f, "f.yaml", "")).Jobs[0].With["N"])
+	}
+}
+
 func TestJSONStaysJSON(t *testing.T) {
 	previous := `{"$schema": "flow.schema.json", "jobs": [{"name": "a", "sh": "x"}], "name": "f"}`
 	f := parse(t, previous)

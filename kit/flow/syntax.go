@@ -263,10 +263,8 @@ func scalarNode(value any) *yaml.Node {
 	case bool:
 		n.Tag, n.Value = "!!bool", strconv.FormatBool(value)
 	case json.Number:
-		n.Tag, n.Value = "!!int", string(value)
-		if _, err := value.Int64(); err != nil {
-			n.Tag = "!!float"
-		}
+		n.Tag, n.Value = "", string(value)
+		n.Tag = n.ShortTag() // with any other, the library would write the tag out
 	case string:
 		n.Value = value
 	}
