@@ -43,7 +43,7 @@ func currentAttempt(ctx context.Context) *attempt {
 	return a
 }
 
-// CurrentAttempt, called in Run, describes the attempt under way.
+// CurrentAttempt describes the attempt that ctx belongs to.
 func CurrentAttempt(ctx context.Context) (Attempt, bool) {
 	if a := currentAttempt(ctx); a != nil {
 		return a.host.describe(a), true
@@ -51,8 +51,8 @@ func CurrentAttempt(ctx context.Context) (Attempt, bool) {
 	return Attempt{}, false
 }
 
-// Inputs, called in Run, returns the Output of each requirement, in the order
-// of Requires. Elsewhere it returns nil.
+// Inputs returns the Output of each requirement of the running task, in the
+// order of Requires. Outside a task it returns nil.
 func Inputs(ctx context.Context) []Target {
 	if a := currentAttempt(ctx); a != nil {
 		return a.host.inputs(a)
@@ -62,7 +62,7 @@ func Inputs(ctx context.Context) []Target {
 
 var silent = slog.New(slog.DiscardHandler)
 
-// Log, called in Run, returns the run's logger with the attributes "task" (the
+// Log returns the run's logger, with the running task's attributes "task" (its
 // ID) and "attempt". It is never nil.
 func Log(ctx context.Context) *slog.Logger {
 	a := currentAttempt(ctx)

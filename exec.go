@@ -11,8 +11,8 @@ import (
 	"github.com/junban/junban/internal/proc"
 )
 
-// Exec, called in Run, runs a program as part of the task, and returns when it
-// has exited and its output has ended.
+// Exec runs a program as part of the running task, and returns when it has
+// exited and its output has ended.
 //
 // Each line of its output goes to [Log], at Info and with the attribute
 // "stream", unless the caller has set Stdout or Stderr. When ctx is canceled or

@@ -10,7 +10,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -62,8 +64,10 @@ func TestAMissingProgramIsNamed(t *testing.T) {
 }
 
 func alive(t *testing.T, pidFile string) bool {
-	state, _ := exec.Command("ps", "-o", "stat=", "-p", strings.TrimSpace(testkit.Read(t, pidFile))).Output()
-	return len(state) > 0 && !bytes.Contains(state, []byte("Z"))
+	pid, err := strconv.Atoi(strings.TrimSpace(testkit.Read(t, pidFile)))
+	require.NoError(t, err)
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	return syscall.Kill(pid, 0) == nil && !bytes.Contains(stat, []byte(") Z "))
 }
 
 func TestACancelLeavesNoDescendantEvenOneThatIgnoresTERM(t *testing.T) {

@@ -1,13 +1,6 @@
 package junban
 
-import (
-	"context"
-	"errors"
-	"fmt"
-	"log/slog"
-	"strings"
-	"time"
-)
+import "cmp"
 
 // do does a job, on a worker and with no lock held.
 func (r *run) do(a *attempt, j job) (ans answer) {
@@ -54,43 +47,6 @@ func (r *run) ask(a *attempt, n *nodes, f finding) answer {
 		return answer{next: admit, note: "it would wait until it is ready"}
 	}
 	return r.askSensor(a, n)
-}
-
-func (r *run) askSensor(a *attempt, n *nodes) (ans answer) {
-	defer catch("Ready", &ans.err)
-	ctx, maxWait := context.Context(a), r.policy(n, a.node).MaxWait
-	var deadline time.Time
-	if maxWait > 0 {
-		r.mu.Lock()
-		d := r.detail(a.node)
-		if d.askedUntil == 0 {
-			d.askedUntil = time.Since(r.began) + maxWait
-		}
-		deadline = r.began.Add(d.askedUntil)
-		r.mu.Unlock()
-		// The last question comes at the deadline, and needs time for its answer.
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, max(time.Until(deadline), r.policy(n, a.node).Poll))
-		defer cancel()
-	}
-	ready, err := n.task(a.node).(sensor).Ready(ctx)
-	switch {
-	case ready && err == nil:
-		return answer{next: admit}
-	case maxWait > 0 && !time.Now().Before(deadline) && (err == nil || errors.Is(err, context.DeadlineExceeded)):
-		return answer{err: Permanent(fmt.Errorf("it was not ready within its MaxWait of %v: %w", maxWait, context.DeadlineExceeded))}
-	case err != nil:
-		return answer{err: fmt.Errorf("asking Ready: %w", err)}
-	}
-	return answer{next: askAgain}
-}
-
-func (r *run) nextPoll(i int32) time.Duration {
-	poll := r.policy(r.nodes.Load(), i).Poll
-	if until := r.detail(i).askedUntil; until != 0 {
-		return min(poll, until-r.clock)
-	}
-	return poll
 }
 
 // pretend is an attempt in a plan.
@@ -182,9 +138,8 @@ func (r *run) fail(a *attempt, ans answer) (result answer) {
 	result = answer{next: failed, err: ans.err, note: ans.note}
 	defer func() { _ = recover() }() // a broken Claim or Logger must not hide the failure
 	if m := a.making; m != nil {
-		if m.abort(r.ctx); m.note != "" && !strings.Contains(ans.note, m.note) {
-			result.note = m.note
-		}
+		m.abort(r.ctx)
+		result.note = cmp.Or(m.note, ans.note)
 	}
 	if r.Logger != nil {
 		r.logFailure(a, ans.err)
@@ -214,47 +169,4 @@ func (r *run) redo(n *nodes, i int32) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.findings.At(i).verdict == stale
-}
-
-// What follows makes a run the host of its attempts.
-
-func (r *run) describe(a *attempt) Attempt {
-	n, i := r.nodes.Load(), a.node
-	return Attempt{Task: n.task(i), ID: n.id(i), Number: int(a.number), Redo: r.redo(n, i), Timeout: r.policy(n, i).Timeout, NoSync: r.NoSync}
-}
-
-func (r *run) logger() *slog.Logger { return r.Logger }
-
-func (r *run) inputs(a *attempt) []Target {
-	n := r.nodes.Load()
-	requirements := n.edges.Of(a.node)
-	inputs := make([]Target, len(requirements))
-	for at, i := range requirements {
-		inputs[at] = n.outputs.At(i)
-	}
-	return inputs
-}
-
-func (r *run) proceed(ctx context.Context, a *attempt, finished bool) (bool, error) {
-	n := r.nodes.Load()
-	finished = finished && !n.is(a.node, forced)
-	if r.prints != nil {
-		return r.prints.proceed(ctx, a, n, finished)
-	}
-	return !finished, nil
-}
-
-func (r *run) await(a *attempt, why string, wait func() error) error {
-	Log(a).InfoContext(a, why, "event", "waiting")
-	r.enter()
-	resume := r.suspend(a.node, why)
-	r.sched.Suspend(a.node)
-	r.leave()
-	defer func() {
-		r.enter()
-		r.sched.Wake(a.node)
-		r.leave()
-		<-resume
-	}()
-	return wait()
 }

@@ -130,6 +130,9 @@ func (p localPlace) vet() error {
 }
 
 func holdsWorkingDir(path string) bool {
+	if filepath.IsLocal(path) {
+		return filepath.Clean(path) == "."
+	}
 	wd, err := os.Getwd()
 	if err != nil {
 		return false

@@ -9,7 +9,7 @@ import (
 	"github.com/junban/junban/internal/sched"
 )
 
-// Need, called in Run, adds tasks to this run and waits for them. The calling
+// Need adds tasks to the run that ctx belongs to, and waits for them. The calling
 // task is not restarted, and gives back its worker and resources while it waits.
 //
 // It returns the failure of a needed task as a [*TaskError], or a [*CycleError],

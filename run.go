@@ -77,7 +77,7 @@ var errFailFast = errors.New("another task failed, and FailFast is set")
 
 func execute(ctx context.Context, w *Workflow, plan bool, roots []Task) (*Report, error) {
 	r := &run{ctx: ctx, began: time.Now(), done: make(chan struct{})}
-	capacities, err := r.settings.init(w, plan)
+	capacities, err := r.configure(w, plan)
 	if err != nil {
 		return &Report{}, err
 	}

@@ -81,7 +81,7 @@ type settings struct {
 	checker     TaskChecker
 }
 
-func (s *settings) init(w *Workflow, plan bool) (capacities []int, err error) {
+func (s *settings) configure(w *Workflow, plan bool) (capacities []int, err error) {
 	s.Workflow, s.plan = *w, plan
 	switch {
 	case w.Concurrency < 0 || w.MaxTasks < 0:

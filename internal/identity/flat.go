@@ -126,7 +126,7 @@ func (part part) equal(a, b unsafe.Pointer) bool {
 		return part.floatBits(a) == part.floatBits(b)
 	case classTime:
 		s, t := *(*time.Time)(a), *(*time.Time)(b)
-		return s == t || s.Round(0).Equal(t.Round(0)) && zoneOffset(s) == zoneOffset(t)
+		return s.Round(0).Equal(t.Round(0)) && zoneOffset(s) == zoneOffset(t)
 	}
 	return bytes.Equal(part.bytes(a), part.bytes(b))
 }

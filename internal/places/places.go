@@ -170,7 +170,7 @@ func (r *Registry) resolve(spelling string, links int) route {
 	if ok {
 		return result
 	}
-	parent, name := filepath.Split(strings.TrimRight(spelling, "/"+string(filepath.Separator)))
+	parent, name := filepath.Split(strings.TrimRightFunc(spelling, isSeparator))
 	// Windows itself cleans a path before it follows links.
 	abs := spelling
 	if spelling == "" || runtime.GOOS == "windows" {
@@ -199,6 +199,8 @@ func (r *Registry) resolve(spelling string, links int) route {
 	r.spelt[spelling] = result
 	return result
 }
+
+func isSeparator(r rune) bool { return r == '/' || r == filepath.Separator }
 
 func (r *Registry) root(path string) route {
 	if _, ok := r.roots.children[fold(path)]; !ok {

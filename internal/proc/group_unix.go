@@ -43,10 +43,12 @@ func (g group) end() {
 
 func (g group) signal(s syscall.Signal) (anyLeft bool) { return syscall.Kill(-g.id, s) == nil }
 
+const slowPoll = 16 * time.Millisecond
+
 // await polls, since only a parent can wait for a process.
 func (g group) await(limit time.Duration) (empty bool) {
 	deadline := time.Now().Add(limit)
-	for wait := time.Millisecond; g.signal(0); wait = min(2*wait, 20*time.Millisecond) {
+	for wait := time.Millisecond; g.signal(0) && (wait < slowPoll || !onlyZombies(g.id)); wait = min(2*wait, slowPoll) {
 		if time.Now().After(deadline) {
 			return false
 		}

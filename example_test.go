@@ -1,0 +1,152 @@
+package junban_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/junban/junban"
+)
+
+// Extract saves one day's rows.
+type Extract struct {
+	junban.Base
+	Day junban.Date
+}
+
+func (e Extract) file() junban.LocalFileTarget {
+	return junban.File("data", e.Day.String(), "rows.json")
+}
+func (e Extract) Output() junban.Target { return e.file() }
+
+func (e Extract) Run(ctx context.Context) error {
+	return junban.SaveJSON(ctx, e.file(), []string{"tea", "rice", "tea"})
+}
+
+// Count counts one item in one day's rows.
+type Count struct {
+	Day  junban.Date
+	Item string
+}
+
+func (c Count) file() junban.LocalFileTarget {
+	return junban.File("data", c.Day.String(), c.Item+".txt")
+}
+func (c Count) Output() junban.Target   { return c.file() }
+func (c Count) Requires() []junban.Task { return []junban.Task{Extract{Day: c.Day}} }
+
+func (c Count) Run(ctx context.Context) error {
+	rows, err := junban.LoadJSON[[]string](ctx, junban.Inputs(ctx)[0].(junban.FileTarget))
+	if err != nil {
+		return err
+	}
+	return c.file().Write(ctx, func(w io.Writer) error {
+		_, err := fmt.Fprintln(w, strings.Count(strings.Join(rows, " "), c.Item))
+		return err
+	})
+}
+
+func (Extract) Policy() junban.Policy {
+	return junban.Policy{Retries: 3, Backoff: 10 * time.Second, Timeout: time.Hour}
+}
+
+// inScratchDir keeps the examples' files out of the source tree.
+func inScratchDir() (leave func()) {
+	home, _ := os.Getwd()
+	dir, err := os.MkdirTemp("", "example")
+	if err = errors.Join(err, os.Chdir(dir)); err != nil {
+		panic(err)
+	}
+	return func() { _ = errors.Join(os.Chdir(home), os.RemoveAll(dir)) }
+}
+
+func Example() {
+	defer inScratchDir()()
+	ctx, day := context.Background(), junban.NewDate(2027, time.January, 2)
+	for range 2 {
+		report, err := junban.Run(ctx, Count{day, "tea"}, Count{day, "rice"})
+		fmt.Println(report.Count(junban.Succeeded), "ran,", report.Count(junban.Skipped), "skipped,", err)
+	}
+	// Output:
+	// 3 ran, 0 skipped, <nil>
+	// 0 ran, 3 skipped, <nil>
+}
+
+func ExampleID() {
+	fmt.Println(junban.ID(Count{junban.NewDate(2027, time.January, 2), "tea"}))
+	// Output: junban_test.Count(Day=2027-01-02, Item="tea") <nil>
+}
+
+func ExampleWorkflow_Plan() {
+	defer inScratchDir()()
+	ctx, day := context.Background(), junban.NewDate(2027, time.January, 2)
+	_, _ = junban.Run(ctx, Count{day, "tea"})
+
+	workflow := junban.Workflow{Force: func(t junban.Task) bool { return t == Extract{Day: day} }}
+	plan, _ := workflow.Plan(ctx, Count{day, "tea"})
+	for result := range plan.All() {
+		fmt.Println(result.Type, result.State, "-", result.Reason)
+	}
+	// Output:
+	// junban_test.Extract pending - forced
+	// junban_test.Count pending - forced, being downstream of junban_test.Extract(Day=2027-01-02)
+}
+
+func ExampleTaskError() {
+	load := &junban.Func{Name: "load", Do: func(context.Context) error { return errors.New("no such table") }}
+	_, err := junban.Run(context.Background(), &junban.Func{Name: "publish", After: []junban.Task{load}})
+	if failure, ok := errors.AsType[*junban.TaskError](err); ok {
+		fmt.Println(failure.ID, "failed:", failure.Err)
+	}
+	// Output: load failed: no such table
+}
+
+func ExampleNeed() {
+	defer inScratchDir()()
+	week := &junban.Func{Name: "week", Do: func(ctx context.Context) error {
+		var counts []junban.Task
+		for _, day := range junban.Days(junban.NewDate(2027, 1, 1), junban.NewDate(2027, 1, 7)) {
+			counts = append(counts, Count{day, "tea"})
+		}
+		return junban.Need(ctx, counts...)
+	}}
+	report, err := junban.Run(context.Background(), week)
+	fmt.Println(report.Count(junban.Succeeded), err)
+	// Output: 15 <nil>
+}
+
+func ExampleExec() {
+	defer inScratchDir()()
+	out := junban.File("sorted.txt")
+	sorted := &junban.Func{Name: "sort", Target: out, Do: func(ctx context.Context) error {
+		return junban.Exec(ctx, exec.Command("sort", "-o", out.Path, "words.txt"))
+	}}
+	_, err := junban.Run(context.Background(), sorted)
+	fmt.Println(err)
+}
+
+func ExampleExecutor() {
+	timed := junban.ExecutorFunc(func(ctx context.Context, a junban.Attempt) (junban.Outcome, error) {
+		start := time.Now()
+		outcome, err := junban.LocalExecutor{}.Execute(ctx, a)
+		fmt.Println(a.ID, "took", time.Since(start).Truncate(time.Hour))
+		return outcome, err
+	})
+	_, _ = junban.Workflow{Executor: timed}.Run(context.Background(), &junban.Func{Name: "work", Do: func(context.Context) error { return nil }})
+	// Output: work took 0s
+}
+
+func ExampleDAG_WriteMermaid() {
+	dag, _ := junban.NewDAG(&junban.Func{Name: "report", After: []junban.Task{&junban.Func{Name: "load"}}})
+	_ = dag.WriteMermaid(os.Stdout)
+	// Output:
+	// flowchart LR
+	//   n1["load"]
+	//   n0["report"]
+	//   n1 --> n0
+}
