@@ -200,3 +200,11 @@ func TestBrowserKeepsALongNumber(t *testing.T) {
 	b.save()
 	assert.EqualValues(t, map[string]any{"Limit": 9007199254740993, "Table": "users"}, s.document("ids.yaml").Jobs[0].With)
 }
+
+func TestBrowserKeepsAMistypedKey(t *testing.T) {
+	_, b := browserServe(t, map[string]string{"typo.yaml": "name: typo\njobs:\n  - {name: a, sh: 'true', retrys: 2}\n"})
+	b.click("td a", "typo")
+	b.see(".problems li", "retrys")
+	b.see(".source textarea", "retrys: 2")
+	assert.Zero(t, b.count("nav a", "Editor"), "saving the graph would drop the key")
+}

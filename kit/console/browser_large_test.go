@@ -74,6 +74,7 @@ func TestBrowserGroupsALargeRun(t *testing.T) {
 	b.seeStatus(1, "failed")
 	b.see(".graph", "100,000 tasks, grouped by type")
 	b.seeCount(".graph [data-job]", "", 2)
+	b.see("aside h2", "N=777")
 	b.click(".graph [data-job]", "1 of 99,999 failed")
 	b.click("aside a", "Failed")
 	b.click(".timeline button", "N=777")
@@ -99,6 +100,7 @@ func browserTimeLoads(b *testing.B, page *tab, css string) {
 	page.see(css, "")
 	var ms []float64
 	for b.Loop() {
+		time.Sleep(500 * time.Millisecond) // Reloaded back to back, Chromium stalls now and then before it even connects.
 		page.do(chromedp.Reload())
 		ms = append(ms, browserEval[float64](page, `async (css) => await `+browserWhenShown+`(css) - performance.timeOrigin`, css))
 	}

@@ -189,6 +189,7 @@ useWindowEvent('beforeunload', (event) => {
         <button v-if="!error" @click="dialog = 'revert'">{{ t.discard }}</button>
       </template>
     </NoticeBar>
+    <NoticeBar v-else-if="!loaded.flow" tone="accent">{{ t.textOnly }}</NoticeBar>
     <NoticeBar v-else-if="tab === 'source' ? graphEdited : !tab && sourceEdited" tone="accent">
       {{ t.saveOtherTab }}
     </NoticeBar>

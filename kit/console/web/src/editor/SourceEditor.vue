@@ -61,7 +61,7 @@ pre {
   flex: none;
   min-width: 56px;
   overflow: hidden;
-  color: var(--edge);
+  color: var(--muted);
   text-align: right;
   user-select: none;
 }

@@ -41,8 +41,10 @@ export function useFlowFile(name: string) {
       throw thrown
     })
     if (saving || file.value !== before) return
-    if (loaded.revision === before?.revision) conflict.value = false
-    else if (edited.value) conflict.value = true
+    if (loaded.revision === before?.revision) {
+      file.value = loaded // Its problems also depend on the flows that it includes.
+      conflict.value = false
+    } else if (edited.value) conflict.value = true
     else adopt(loaded)
   }, [flowChanges])
 

@@ -12,6 +12,7 @@ import GraphBox from './GraphBox.vue'
 import GraphCanvas from './GraphCanvas.vue'
 import GraphFinder from './GraphFinder.vue'
 import type { Look } from './look'
+import { LEGIBLE_ZOOM } from './paint'
 import { useCamera, ZOOM } from './useCamera'
 
 const MAX_BOXES = 160
@@ -227,7 +228,7 @@ defineExpose({ ...camera, goTo, focus })
     <div
       ref="surface"
       class="surface"
-      :class="{ pointing: hovered !== undefined }"
+      :class="{ pointing: hovered !== undefined, tiny: flow.viewport.value.zoom < LEGIBLE_ZOOM }"
       role="application"
       tabindex="0"
       :aria-label="t.graphLabel"
@@ -319,6 +320,12 @@ defineExpose({ ...camera, goTo, focus })
 .surface :deep(.vue-flow__connection-path) {
   stroke: var(--accent);
   stroke-width: 2;
+}
+.surface.tiny :deep(.box) {
+  background: color-mix(in srgb, var(--tone) 75%, var(--page));
+}
+.tiny :deep(.box > span) {
+  opacity: 0;
 }
 .band {
   position: absolute;

@@ -81,7 +81,7 @@ export function curveOf(positions: Positions, edge: Edge): Curve | undefined {
   const end = { x: to.x - 5, y: to.y + BOX.height / 2 }
   const bend = Math.min(MAX_BEND, Math.max(40, Math.abs(end.x - start.x) / 2))
   // An edge that runs backwards along a row swings below it, or the boxes would hide it.
-  const sag = end.x < from.x && Math.abs(end.y - start.y) < 2 * BOX.height ? MAX_BEND : 0
+  const sag = end.x < from.x && Math.abs(end.y - start.y) < 3 * BOX.height ? MAX_BEND : 0
   return [start, { x: start.x + bend, y: start.y + sag }, { x: end.x - bend, y: end.y + sag }, end]
 }
 

@@ -6,7 +6,7 @@ const GAP = { x: 64, y: 24 }
 const PITCH = { x: BOX.width + GAP.x, y: BOX.height + GAP.y }
 
 /** Past these, dagre takes seconds, or draws one column many screens tall. */
-const DAGRE_LIMIT = { boxes: 250, edges: 500, level: 40 }
+const DAGRE_LIMIT = { boxes: 250, edges: 500, level: 12 }
 
 const collator = new Intl.Collator('en', { numeric: true })
 
@@ -110,7 +110,10 @@ function inBlocks(levels: string[][], edges: readonly Edge[], count: number): Ma
     const rows = Math.ceil(level.length / columns)
     const ordered = level.map((id) => ({ id, y: pull(id) })).sort((a, b) => a.y - b.y)
     ordered.forEach(({ id }, i) => {
-      placed.set(id, { x: left + (i % columns) * PITCH.x, y: (Math.floor(i / columns) - rows / 2) * PITCH.y })
+      const column = i % columns
+      // Staggered like bricks, so that a level does not read as a chain where an edge passes behind a neighbour.
+      const row = Math.floor(i / columns) + (column % 2) / 2
+      placed.set(id, { x: left + column * PITCH.x, y: (row - rows / 2) * PITCH.y })
     })
     left += (columns + (rows > 10 ? 1 : 0)) * PITCH.x
   }

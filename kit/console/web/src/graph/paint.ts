@@ -21,6 +21,9 @@ export interface Picture {
 /** Past this many, edges are straight hairlines, which are far cheaper than curves. */
 const MAX_CURVES = 400
 
+/** Below this, a box is only a patch of colour. */
+export const LEGIBLE_ZOOM = 0.3
+
 export function paint(pen: CanvasRenderingContext2D, picture: Picture): void {
   const { viewport, area, positions, selection, activeEdge, cycle, color } = picture
   const scale = devicePixelRatio * viewport.zoom
@@ -53,7 +56,7 @@ export function paint(pen: CanvasRenderingContext2D, picture: Picture): void {
 function paintEdges(pen: CanvasRenderingContext2D, curves: Curve[], color: string, width: number, scale: number): void {
   const crowded = curves.length > MAX_CURVES
   pen.strokeStyle = pen.fillStyle = color
-  pen.globalAlpha = Math.max(0.05, Math.min(1, 60 / curves.length))
+  pen.globalAlpha = Math.max(0.05, Math.min(1, Math.sqrt(30 / curves.length)))
   pen.lineWidth = crowded ? 0.99 / scale : Math.max(width, 0.99 / scale)
   for (const [a, b, c, d] of curves) {
     pen.beginPath()
@@ -73,7 +76,7 @@ function paintEdges(pen: CanvasRenderingContext2D, curves: Curve[], color: strin
 
 function paintBoxes(pen: CanvasRenderingContext2D, picture: Picture, look: (id: string) => Look): void {
   const { viewport, area, positions, selection, color } = picture
-  const legible = viewport.zoom >= 0.3
+  const legible = viewport.zoom >= LEGIBLE_ZOOM
   pen.font = '24px system-ui, sans-serif'
   pen.strokeStyle = color('text')
   pen.lineWidth = 1.5 / viewport.zoom

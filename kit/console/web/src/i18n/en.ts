@@ -107,6 +107,7 @@ export const en = {
   saveAndResume: 'Save and resume',
   saveAsCopy: 'Save as a copy',
   saveOtherTab: 'You have unsaved changes in the other tab. Save or discard them to edit here.',
+  textOnly: 'This file cannot be shown as a graph until the problems below are fixed.',
   fileChanged: 'Someone else has changed this file, so your changes cannot be saved over it.',
   fileGone: 'This file has been removed, or can no longer be read.',
   unsaved: 'Save your changes?',

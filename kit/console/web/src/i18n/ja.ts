@@ -108,6 +108,7 @@ export const ja: Messages = {
   saveAndResume: '保存して再開',
   saveAsCopy: 'コピーとして保存',
   saveOtherTab: '別のタブに未保存の変更があります。保存または破棄すると、ここで編集できます。',
+  textOnly: '下の問題を修正するまで、このファイルはグラフとして表示できません。',
   fileChanged: 'このファイルはほかで変更されたため、上書き保存できません。',
   fileGone: 'このファイルは削除されたか、読み込めなくなりました。',
   unsaved: '変更を保存しますか？',

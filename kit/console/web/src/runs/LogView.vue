@@ -2,7 +2,6 @@
 import { ArrowDown, Download } from '@lucide/vue'
 import { nextTick, onMounted, onUnmounted, useTemplateRef, watch } from 'vue'
 import { url } from '../api/client'
-import type { Line } from '../api/types'
 import { t } from '../i18n'
 import { language } from '../ui/preferences'
 import { clock } from '../ui/time'
@@ -42,8 +41,6 @@ async function loadEarlier() {
   await nextTick()
   scroller.value?.scrollTo({ top: scroller.value.scrollHeight - height })
 }
-
-const nameOf = (line: Line) => props.live.tasks.get(line.task)?.name ?? line.name ?? `#${line.task}`
 </script>
 
 <template>
@@ -79,10 +76,10 @@ const nameOf = (line: Line) => props.live.tasks.get(line.task)?.name ?? line.nam
             v-if="line.task >= 0"
             class="link mono"
             tabindex="-1"
-            :title="nameOf(line)"
+            :title="line.name"
             @click="$emit('select', line.task)"
           >
-            <span class="clip">{{ nameOf(line) }}</span>
+            <span class="clip">{{ line.name }}</span>
           </button>
         </span>
         <span class="text">{{ plainText(line.text) }}</span>

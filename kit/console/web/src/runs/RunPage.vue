@@ -2,9 +2,10 @@
 import { CalendarX } from '@lucide/vue'
 import { computed, ref, useTemplateRef, watch } from 'vue'
 import { useRoute, useRouter } from 'vue-router'
+import { api } from '../api/client'
 import MakeUpButton from '../flows/MakeUpButton.vue'
 import { t } from '../i18n'
-import { useQuery } from '../links'
+import { runLink, useQuery } from '../links'
 import DrawerPane from '../ui/DrawerPane.vue'
 import EmptyState from '../ui/EmptyState.vue'
 import LoadFailure from '../ui/LoadFailure.vue'
@@ -35,22 +36,25 @@ const grouped = ref(false)
 const details = useTemplateRef('details')
 useTitle(() => (run.value ? `${t.states[run.value.status]} · ${run.value.name} #${props.id}` : `#${props.id}`))
 
-let chosen = task.value !== undefined
+let chosen = task.value !== undefined || type.value !== ''
 function select(choice: { task?: string; type?: string }) {
   chosen = true
   void router.replace({ query: { ...route.query, task: undefined, ...choice } })
 }
 const selectTask = (index?: number) => select({ task: index?.toString() })
 
+async function firstFailure() {
+  if (!live.huge.value) return [...live.tasks.values()].find(({ state }) => state === 'failed')
+  return (await api.tasks(props.id, { state: 'failed', order: 'start', offset: 0, limit: 1 })).tasks[0]
+}
+
 // The first failure is shown unasked, unless the user is looking at something else.
+const undecided = () => !chosen && tab.value !== 'log' && route.path === runLink(props.id)
 watch(
-  () => run.value?.counts.failed,
-  (failures) => {
-    const failed =
-      failures && !chosen && tab.value !== 'log'
-        ? [...live.tasks.values()].find(({ state }) => state === 'failed')
-        : undefined
-    if (failed) selectTask(failed.index)
+  () => (run.value?.counts.failed ? run.value.revision : undefined),
+  async () => {
+    const failed = undecided() ? await firstFailure().catch(() => undefined) : undefined
+    if (failed && undecided()) selectTask(failed.index)
   },
 )
 </script>

@@ -95,10 +95,10 @@ const errorText = (text: string) => text.split('\n').map(plainText).join('\n')
       v-if="rerunning"
       :title="t.rerun"
       :action="t.rerunAction"
-      :perform="() => openRun(api.rerun(run.id, task?.job ?? ''))"
+      :perform="() => openRun(api.rerun(run.id, task?.name ?? ''))"
       @close="rerunning = false"
     >
-      <p>{{ t.rerunWarning(task.job ?? '') }}</p>
+      <p>{{ t.rerunWarning(task.name) }}</p>
     </ModalDialog>
   </div>
   <p v-else-if="error" class="error">{{ describe(error) }}</p>
