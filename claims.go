@@ -185,9 +185,11 @@ func awaitFree(ctx context.Context, claimer Claimer) error {
 	}
 }
 
+func (m *making) unfinished() bool { return slices.ContainsFunc(m.claims, Claim.Unfinished) }
+
 // finished is the check under the lock.
 func (m *making) finished(ctx context.Context) (bool, error) {
-	if len(m.outputs) == 0 || slices.ContainsFunc(m.claims, Claim.Unfinished) {
+	if len(m.outputs) == 0 || m.unfinished() {
 		return false, nil
 	}
 	if absent, err := m.firstAbsent(ctx); absent != nil {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/junban/junban"
@@ -90,4 +91,27 @@ func TestForceLeavesAnExternalAloneAndReachesNeededTasks(t *testing.T) {
 	report := mustRun(t, junban.Workflow{Force: all}, newJob("top", needs(needed), input))
 	require.Equal(t, []junban.State{skipped, succeeded}, states(t, report, input, needed))
 	require.Equal(t, map[string]string{"input": "kept"}, testkit.Tree(t, dir))
+}
+
+func TestADebtIsNotPaidFromInputsThatAnotherRunIsRedoing(t *testing.T) {
+	dir := t.TempDir()
+	input := writer(filepath.Join(dir, "input"), "old")
+	mustRun(t, junban.Workflow{}, input)
+	made := writer(filepath.Join(dir, "made"), "x", input)
+
+	// Once this run has found the input finished, a forced run marks both and stops.
+	late := sensing{made, func(context.Context) (bool, error) {
+		assert.ErrorIs(t, runInChild(junban.Workflow{Force: all}, writer(made.Name, "x", rows(input.Name, fail))), errBoom)
+		return true, nil
+	}}
+	require.ErrorContains(t, runInChild(junban.Workflow{}, late), "being redone by another run")
+	require.Equal(t, 2, mustRun(t, junban.Workflow{}, made).Count(succeeded))
+}
+
+func TestAForcedTaskThatAnotherRunHasRedoneSinceIsSkipped(t *testing.T) {
+	task := writer(filepath.Join(t.TempDir(), "x"), "x")
+	mustRun(t, junban.Workflow{}, task)
+	late := sensing{task, func(context.Context) (bool, error) { return true, runInChild(junban.Workflow{}, task) }}
+	require.Equal(t, 1, mustRun(t, junban.Workflow{Force: all}, late).Count(skipped))
+	require.Equal(t, 2, task.runs())
 }

@@ -26,7 +26,14 @@ func (r *run) inputs(a *attempt) []Target {
 
 func (r *run) proceed(ctx context.Context, a *attempt, finished bool) (bool, error) {
 	n := r.nodes.Load()
-	finished = finished && !n.is(a.node, forced)
+	if n.is(a.node, forced) {
+		finished = finished && r.wasOwed(a)
+	}
+	if a.making.unfinished() {
+		if err := r.checkInputs(ctx, n, a.node); err != nil {
+			return false, err
+		}
+	}
 	if r.prints != nil {
 		return r.prints.proceed(ctx, a, n, finished)
 	}

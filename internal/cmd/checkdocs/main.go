@@ -45,7 +45,7 @@ func main() {
 				fault("there is no %s", name[1])
 			}
 		}
-		for _, to := range link.FindAllStringSubmatch(text, -1) {
+		for _, to := range link.FindAllStringSubmatch(goBlock.ReplaceAllString(text, ""), -1) {
 			if _, err := os.Stat(filepath.Join(filepath.Dir(page), to[1])); err != nil {
 				fault("the link to %s is broken", to[1])
 			}
