@@ -61,6 +61,8 @@ func S3(t testing.TB) S3Server {
 	ports := freePorts(t, 8)
 	for i, service := range []string{"s3", "master", "volume", "filer"} {
 		args = append(args, "-"+service+".port="+ports[2*i], "-"+service+".port.grpc="+ports[2*i+1])
+		// No flag moves these sockets.
+		t.Cleanup(func() { os.Remove("/tmp/seaweedfs-" + service + "-grpc-" + ports[2*i+1] + ".sock") })
 	}
 	cmd := exec.Command("weed", args...)
 	cmd.Dir = dir
