@@ -19,7 +19,7 @@ import (
 )
 
 // browserPatience is how long anything may take, on however loaded a machine.
-const browserPatience = 30 * time.Second
+const browserPatience = 90 * time.Second
 
 // A tab is a page in Chromium, used as a person would: with real mouse and key events.
 // The test fails if the page throws, or breaks its content security policy.
