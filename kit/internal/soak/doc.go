@@ -1,0 +1,7 @@
+// Package soak holds the tests that try to make Junban give a wrong result: a campaign of real kills, failing
+// disks and limits, and stored files that are cut short. They use only public APIs, and run on Unix.
+//
+//	go test -v -timeout 30m ./internal/soak -run Campaign -kills 1000 -seed 7
+//
+// With -claims=false the campaign uses targets that have no claims, and is expected to fail.
+package soak

@@ -1,0 +1,7 @@
+//go:build unix && !linux
+
+package soak
+
+import "errors"
+
+func failSyncs() error { return errors.ErrUnsupported }
