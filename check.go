@@ -57,7 +57,7 @@ func (c *check) run() {
 			} else if !c.local.Enclosed(shelves[job].dir) {
 				return
 			}
-			c.status[i] = claim.Unfinished
+			c.status[i] = claim.Enclosed
 		}
 	})
 }
@@ -116,7 +116,7 @@ func (c *check) checkOne(i int32) {
 	c.errs[i] = errGoexit // unless Exists returns
 	defer catch("Exists", &c.errs[i])
 	var exists bool
-	if exists, c.errs[i] = c.outputs[i].Exists(c.ctx); exists && c.errs[i] == nil {
+	if exists, c.errs[i] = finishedTarget(c.ctx, c.outputs[i]); exists && c.errs[i] == nil {
 		c.status[i] = claim.Finished
 	}
 }

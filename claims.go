@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,6 +27,7 @@ type making struct {
 	local claim.Set
 	names map[string]bool // of the other claimed targets
 
+	inputs    watch
 	performed bool // in this process
 	made      bool // and waits to be published
 	note      string
@@ -185,11 +187,9 @@ func awaitFree(ctx context.Context, claimer Claimer) error {
 	}
 }
 
-func (m *making) unfinished() bool { return slices.ContainsFunc(m.claims, Claim.Unfinished) }
-
 // finished is the check under the lock.
 func (m *making) finished(ctx context.Context) (bool, error) {
-	if len(m.outputs) == 0 || m.unfinished() {
+	if len(m.outputs) == 0 || slices.ContainsFunc(m.claims, Claim.Unfinished) {
 		return false, nil
 	}
 	if absent, err := m.firstAbsent(ctx); absent != nil {
@@ -211,7 +211,7 @@ func (m *making) firstAbsent(ctx context.Context) (_ Target, err error) {
 		if place, ok := plainLocal(output); ok && m.performed {
 			exists, err = claim.Present(place.path, place.isDir)
 		} else {
-			exists, err = output.Exists(ctx)
+			exists, err = finishedTarget(ctx, output)
 		}
 		if err != nil {
 			return output, fmt.Errorf("checking %s: %w", output, err)
@@ -225,8 +225,10 @@ func (m *making) firstAbsent(ctx context.Context) (_ Target, err error) {
 func (m *making) verify(ctx context.Context) error {
 	absent, err := m.firstAbsent(ctx)
 	switch {
-	case absent == nil || err != nil:
+	case err != nil:
 		return err
+	case absent == nil:
+		return m.inputs.check()
 	case m.performed:
 		return fmt.Errorf("%w: Run returned nil without making %s; make it there, or take it out of Output", ErrMissingOutput, absent)
 	}
@@ -246,10 +248,14 @@ func (m *making) begin(ctx context.Context) error {
 }
 
 // owe marks the outputs as unfinished, without running the task.
-func (m *making) owe(ctx context.Context) (err error) {
+func (m *making) owe(ctx context.Context, log *slog.Logger) (err error) {
 	defer catch("Claim", &err)
 	defer m.release()
-	if err := m.claim(ctx, func(_ string, wait func() error) error { return wait() }); err != nil {
+	err = m.claim(ctx, func(why string, wait func() error) error {
+		cmp.Or(log, silent).InfoContext(ctx, why, "event", "waiting")
+		return wait()
+	})
+	if err != nil {
 		return err
 	}
 	for _, c := range m.claims {

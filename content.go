@@ -43,7 +43,7 @@ func sortInputs(inputs []fingerprint.Input) []fingerprint.Input {
 }
 
 func (f *fingerprints) sumUp(ctx context.Context, n *nodes, i int32) (inputs []fingerprint.Input, err error) {
-	in := fingerprint.Input{Task: n.id(i), Record: recordKey(n, i)}
+	in := fingerprint.Input{Task: n.id(i), Record: f.keys(n, i)[0]}
 	if !n.is(i, hasOutputs) {
 		in.Kind, in.Digest = fingerprint.Group, "unknown" // in a plan, when its inputs would be rebuilt
 		if now := f.of(i).now; now != nil {

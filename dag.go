@@ -3,7 +3,6 @@ package junban
 import (
 	"fmt"
 
-	"github.com/junban/junban/internal/claim"
 	"github.com/junban/junban/internal/column"
 	"github.com/junban/junban/internal/identity"
 	"github.com/junban/junban/internal/places"
@@ -70,6 +69,7 @@ const (
 func (n *nodes) task(i int32) Task             { return n.tasks.Task(i).(Task) }
 func (n *nodes) id(i int32) string             { return n.tasks.ID(i) }
 func (n *nodes) is(i int32, t traits) bool     { return n.traits.At(i)&t != 0 }
+func (n *nodes) makes(i int32) bool            { return n.traits.At(i)&(hasOutputs|isInput) == hasOutputs }
 func (n *nodes) mark(i int32, t traits)        { n.traits.Set(i, n.traits.At(i)|t) }
 func (n *nodes) outputsOf(i int32) []Target    { return Outputs(n.outputs.At(i)) }
 func (n *nodes) fail(i int32, err error) error { return &TaskError{n.id(i), err} }
@@ -146,6 +146,7 @@ func (g *graph) add(roots []Task) (added batch, err error) {
 			return added, err
 		}
 	}
+	g.linkInputs(first)
 	var cycle []int32
 	if added.order, cycle = toposort.Sort(&g.edges, first); cycle != nil {
 		return added, g.cycle(cycle)
@@ -223,25 +224,6 @@ func (g *graph) inspect(i int32) error {
 		return nil
 	}
 	return g.applySettings(i, t)
-}
-
-func (g *graph) register(i int32, output Target) error {
-	var conflict *places.Conflict
-	if l, ok := output.(local); ok {
-		place := l.place()
-		if err := place.vet(); err != nil {
-			return g.invalid(i, err)
-		}
-		dir, name := claim.Split(place.path)
-		conflict = g.places.AddLocal(i, dir, name)
-	} else {
-		conflict = g.places.AddNamed(i, output.String())
-	}
-	if conflict == nil {
-		return nil
-	}
-	return fmt.Errorf("%w: %s makes %s, which %s an output of %s; give each task a place of its own, "+
-		"with every field that tells them apart in its name", ErrOutputConflict, g.id(i), output, conflict.Relation, g.id(conflict.Other))
 }
 
 func (g *graph) invalid(i int32, err error) error {

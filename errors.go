@@ -82,6 +82,17 @@ func newPanicError(method string, value any) *PanicError {
 	return e
 }
 
+// sound replaces an error whose methods panic, since the engine calls them under its lock.
+func sound(err error) (result error) {
+	defer func() {
+		if recover() != nil {
+			result = fmt.Errorf("it returned a broken error of type %T, perhaps a nil pointer; return a plain nil for success", err)
+		}
+	}()
+	_, _, _ = err.Error(), IsPermanent(err), errors.Is(err, errGoexit)
+	return err
+}
+
 // Permanent marks an error as one that a retry would not cure. It returns nil for nil.
 func Permanent(err error) error {
 	if err == nil {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -14,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -117,4 +119,19 @@ func TestNoAttemptStartsWhileAnOrphanCanWrite(t *testing.T) {
 	require.NoError(t, err)
 	require.True(t, waited)
 	require.Equal(t, halfOfRows+halfOfRows, testkit.Read(t, path))
+}
+
+func TestInputThatBlocksOrFailsDoesNotPassForEnded(t *testing.T) {
+	run := func(ctx context.Context, input io.Reader, program string) error {
+		cmd := exec.Command(program)
+		cmd.Stdin = input
+		return junban.Exec(ctx, cmd)
+	}
+	idle, writer := io.Pipe()
+	defer writer.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	require.ErrorIs(t, run(ctx, idle, "cat"), context.DeadlineExceeded)
+	require.ErrorIs(t, run(t.Context(), iotest.ErrReader(errBoom), "cat"), errBoom)
+	require.NoError(t, run(t.Context(), bytes.NewReader(make([]byte, 1<<20)), "true"))
 }

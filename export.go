@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"container/heap"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -102,10 +101,20 @@ func (r *Report) WriteTrace(w io.Writer) error {
 
 	out := newJSONList(w, map[string]any{"displayTimeUnit": "ms"}, "traceEvents")
 	out.add(&traceEvent{Name: "process_name", Phase: "M", Process: 1, Args: map[string]string{"name": "junban"}})
-	var rows traceRows
+	// Workers are alike, so the run does not record which had a task: any rows
+	// without overlap are true. They are kept by when they are free.
+	type row struct {
+		free   time.Duration
+		worker int
+	}
+	var rows []row
 	for _, b := range bars {
-		worker, isNew := rows.place(b.stretch)
-		if isNew {
+		worker, isNew := len(rows)+1, len(rows) == 0 || rows[0].free > b.start
+		if !isNew {
+			worker, rows = rows[0].worker, rows[1:]
+		}
+		at, _ := slices.BinarySearchFunc(rows, b.end, func(r row, end time.Duration) int { return cmp.Or(cmp.Compare(r.free, end), -1) })
+		if rows = slices.Insert(rows, at, row{b.end, worker}); isNew {
 			out.add(&traceEvent{Name: "thread_name", Phase: "M", Process: 1, Thread: worker, Args: map[string]string{"name": fmt.Sprint("worker ", worker)}})
 		}
 		result := r.result(b.node)
@@ -117,31 +126,6 @@ func (r *Report) WriteTrace(w io.Writer) error {
 	}
 	return out.close()
 }
-
-// traceRows is a heap of rows by when they are free. Workers are alike, so the
-// run does not record which had a task; any rows without overlap are true.
-type traceRows []traceRow
-
-type traceRow struct {
-	free   time.Duration
-	worker int
-}
-
-func (h *traceRows) place(s stretch) (worker int, isNew bool) {
-	if len(*h) == 0 || (*h)[0].free > s.start {
-		heap.Push(h, traceRow{s.end, len(*h) + 1})
-		return len(*h), true
-	}
-	worker, (*h)[0].free = (*h)[0].worker, s.end
-	heap.Fix(h, 0)
-	return worker, false
-}
-
-func (h *traceRows) Len() int           { return len(*h) }
-func (h *traceRows) Less(i, j int) bool { return (*h)[i].free < (*h)[j].free }
-func (h *traceRows) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
-func (h *traceRows) Push(row any)       { *h = append(*h, row.(traceRow)) }
-func (h *traceRows) Pop() any           { panic("rows are never removed") }
 
 // A jsonList streams an object whose last member is a long list.
 type jsonList struct {

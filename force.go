@@ -1,12 +1,6 @@
 package junban
 
-import (
-	"context"
-	"fmt"
-	"slices"
-
-	"github.com/junban/junban/internal/claim"
-)
+import "slices"
 
 // spreadForce marks the selected tasks, and all downstream, as forced.
 func (g *graph) spreadForce(order []int32) {
@@ -36,7 +30,7 @@ func (r *run) oweForced(n *nodes, added batch, found *survey) {
 		if int(depth) == len(levels) {
 			levels = append(levels, nil)
 		}
-		if n.is(i, hasOutputs) && !n.is(i, isInput) {
+		if n.makes(i) {
 			levels[depth] = append(levels[depth], i)
 		}
 		for _, requirement := range n.edges.Of(i) {
@@ -52,7 +46,7 @@ func (r *run) oweForced(n *nodes, added batch, found *survey) {
 		errs := make([]error, len(level))
 		inParallel(r.ctx, len(level), func(at int) {
 			errs[at] = errGoexit
-			errs[at] = newMaking(r.ctx, n.outputsOf(level[at]), r.NoSync).owe(r.ctx)
+			errs[at] = newMaking(r.ctx, n.outputsOf(level[at]), r.NoSync).owe(r.ctx, r.Logger)
 		})
 		for at, err := range errs {
 			if err != nil {
@@ -69,33 +63,3 @@ func (r *run) wasOwed(a *attempt) bool {
 	defer r.mu.Unlock()
 	return len(a.making.claims) > 0 && r.findings.At(a.node).verdict == redone
 }
-
-// checkInputs keeps a task that is owed from being made from inputs that
-// another run has forced since this one found them finished. The debt would be
-// paid with old or half-written data.
-func (r *run) checkInputs(ctx context.Context, n *nodes, i int32) error {
-	c := check{ctx: ctx, local: claim.Checker{Own: localClaims(ctx), Above: localClaims(ctx)}}
-	seen := map[int32]bool{}
-	for pending := slices.Clone(n.edges.Of(i)); len(pending) > 0; pending = pending[1:] {
-		if input := pending[0]; !seen[input] && len(seen) < len(n.edges.Of(i))+maxGroupedInputs {
-			if seen[input] = true; !n.is(input, hasOutputs) {
-				behind := n.edges.Of(input)
-				pending = append(pending, behind[:min(len(behind), maxGroupedInputs)]...)
-			}
-			for _, output := range n.outputsOf(input) {
-				if _, ok := plainLocal(output); ok {
-					c.outputs = append(c.outputs, output)
-				}
-			}
-		}
-	}
-	c.run()
-	if at := slices.Index(c.status, claim.Unfinished); at >= 0 {
-		return fmt.Errorf("its input %s is being redone by another run; run again when that has ended", c.outputs[at])
-	}
-	return nil
-}
-
-// maxGroupedInputs bounds the look behind requirements without outputs, which
-// thousands of tasks may share.
-const maxGroupedInputs = 64

@@ -29,15 +29,14 @@ func (r *run) proceed(ctx context.Context, a *attempt, finished bool) (bool, err
 	if n.is(a.node, forced) {
 		finished = finished && r.wasOwed(a)
 	}
-	if a.making.unfinished() {
-		if err := r.checkInputs(ctx, n, a.node); err != nil {
-			return false, err
-		}
-	}
+	proceed, err := !finished, error(nil)
 	if r.prints != nil {
-		return r.prints.proceed(ctx, a, n, finished)
+		proceed, err = r.prints.proceed(ctx, a, n, finished)
 	}
-	return !finished, nil
+	if proceed && err == nil && n.is(a.node, hasOutputs) {
+		err = a.making.inputs.start(n, a.node, &a.making.local)
+	}
+	return proceed, err
 }
 
 func (r *run) await(a *attempt, why string, wait func() error) error {

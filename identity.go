@@ -57,38 +57,3 @@ func identityError(err error) error {
 	}
 	return fmt.Errorf("%w: %w", ErrInvalidTask, err)
 }
-
-// vetMethods refuses methods that compile, and would then never be called.
-// The names are constants so that the linker can still drop unused methods.
-func vetMethods(t reflect.Type) error {
-	all := t
-	if t.Kind() != reflect.Pointer {
-		all = reflect.PointerTo(t)
-	}
-	if _, ok := all.MethodByName("Require"); ok {
-		return errors.New("the engine would never call its method Require; rename it to Requires")
-	}
-	if _, ok := all.MethodByName("Outputs"); ok {
-		return errors.New("the engine would never call its method Outputs; rename it to Output, and return junban.Targets for several")
-	}
-	if _, ok := all.MethodByName("Policy"); ok {
-		if err := vetOptional(t, all, reflect.TypeFor[hasPolicy](), "Policy() junban.Policy"); err != nil {
-			return err
-		}
-	}
-	if _, ok := all.MethodByName("Ready"); ok {
-		return vetOptional(t, all, reflect.TypeFor[sensor](), "Ready(context.Context) (bool, error)")
-	}
-	return nil
-}
-
-func vetOptional(t, all, method reflect.Type, signature string) error {
-	switch {
-	case !all.Implements(method):
-		return fmt.Errorf("the engine would never call a method of the wrong type; declare it as %s, or rename it", signature)
-	case !t.Implements(method):
-		return fmt.Errorf("%s has a pointer receiver and the task is a value, so the engine would never call it; "+
-			"give it a value receiver, or pass the task as a pointer", signature)
-	}
-	return nil
-}

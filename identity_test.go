@@ -186,6 +186,32 @@ func (wrongPolicy) Policy() *junban.Policy     { return nil }
 func (wrongReady) Ready() bool                 { return true }
 func (*pointerPolicy) Policy() junban.Policy   { return junban.Policy{} }
 
+type (
+	requiring struct{}
+	mixin     struct{ requiring }
+	hiding    struct {
+		junban.Base
+		mixin
+	}
+	overriding struct {
+		junban.Base
+		mixin
+	}
+	readyA    struct{}
+	readyB    struct{}
+	ambiguous struct {
+		idle
+		readyA
+		readyB
+	}
+)
+
+func (requiring) Requires() []junban.Task          { return []junban.Task{idle{}} }
+func (mixin) Run(context.Context) error            { return nil }
+func (o overriding) Requires() []junban.Task       { return o.mixin.Requires() }
+func (readyA) Ready(context.Context) (bool, error) { return true, nil }
+func (readyB) Ready(context.Context) (bool, error) { return true, nil }
+
 func twin() junban.Task {
 	type same struct{ idle }
 	return same{}
@@ -220,6 +246,9 @@ func TestInvalidTasksAreRefusedWithTheRemedy(t *testing.T) {
 		{"Policy() junban.Policy", []junban.Task{wrongPolicy{}}},
 		{"Ready(context.Context) (bool, error)", []junban.Task{wrongReady{}}},
 		{"pointer receiver", []junban.Task{pointerPolicy{}}},
+		{"Base hides that of junban_test.requiring", []junban.Task{hiding{}}},
+		{"never call the Ready of junban_test.readyA", []junban.Task{ambiguous{}}},
+		{"hold a pointer to it", []junban.Task{&struct{ junban.Func }{}}},
 		{"path is empty", []junban.Task{newJob("a", nil).making(junban.File())}},
 		{"working directory", []junban.Task{newJob("a", nil).making(junban.Dir(".."))}},
 	} {
@@ -229,7 +258,7 @@ func TestInvalidTasksAreRefusedWithTheRemedy(t *testing.T) {
 		assert.NotContains(t, err.Error(), "secret")
 		assert.Zero(t, report.Len())
 	}
-	mustRun(t, junban.Workflow{}, &pointerPolicy{})
+	mustRun(t, junban.Workflow{}, &pointerPolicy{}, overriding{}, &overriding{})
 }
 
 func TestTasksLinkedThroughFieldsCostNoMoreThanTheirNumber(t *testing.T) {

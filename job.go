@@ -52,6 +52,9 @@ func (r *run) ask(a *attempt, n *nodes, f finding) answer {
 // pretend is an attempt in a plan.
 func (r *run) pretend(a *attempt, n *nodes, f finding) answer {
 	if n.is(a.node, isInput) {
+		if len(n.edges.Of(a.node)) > 0 { // a task here may make it
+			return answer{}
+		}
 		return answer{err: missingInput(n.outputsOf(a.node)[f.output])}
 	} else if r.prints != nil {
 		return answer{err: r.prints.pretend(a, n)}
@@ -77,7 +80,7 @@ func (r *run) attempt(a *attempt, n *nodes) answer {
 		spec.Redo = r.redo(n, i)
 	}
 	if r.prints != nil {
-		if err := r.prints.prepare(a, n, executor != nil); err != nil {
+		if err := r.prints.prepare(a, n); err != nil {
 			return answer{err: err}
 		}
 	}
@@ -108,8 +111,12 @@ func (r *run) attempt(a *attempt, n *nodes) answer {
 func (r *run) delegate(a *attempt, executor Executor) (Outcome, error) {
 	spec := r.describe(a)
 	spec.within = a
-	// Work that another run began may be on older inputs than those about to be recorded.
-	spec.Redo = spec.Redo || r.prints != nil
+	if r.prints != nil {
+		if proceed, err := r.prints.delegate(a, r.nodes.Load()); !proceed || err != nil {
+			return Outcome{Skipped: err == nil}, err
+		}
+		spec.Redo = true // work that another run began may be on older inputs than ours
+	}
 	outcome, err := executor.Execute(a, spec)
 	if m := a.making; err == nil && !m.made {
 		m.performed = false
@@ -135,6 +142,7 @@ func (r *run) fail(a *attempt, ans answer) (result answer) {
 	if ans.next == failed {
 		return ans
 	}
+	ans.err = sound(ans.err)
 	result = answer{next: failed, err: ans.err, note: ans.note}
 	defer func() { _ = recover() }() // a broken Claim or Logger must not hide the failure
 	if m := a.making; m != nil {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 
 	"github.com/junban/junban/internal/claim"
 )
@@ -144,10 +145,14 @@ func holdsWorkingDir(path string) bool {
 	return err == nil && filepath.IsLocal(rel)
 }
 
-func (p localPlace) exists(ctx context.Context) (bool, error) {
+func (p localPlace) status(ctx context.Context) (claim.Status, error) {
 	own := localClaims(ctx)
 	checker := claim.Checker{Own: own, Above: own}
-	status, err := checker.Check(p.path, p.isDir)
+	return checker.Check(p.path, p.isDir)
+}
+
+func (p localPlace) exists(ctx context.Context) (bool, error) {
+	status, err := p.status(ctx)
 	return status == claim.Finished, err
 }
 
@@ -174,20 +179,25 @@ func (p localPlace) claim() (Claim, error) {
 	c, err := claim.Acquire(p.path)
 	if errors.Is(err, claim.ErrHeld) {
 		return nil, ErrClaimed
+	} else if errors.Is(err, syscall.EMFILE) {
+		return nil, fmt.Errorf("%w; each output of a running task keeps a file open, so raise the limit (ulimit -n), or make many files as one junban.Dir", err)
 	} else if err != nil {
 		return nil, err
 	}
-	return localClaim{c}, nil
+	return localClaim{c, p.isDir}, nil
 }
 
-type localClaim struct{ *claim.Claim }
+type localClaim struct {
+	*claim.Claim
+	isDir bool
+}
 
 func (c localClaim) Owe(context.Context) error    { return c.Claim.Owe() }
 func (c localClaim) Flush(context.Context) error  { return c.Claim.Flush() }
 func (c localClaim) Commit(context.Context) error { return c.Claim.Commit() }
 
 func (c localClaim) Begin(context.Context) (string, error) {
-	aside, err := c.Claim.Begin()
+	aside, err := c.Claim.Begin(c.isDir)
 	return asideNote("a killed", aside), err
 }
 

@@ -78,6 +78,20 @@ func TestTheWrongKindOfThingAtAPathIsAnError(t *testing.T) {
 		require.Zero(t, task.runs())
 	}
 	require.Equal(t, []string{"sub/", "sub/file"}, names(t, dir))
+
+	sub := filepath.Join(dir, "sub")
+	require.ErrorContains(t, runInChild(junban.Workflow{Force: all}, writer(sub, "")), "use junban.Dir")
+	require.Equal(t, "kept", testkit.Read(t, filepath.Join(sub, "file")))
+}
+
+func TestTheWorkingDirectoryIsNeverReplaced(t *testing.T) {
+	dir, link := t.TempDir(), filepath.Join(t.TempDir(), "link")
+	if err := os.Symlink(dir, link); err != nil {
+		t.Skip("Windows may not allow links: ", err)
+	}
+	t.Chdir(link)
+	require.ErrorContains(t, runInChild(junban.Workflow{Force: all}, newJob("task", nil).making(junban.Dir(dir))), "working directory")
+	require.DirExists(t, dir)
 }
 
 func TestLoadJSONReadsFilesAsPeopleSaveThem(t *testing.T) {

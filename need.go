@@ -47,13 +47,11 @@ func (r *run) need(ctx context.Context, a *attempt, tasks []Task) error {
 	r.survey(added, &found)
 	r.enter()
 	r.start(added, &found)
-	if err := r.waitFor(ctx, a, added.roots); err != nil {
-		return err
+	err = r.waitFor(ctx, a, added.roots)
+	if r.prints != nil && !errors.Is(err, errAttemptOver) {
+		return r.prints.noteNeeded(ctx, a, added.roots, err)
 	}
-	if r.prints != nil {
-		return r.prints.noteNeeded(ctx, a, added.roots)
-	}
-	return nil
+	return err
 }
 
 func (r *run) grow(tasks []Task) (batch, survey, error) {

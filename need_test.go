@@ -116,13 +116,14 @@ func TestNeedOutsideALiveTaskIsAnError(t *testing.T) {
 func TestTasksThatWaitInNeedDoNotPileUp(t *testing.T) {
 	inBubbles(t, func(t *testing.T, w junban.Workflow) {
 		var open gauge
-		shared := newJob("shared", sleep(time.Hour))
+		shared := newJob("shared", fail).with(junban.Policy{Retries: 1, Backoff: time.Hour})
+		shared.Do = func(context.Context) error { shared.Do = nil; return errBoom }
 		var roots []junban.Task
-		for i := range 3000 {
-			roots = append(roots, newJob(fmt.Sprint(i), open.during(1, needs(shared, link{N: i}))))
+		for i := range 10_000 {
+			roots = append(roots, newJob(fmt.Sprint(i), open.during(1, needs(shared, boxed(i)))))
 		}
 		mustRun(t, w, roots...)
-		require.Less(t, open.peak, 700)
+		require.Less(t, open.peak, 8400)
 	})
 }
 

@@ -3,6 +3,7 @@ package junban_test
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"testing"
 	"testing/synctest"
@@ -209,4 +210,12 @@ func TestALargeDemandIsNotStarved(t *testing.T) {
 			assert.WithinDuration(t, start, resultOf(t, mustRun(t, w, roots...), large).Start, 10*time.Second)
 		})
 	}
+}
+
+func TestANilPointerAsAnErrorIsAFailureLikeAnyOther(t *testing.T) {
+	inBubbles(t, func(t *testing.T, w junban.Workflow) {
+		task := newJob("task", func(context.Context) error { return (*os.PathError)(nil) }).with(junban.Policy{Retries: 1})
+		report, _ := w.Run(t.Context(), task)
+		require.Contains(t, report.String(), "broken error of type *fs.PathError")
+	})
 }

@@ -73,6 +73,9 @@ type story struct {
 
 type stretch struct{ start, end time.Duration }
 
+// maxSuspended bounds the attempts that wait, each a goroutine with open claims.
+const maxSuspended = 8192
+
 var errFailFast = errors.New("another task failed, and FailFast is set")
 
 func execute(ctx context.Context, w *Workflow, plan bool, roots []Task) (*Report, error) {
@@ -85,9 +88,12 @@ func execute(ctx context.Context, w *Workflow, plan bool, roots []Task) (*Report
 		r.ctx, r.abort = context.WithCancelCause(ctx)
 		defer r.abort(nil)
 	}
-	r.sched.Init(r.Concurrency, capacities)
+	r.sched.Init(r.Concurrency, min(maxSuspended, 4*openFileShare()), capacities)
 	r.graph.init(w.MaxTasks)
 	r.graph.workflow = &r.settings
+	if w.Fingerprints != "" {
+		r.graph.places.AddLocal(theStore, w.Fingerprints+string(os.PathSeparator), ".records")
+	}
 	added, found, err := r.discover(roots)
 	if err == nil {
 		err = r.prepare()

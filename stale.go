@@ -20,7 +20,7 @@ import (
 // published, so a kill at any point leaves it stale, never wrongly fresh.
 type fingerprints struct {
 	run   *run
-	store fingerprint.Store
+	store *fingerprint.Store
 
 	mu       sync.Mutex
 	tasks    map[int32]*taskPrint
@@ -40,7 +40,7 @@ type taskPrint struct {
 
 func newFingerprints(r *run) *fingerprints {
 	f := &fingerprints{
-		run: r, store: fingerprint.Store{Dir: r.Fingerprints, ReadOnly: r.plan},
+		run: r, store: fingerprint.Open(r.Fingerprints, r.plan),
 		tasks: map[int32]*taskPrint{}, recalled: map[fingerprint.Input]string{},
 	}
 	initial := r.graph.snapshot()
@@ -65,16 +65,24 @@ func (f *fingerprints) of(i int32) *taskPrint {
 	return p
 }
 
-// recordKey goes by a task's outputs, which are the state, so that renaming
-// its type does not lose its record.
-func recordKey(n *nodes, i int32) string {
+// keys returns the names of a task's records. They go by its outputs, which are
+// the state, so that renaming its type loses nothing. The first holds the record;
+// the others are void, so that no change to the list makes it look unrecorded.
+func (f *fingerprints) keys(n *nodes, i int32) (keys []string) {
 	if n.is(i, isInput) {
-		return ""
+		return []string{""}
 	} else if !n.is(i, hasOutputs) {
-		return fingerprint.Key("task " + n.id(i))
+		return []string{fingerprint.Key("task " + f.store.Locate(".") + " " + n.id(i))}
 	}
-	first := slices.MinFunc(n.outputsOf(i), func(a, b Target) int { return cmp.Compare(a.String(), b.String()) })
-	return fingerprint.Key("output " + first.String())
+	for _, output := range n.outputsOf(i) {
+		name := output.String()
+		if l, ok := output.(local); ok {
+			name = f.store.Locate(l.place().path)
+		}
+		keys = append(keys, fingerprint.Key("output "+name))
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
 // judge reports whether a task whose outputs exist is fresh, and notes why if it is not.
@@ -100,7 +108,7 @@ func (f *fingerprints) judge(a *attempt, n *nodes) (fresh bool, err error) {
 
 // whyStale returns "" for a fresh task. Only its first look may adopt outputs.
 func (f *fingerprints) whyStale(ctx context.Context, a *attempt, n *nodes, firstLook bool) (string, error) {
-	r, i, key := f.run, a.node, recordKey(n, a.node)
+	r, i, keys := f.run, a.node, f.keys(n, a.node)
 	r.mu.Lock()
 	rebuilt := r.rebuiltInput(n, i) - 1
 	r.mu.Unlock()
@@ -111,12 +119,15 @@ func (f *fingerprints) whyStale(ctx context.Context, a *attempt, n *nodes, first
 	if err != nil {
 		return "", err
 	}
-	last, err := f.store.Load(key)
+	last, err := f.store.Load(keys[0])
+	if errors.Is(err, fs.ErrNotExist) && slices.ContainsFunc(keys[1:], f.store.Has) {
+		return "its list of outputs changed", nil
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && rebuilt >= 0:
 		return "it has no fingerprint, and its input " + n.id(rebuilt) + " was rebuilt", nil
 	case errors.Is(err, fs.ErrNotExist) && firstLook:
-		return "", f.store.Adopt(key, now)
+		return "", storeError(cmp.Or(f.store.Adopt(keys[0], now), f.store.Void(keys[1:]...)))
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, fingerprint.ErrDamaged):
 		if rebuilt >= 0 {
 			return "its input " + n.id(rebuilt) + " was rebuilt, and its fingerprint is incomplete", nil
@@ -166,16 +177,22 @@ func (f *fingerprints) current(ctx context.Context, n *nodes, i int32) (*fingerp
 
 // prepare notes a task's inputs before it runs, so that one which changes
 // meanwhile makes it stale next time.
-func (f *fingerprints) prepare(a *attempt, n *nodes, delegated bool) error {
+func (f *fingerprints) prepare(a *attempt, n *nodes) error {
 	now, err := f.current(a, n, a.node)
 	p := f.of(a.node)
 	f.mu.Lock()
+	defer f.mu.Unlock()
 	p.now = now
-	f.mu.Unlock()
-	if err == nil && delegated { // a remote worker will not call proceed
-		err = f.void(n, a.node)
-	}
 	return err
+}
+
+// delegate is proceed for an Executor, whose worker may be remote and not call that.
+func (f *fingerprints) delegate(a *attempt, n *nodes) (bool, error) {
+	if !n.is(a.node, hasOutputs) {
+		return true, nil
+	}
+	finished, _ := Targets(a.making.outputs).Exists(a) // the attempt will report an error
+	return f.proceed(a, a, n, finished && !n.is(a.node, forced))
 }
 
 // proceed looks again under the claims, for another process may have rebuilt the task.
@@ -196,13 +213,13 @@ func (f *fingerprints) void(n *nodes, i int32) error {
 		return nil
 	}
 	for _, dependent := range f.run.completedDependents(i) {
-		if key := recordKey(f.run.nodes.Load(), dependent); !f.store.Has(key) {
+		if key := f.keys(f.run.nodes.Load(), dependent)[0]; !f.store.Has(key) {
 			if err := f.store.Void(key); err != nil {
 				return storeError(err)
 			}
 		}
 	}
-	err := f.store.Void(recordKey(n, i))
+	err := f.store.Void(f.keys(n, i)...)
 	p.voided = err == nil
 	return storeError(err)
 }
@@ -214,7 +231,7 @@ func (r *run) completedDependents(i int32) (completed []int32) {
 	defer r.mu.Unlock()
 	for pending := slices.Collect(r.sched.Dependents(i)); len(pending) > 0; pending = pending[1:] {
 		dependent := pending[0]
-		isGroup := !r.nodes.Load().is(dependent, hasOutputs)
+		isGroup := !r.nodes.Load().makes(dependent)
 		if !isGroup && r.findings.At(dependent).verdict != complete || r.detail(dependent).warned {
 			continue
 		}
@@ -227,8 +244,16 @@ func (r *run) completedDependents(i int32) (completed []int32) {
 	return completed
 }
 
-func (f *fingerprints) noteNeeded(ctx context.Context, a *attempt, tasks []int32) error {
-	needed, err := f.contents(ctx, f.run.nodes.Load(), tasks)
+// noteNeeded adds to a task's inputs. If it carries on after Need has failed,
+// what it ran on cannot be compared, and it is stale next time.
+func (f *fingerprints) noteNeeded(ctx context.Context, a *attempt, tasks []int32, err error) error {
+	var needed []fingerprint.Input
+	if err == nil {
+		needed, err = f.contents(ctx, f.run.nodes.Load(), tasks)
+	}
+	if err != nil {
+		needed = []fingerprint.Input{{Kind: fingerprint.Other, Place: "a task that failed", Digest: rand.Text()}}
+	}
 	p := f.of(a.node)
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -240,7 +265,7 @@ func (f *fingerprints) noteNeeded(ctx context.Context, a *attempt, tasks []int32
 
 // record saves what a task has run on.
 func (f *fingerprints) record(a *attempt, n *nodes, skipped bool) error {
-	p, key := f.of(a.node), recordKey(n, a.node)
+	p, key := f.of(a.node), f.keys(n, a.node)[0]
 	f.mu.Lock()
 	now := *p.now
 	now.Needed = sortInputs(slices.Clone(now.Needed))
@@ -251,7 +276,7 @@ func (f *fingerprints) record(a *attempt, n *nodes, skipped bool) error {
 		if last := f.noteGroupChange(p, key, &now); last.Digest() == now.Digest() {
 			return nil
 		}
-	case skipped && !p.voided: // another run has made it, and has recorded that
+	case skipped: // another run has made it, and only that knows on what
 		return nil
 	default:
 		now.Token = rand.Text()
@@ -285,7 +310,7 @@ func (f *fingerprints) pretend(a *attempt, n *nodes) error {
 	if err != nil {
 		return err
 	}
-	p, key := f.of(a.node), recordKey(n, a.node)
+	p, key := f.of(a.node), f.keys(n, a.node)[0]
 	if last, err := f.store.Load(key); err == nil {
 		now.Needed = last.Needed
 	}

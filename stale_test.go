@@ -244,20 +244,72 @@ func TestAStoreCutShortAtAnyByteNeverSkipsAStaleTask(t *testing.T) {
 	}
 }
 
-func TestTwoRunsRebuildAStaleTaskOnce(t *testing.T) {
-	s := newShop(t, "src")
-	task := rows("out", sleep(0))
-	task.After = []junban.Task{source("src")}
+func TestTwoRunsRebuildAStaleTaskOnceAndKeepWhatItNeeded(t *testing.T) {
+	for _, executor := range []junban.Executor{nil, wrapper} {
+		s := newShop(t, "src")
+		s.Executor = executor
+		task := rows("out", needs(source("src")))
+		s.rebuilds(task, "out")
+		testkit.Write(t, "src", "new")
+		synctest.Test(t, func(t *testing.T) {
+			var runs sync.WaitGroup
+			for i := range time.Duration(2) {
+				// The sensor lets both runs find the task stale before either has begun.
+				task := sensing{task, func(ctx context.Context) (bool, error) { return true, sleep((i + 1) * time.Second)(ctx) }}
+				runs.Go(func() { assert.NoError(t, runInChild(s.Workflow, task)) })
+			}
+			runs.Wait()
+		})
+		require.Equal(t, 2, task.runs())
+		testkit.Write(t, "src", "newer")
+		s.rebuilds(task, "out")
+	}
+}
+
+func TestATaskThatOutlivesAFailedNeedIsStale(t *testing.T) {
+	s := newShop(t)
+	task := newJob("task", func(ctx context.Context) error {
+		return os.WriteFile("out", fmt.Append(nil, junban.Need(ctx, source("optional")) == nil), 0o666)
+	}).making(junban.File("out"))
+	require.ErrorIs(t, runInChild(s.Workflow, task), junban.ErrMissingInput)
+	testkit.Write(t, "optional", "")
 	s.rebuilds(task, "out")
-	testkit.Write(t, "src", "new")
-	synctest.Test(t, func(t *testing.T) {
-		// The sensor lets both runs find the task stale before either has begun.
-		task := sensing{task, func(ctx context.Context) (bool, error) { return true, sleep(time.Second)(ctx) }}
-		var runs sync.WaitGroup
-		for range 2 {
-			runs.Go(func() { assert.NoError(t, runInChild(s.Workflow, task)) })
-		}
-		runs.Wait()
-	})
+	s.rebuilds(task)
+}
+
+func TestARecordFollowsItsOutputsHoweverTheyAreListed(t *testing.T) {
+	s := newShop(t, "src", "a", "b")
+	abs, err := filepath.Abs("a")
+	require.NoError(t, err)
+	a, b := junban.File("a"), junban.File("b")
+	for edit, outputs := range []junban.Targets{{a, b}, {b}, {a, b}, {junban.File(abs)}, {a}} {
+		task := newJob("task", func(context.Context) (err error) {
+			for _, output := range outputs {
+				err = errors.Join(err, os.WriteFile(output.String(), nil, 0o666))
+			}
+			return err
+		}, source("src")).making(outputs)
+		testkit.Write(t, "src", fmt.Sprint(edit))
+		mustRun(t, s.Workflow, task)
+		require.Equal(t, min(edit, 1), task.runs(), "%v", outputs)
+	}
+}
+
+func TestALinkedDirectoryInAnInputIsLookedInto(t *testing.T) {
+	s := newShop(t, "dir/a", "elsewhere/b")
+	if err := errors.Join(os.Symlink("../elsewhere", "dir/link"), os.Symlink(".", "dir/loop"), os.Symlink("nowhere", "dir/broken")); err != nil {
+		t.Skip("Windows may not allow links: ", err)
+	}
+	task := writer("out", "", junban.External(junban.Dir("dir")))
+	for _, content := range []string{"one", "one", "two"} {
+		testkit.Write(t, "elsewhere/b", content)
+		mustRun(t, s.Workflow, task)
+	}
 	require.Equal(t, 2, task.runs())
+}
+
+func TestTheStoreCannotLieInAnOutput(t *testing.T) {
+	newShop(t)
+	require.ErrorContains(t, runInChild(junban.Workflow{Fingerprints: "out/store"}, parts("out", "", carryOn)), "holds the Fingerprints directory")
+	require.NoDirExists(t, "out")
 }

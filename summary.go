@@ -102,7 +102,7 @@ func (r *Report) writeOutdated(b *strings.Builder) {
 	}
 	var outdated []int32
 	for _, i := range r.order() {
-		if r.run.state(i) == Skipped && r.run.findings.At(i).verdict == complete && r.run.records[i].rebuilt != 0 {
+		if r.run.state(i) == Skipped && r.nodes.makes(i) && r.run.findings.At(i).verdict == complete && r.run.records[i].rebuilt != 0 {
 			outdated = append(outdated, i)
 		}
 	}

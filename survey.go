@@ -72,7 +72,9 @@ func (s *survey) extend(ctx context.Context, n *nodes, end int32, sweep bool) {
 				f.verdict = complete
 			case status == claim.Missing && f.verdict <= complete:
 				*f = finding{missing, at - start}
-			case status == claim.Unfinished && f.verdict <= missing:
+			case status == claim.Enclosed && !n.is(i, isInput):
+				s.fail(i, fmt.Errorf("%w: %s lies inside another task's directory, and %s", ErrOutputConflict, c.outputs[at], claim.Explain(c.outputs[at].String())))
+			case (status == claim.Unfinished || status == claim.Enclosed) && f.verdict <= missing:
 				*f = finding{unfinished, at - start}
 			}
 		}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/junban/junban/internal/claim"
 )
 
 // A Target is something that a task makes. One that is not a [Claimer] must
@@ -26,12 +28,27 @@ type Targets []Target
 // Exists reports whether every member exists.
 func (ts Targets) Exists(ctx context.Context) (bool, error) {
 	for _, t := range Outputs(ts) {
-		if exists, err := t.Exists(ctx); !exists || err != nil {
+		if exists, err := finishedTarget(ctx, t); !exists || err != nil {
 			return false, err
 		}
 	}
 	return true, nil
 }
+
+// finishedTarget is Exists, which a type that embeds a local target may have
+// replaced by one that knows nothing of claims.
+func finishedTarget(ctx context.Context, t Target) (bool, error) {
+	exists, err := t.Exists(ctx)
+	if _, plain := plainLocal(t); !plain && exists && err == nil {
+		if l, ok := t.(local); ok {
+			status, _ := l.place().status(ctx)
+			return status != claim.Unfinished, nil
+		}
+	}
+	return exists, err
+}
+
+func (ts Targets) members() Targets { return ts }
 
 func (ts Targets) String() string {
 	var names []string
@@ -53,6 +70,8 @@ func appendOutputs(list []Target, t Target) []Target {
 		for _, member := range t {
 			list = appendOutputs(list, member)
 		}
+	case interface{ members() Targets }: // it embeds Targets, and may have an Exists of its own
+		list = append(appendOutputs(list, t.members()), t.(Target))
 	default:
 		list = append(list, t)
 	}

@@ -3,6 +3,8 @@ package junban
 import (
 	"context"
 	"fmt"
+
+	"github.com/junban/junban/internal/claim"
 )
 
 // A Task is one step of a workflow. Its type and the values of its fields are
@@ -59,7 +61,8 @@ func (f *Func) Requires() []Task { return f.After }
 func (f *Func) Output() Target { return f.Target }
 
 // External returns a task for an input that is made elsewhere. It is skipped
-// when t exists, and fails with [ErrMissingInput] when it does not.
+// when t exists, and fails with [ErrMissingInput] when it does not. If a task in
+// the same graph makes t after all, or a [Dir] around it, it waits for that task.
 func External(t Target) Task {
 	e := external{target: []Target{t}}
 	if t != nil {
@@ -78,7 +81,7 @@ func (e external) Output() Target { return e.target[0] }
 
 func (e external) Run(ctx context.Context) error {
 	for _, t := range Outputs(e.Output()) {
-		if exists, err := t.Exists(ctx); err != nil {
+		if exists, err := finishedTarget(ctx, t); err != nil {
 			return err
 		} else if !exists {
 			return missingInput(t)
@@ -88,7 +91,12 @@ func (e external) Run(ctx context.Context) error {
 }
 
 func missingInput(t Target) error {
-	return fmt.Errorf("%w: %s is absent or unfinished, and no task here makes it; put it there and run again", ErrMissingInput, t)
+	if l, ok := t.(local); ok {
+		if why := claim.Explain(l.place().path); why != "" {
+			return fmt.Errorf("%w: %s is unfinished: %s", ErrMissingInput, t, why)
+		}
+	}
+	return fmt.Errorf("%w: %s does not exist; put it there and run again", ErrMissingInput, t)
 }
 
 // doesNothing reports whether a task is the engine's own and has no work for an Executor.

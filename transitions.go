@@ -159,7 +159,7 @@ func (r *run) noteSettled() {
 // madeAnew reports whether a task that has settled has outputs that it lacked at the start.
 func (r *run) madeAnew(n *nodes, i int32) bool {
 	outcome := r.sched.Outcome(i)
-	return n.traits.At(i)&(hasOutputs|isInput) == hasOutputs &&
+	return n.makes(i) &&
 		(outcome == sched.Succeeded || outcome == sched.Skipped && r.findings.At(i).verdict != complete)
 }
 
@@ -169,7 +169,7 @@ func (r *run) rebuiltInput(n *nodes, i int32) int32 {
 	for _, requirement := range n.edges.Of(i) {
 		if r.madeAnew(n, requirement) {
 			return requirement + 1
-		} else if rebuilt := r.records[requirement].rebuilt; rebuilt != 0 && !n.is(requirement, hasOutputs) {
+		} else if rebuilt := r.records[requirement].rebuilt; rebuilt != 0 && !n.makes(requirement) {
 			return rebuilt
 		}
 	}

@@ -326,3 +326,56 @@ func TestATargetThatEmbedsAFileKeepsItsOwnExistsAndItsClaim(t *testing.T) {
 	mustRun(t, junban.Workflow{}, rows(target.Path, carryOn).making(target))
 	require.Equal(t, halfOfRows+halfOfRows, testkit.Read(t, target.Path))
 }
+
+type statOnly struct{ junban.LocalFileTarget }
+
+func (s statOnly) Exists(context.Context) (bool, error) {
+	_, err := os.Stat(s.Path)
+	return err == nil, nil
+}
+
+type bundle struct{ junban.Targets }
+
+func TestEmbeddingATargetCannotLoseItsClaim(t *testing.T) {
+	file := junban.File(t.TempDir(), "x")
+	for _, target := range []junban.Target{statOnly{file}, bundle{junban.Targets{file}}} {
+		killAt(t, "rows", file.Path)
+		task := rows(file.Path, carryOn).making(target)
+		completed, err := junban.Completed(t.Context(), task)
+		require.False(t, completed, err)
+		require.ErrorContains(t, runInChild(junban.Workflow{}, junban.External(target)), ".x.junban-claim to accept")
+		mustRun(t, junban.Workflow{}, task)
+		require.Equal(t, halfOfRows+halfOfRows, testkit.Read(t, file.Path))
+		require.NoError(t, os.Remove(file.Path))
+	}
+}
+
+func TestAnOutputInsideAnUnfinishedDirectoryIsAConflict(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "parts")
+	killAt(t, "parts", dir)
+	require.ErrorIs(t, runInChild(junban.Workflow{}, writer(filepath.Join(dir, "dead0"), "")), junban.ErrOutputConflict)
+}
+
+func TestATaskFailsIfAnotherRunRedoesItsInputUnderIt(t *testing.T) {
+	dir := t.TempDir()
+	input := writer(filepath.Join(dir, "input"), "x")
+	reader := rows(filepath.Join(dir, "reader"), func(context.Context) error { return runInChild(junban.Workflow{Force: all}, input) })
+	reader.After = []junban.Task{newJob("group", nil, input)}
+	require.ErrorContains(t, runInChild(junban.Workflow{}, reader), input.Name+" is being redone")
+	require.False(t, exists(t, reader.Output()))
+}
+
+func TestAnExternalWaitsForATaskThatMakesIt(t *testing.T) {
+	inBubbles(t, func(t *testing.T, w junban.Workflow) {
+		dir := filepath.Join(t.TempDir(), "parts")
+		maker, reader := parts(dir, "part", sleep(time.Minute)), newJob("reader", nil, junban.External(junban.File(dir, "part9")))
+		plan, err := w.Plan(t.Context(), reader, maker)
+		require.NoError(t, err)
+		require.Equal(t, 3, plan.Count(pending))
+		report := mustRun(t, w, reader, maker)
+		require.Equal(t, resultOf(t, report, maker).End, resultOf(t, report, reader).Start)
+
+		maker.After = reader.After
+		require.ErrorContains(t, runInChild(w, maker), "cycle", "a rebuild would delete its own input")
+	})
+}

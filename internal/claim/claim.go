@@ -12,6 +12,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 )
 
 // ErrHeld means that another holder has the lock.
@@ -44,7 +45,12 @@ func Acquire(path string) (*Claim, error) {
 	name := c.sibling(roleClaim)
 	for {
 		var err error
-		if c.file, err = inDir(c.dir, func() (*os.File, error) { return openClaim(name) }); err != nil {
+		c.file, err = inDir(c.dir, func() (*os.File, error) { return openClaim(name) })
+		foreign := errors.Is(err, fs.ErrPermission) && present(name)
+		if foreign {
+			c.file, err = os.Open(name)
+		}
+		if err != nil {
 			return nil, err
 		}
 		if err := lock(c.file); err != nil {
@@ -55,7 +61,11 @@ func Acquire(path string) (*Claim, error) {
 		if c.info, err = c.file.Stat(); err == nil {
 			var current fs.FileInfo
 			if current, err = os.Lstat(name); err == nil && os.SameFile(c.info, current) {
-				break
+				if !foreign {
+					break
+				}
+				// Another user's dead claim cannot be written, but it can be replaced by a copy.
+				err = Write(name, true, func(file *os.File) error { _, err := io.Copy(file, c.file); return err })
 			}
 		}
 		c.file.Close()
@@ -126,19 +136,19 @@ func (c *Claim) Owe() error {
 
 // Begin records that work begins, and clears the path. If a killed attempt had
 // left something there, it returns where that went.
-func (c *Claim) Begin() (aside string, err error) {
-	info, err := os.Lstat(c.path())
-	switch {
+func (c *Claim) Begin(isDir bool) (aside string, err error) {
+	switch _, err = os.Lstat(c.path()); {
 	case errors.Is(err, fs.ErrNotExist):
 		err = nil
 	case err != nil:
-	case info.Mode()&fs.ModeDevice != 0:
-		err = fmt.Errorf("%s is a device; an output must be a file or directory that its task can replace", c.path())
 	case c.begun || present(c.sibling(roleOld)):
 		aside, err = c.setAside(c.path())
 	default:
-		c.debris = true
-		if err = c.Owe(); err == nil {
+		if err = replaceable(c.path(), isDir); err == nil {
+			err = c.Owe()
+		}
+		if err == nil {
+			c.debris = true
 			err = rename(c.path(), c.sibling(roleOld))
 		}
 	}
@@ -146,6 +156,27 @@ func (c *Claim) Begin() (aside string, err error) {
 		return "", err
 	}
 	return aside, c.record(recordBegun)
+}
+
+// replaceable refuses to take for an earlier output what cannot have been one.
+func replaceable(path string, isDir bool) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil // a link that leads nowhere
+	} else if _, err := checkKind(path, info, isDir); err != nil {
+		return err
+	} else if info.Mode()&fs.ModeDevice != 0 {
+		return fmt.Errorf("%s is a device; an output must be a file or directory that its task can replace", path)
+	}
+	for up, last := ".", fs.FileInfo(nil); isDir; up = filepath.Join(up, "..") {
+		above, err := os.Stat(up)
+		if err != nil || last != nil && os.SameFile(above, last) {
+			break
+		} else if last = above; os.SameFile(above, info) {
+			return fmt.Errorf("%s is or holds the working directory; give the output a directory of its own", path)
+		}
+	}
+	return nil
 }
 
 // Abort sets aside what the attempt wrote, returning where, and brings back an
@@ -202,9 +233,8 @@ func (c *Claim) sweep() error {
 	}
 	for _, role := range []string{roleFailed, roleScratch} {
 		for n := c.count(role); n > 0; n-- {
-			if err := removeAll(c.numbered(role, n)); err != nil {
-				return err
-			}
+			// What cannot be deleted, such as root's files, must not fail good work.
+			_ = removeAll(c.numbered(role, n))
 		}
 	}
 	return nil

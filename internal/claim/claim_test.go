@@ -20,7 +20,7 @@ import (
 func begin(t *testing.T, path string) *Claim {
 	c, err := Acquire(path)
 	require.NoError(t, err)
-	_, err = c.Begin()
+	_, err = c.Begin(false)
 	require.NoError(t, err)
 	return c
 }
@@ -133,7 +133,7 @@ func FuzzAnyRecordKeepsTheOutputUnfinishedAndLosesNothing(f *testing.F) {
 			return
 		}
 		defer c.Release()
-		_, err = c.Begin()
+		_, err = c.Begin(false)
 		require.NoError(t, err)
 		require.True(t, c.Unfinished())
 		require.Contains(t, slices.Collect(maps.Values(testkit.Tree(t, dir))), "bytes")

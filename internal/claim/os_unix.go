@@ -31,7 +31,13 @@ func createNew(path string) (*os.File, error) {
 	return open(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)
 }
 
-func openToFlush(path string) (*os.File, error) { return open(path, unix.O_RDONLY) }
+func openToFlush(path string) (*os.File, error) {
+	file, err := open(path, unix.O_RDONLY)
+	if errors.Is(err, fs.ErrPermission) {
+		return open(path, unix.O_WRONLY)
+	}
+	return file, err
+}
 
 // lock uses flock, not fcntl: its lock belongs to the open file, so two runs in
 // one process exclude each other and a child process can inherit it.

@@ -90,17 +90,32 @@ func Stage(path string, isDir, flush bool, fill func(path string) error) error {
 
 // replaceDir takes two steps, as no rename replaces a directory that has content.
 func replaceDir(staged, path, old string) error {
-	exists, err := Present(path, true)
+	exists, err := present(path), replaceable(path, true)
 	if err == nil && exists {
-		err = rename(path, old)
+		err = moveDir(path, old)
 	}
 	if err != nil {
 		return err
 	}
-	if err = rename(staged, path); err != nil && exists {
-		err = errors.Join(err, rename(old, path))
+	if err = moveDir(staged, path); err != nil && exists {
+		err = errors.Join(err, moveDir(old, path))
 	}
 	return err
+}
+
+// moveDir moves even a read-only directory to another parent, which writes its "..".
+func moveDir(from, to string) error {
+	info, err := os.Lstat(from)
+	if err != nil || info.Mode()&0o200 != 0 {
+		return rename(from, to)
+	}
+	if err = os.Chmod(from, info.Mode()|0o200); err != nil {
+		return err
+	}
+	if err = rename(from, to); err != nil {
+		to = from
+	}
+	return errors.Join(err, os.Chmod(to, info.Mode()))
 }
 
 // syncFile is a variable so that a test can make the disk fail.

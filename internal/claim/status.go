@@ -1,6 +1,7 @@
 package claim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,6 +19,7 @@ const (
 	Missing Status = iota
 	Unfinished
 	Finished
+	Enclosed // for callers that keep apart what is unfinished only by a directory above
 )
 
 // A Checker looks at outputs. It remembers what it learns of directories, so
@@ -137,12 +139,22 @@ func (c *Checker) leadsInside(link string) bool {
 	return err == nil && c.Enclosed(resolved)
 }
 
-// ErrUnfinished is why an output that is there cannot be opened.
-var ErrUnfinished error = unfinishedError{}
+// Explain says why something that is there is unfinished, or returns "".
+func Explain(path string) string {
+	at, err := filepath.Abs(path)
+	for last := ""; err == nil && at != last; at, last = filepath.Dir(at), at {
+		if owed, _ := new(Checker).owed(outputAt(at), nil); owed {
+			return fmt.Sprintf("the task that makes %s has not finished; run that, or delete %s to accept what is there", at, outputAt(at).sibling(roleClaim))
+		}
+	}
+	return ""
+}
 
-type unfinishedError struct{}
+type unfinishedError struct{ why string }
 
-func (unfinishedError) Error() string        { return "it is unfinished; run the task that makes it" }
+func (e unfinishedError) Error() string {
+	return "it is unfinished: " + cmp.Or(e.why, "run the task that makes it")
+}
 func (unfinishedError) Is(target error) bool { return target == fs.ErrNotExist }
 
 // Open opens a finished file.
@@ -161,7 +173,7 @@ func Open(path string, own *Set) (*os.File, error) {
 		if err != nil {
 			return nil, err
 		} else if status == Unfinished {
-			return nil, &fs.PathError{Op: "open", Path: path, Err: ErrUnfinished}
+			return nil, &fs.PathError{Op: "open", Path: path, Err: unfinishedError{Explain(path)}}
 		}
 		// What we opened was an attempt's, and has been set aside since.
 	}
@@ -174,4 +186,22 @@ func stillAt(file *os.File, path string) bool {
 	}
 	current, err := os.Stat(path)
 	return err == nil && os.SameFile(opened, current)
+}
+
+// A Sighting is an output as it was at one moment.
+type Sighting struct {
+	info       fs.FileInfo // nil if nothing was there
+	Unfinished bool
+}
+
+// Sight looks at an output, but not at the directories above it.
+func Sight(path string, own *Set) Sighting {
+	info, _ := os.Lstat(path)
+	owed, _ := new(Checker).owed(outputAt(path), own)
+	return Sighting{info, owed}
+}
+
+// Replaced reports whether another file has taken the place of an earlier one.
+func (s Sighting) Replaced(earlier Sighting) bool {
+	return s.info != nil && earlier.info != nil && !os.SameFile(s.info, earlier.info)
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 )
@@ -33,10 +34,17 @@ func Sum(ctx context.Context, r io.Reader) (string, error) {
 }
 
 // Local hashes a file, or the names and contents of all that is in a directory.
-// A link counts as the file that it leads to, or else as its text.
+// A link counts as what it leads to, unless that is nothing or a loop.
 func (s *Store) Local(ctx context.Context, path string) (string, error) {
+	return s.walk(ctx, path, nil)
+}
+
+func (s *Store) walk(ctx context.Context, path string, above []fs.FileInfo) (string, error) {
 	info, err := os.Stat(path)
-	if err != nil {
+	if err != nil || slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }) {
+		if link, linkErr := os.Readlink(path); linkErr == nil && above != nil {
+			return link, nil
+		}
 		return "", err
 	} else if !info.IsDir() {
 		return s.file(ctx, path, info)
@@ -47,22 +55,13 @@ func (s *Store) Local(ctx context.Context, path string) (string, error) {
 	}
 	hash := sha256.New()
 	for _, entry := range entries {
-		digest, err := s.entry(ctx, filepath.Join(path, entry.Name()), entry)
+		digest, err := s.walk(ctx, filepath.Join(path, entry.Name()), append(above, info))
 		if err != nil {
 			return "", err
 		}
 		fmt.Fprintf(hash, "%q %t %q\n", entry.Name(), entry.IsDir(), digest)
 	}
 	return hex.EncodeToString(hash.Sum(nil)), nil
-}
-
-func (s *Store) entry(ctx context.Context, path string, entry fs.DirEntry) (string, error) {
-	if entry.Type() == fs.ModeSymlink {
-		if info, err := os.Stat(path); err != nil || info.IsDir() {
-			return os.Readlink(path)
-		}
-	}
-	return s.Local(ctx, path)
 }
 
 func (s *Store) file(ctx context.Context, path string, info fs.FileInfo) (string, error) {
@@ -74,7 +73,7 @@ func (s *Store) file(ctx context.Context, path string, info fs.FileInfo) (string
 		return "", err
 	}
 	defer file.Close()
-	if info.Size() < largeFile || s.Dir == "" {
+	if info.Size() < largeFile {
 		return Sum(ctx, file)
 	}
 	key := Key("file " + path)

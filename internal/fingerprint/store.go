@@ -7,6 +7,7 @@ package fingerprint
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -16,6 +17,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 )
 
 // A file is the header, the checksum of the rest, then strings with their lengths.
@@ -31,6 +33,49 @@ var ErrDamaged = errors.New("the record is incomplete")
 type Store struct {
 	Dir      string
 	ReadOnly bool // writes do nothing
+
+	workingDir, absDir string   // with links resolved
+	dirs               sync.Map // what Locate has made of directories
+}
+
+// Open returns the store in a directory, which need not exist.
+func Open(dir string, readOnly bool) *Store {
+	s := &Store{Dir: dir, ReadOnly: readOnly}
+	s.workingDir, _ = os.Getwd()
+	s.workingDir = resolved(s.workingDir)
+	s.absDir = resolved(s.abs(dir))
+	return s
+}
+
+func (s *Store) abs(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(s.workingDir, path)
+}
+
+// resolved resolves the links in as much of a path as exists.
+func resolved(path string) string {
+	target, err := filepath.EvalSymlinks(path)
+	if parent := filepath.Dir(path); err != nil && parent != path {
+		return filepath.Join(resolved(parent), filepath.Base(path))
+	}
+	return cmp.Or(target, path)
+}
+
+// Locate spells a path from the store. That is one spelling however the path
+// was given, and it holds when a tree moves together with its store.
+func (s *Store) Locate(path string) string {
+	dir, name := filepath.Split(s.abs(path))
+	known, ok := s.dirs.Load(dir)
+	if !ok {
+		target := resolved(dir)
+		if rel, err := filepath.Rel(s.absDir, target); err == nil {
+			target = rel
+		}
+		known, _ = s.dirs.LoadOrStore(dir, target)
+	}
+	return filepath.ToSlash(filepath.Join(known.(string), name))
 }
 
 // A Record is what a task ran on.
@@ -120,7 +165,14 @@ func (s *Store) Adopt(key string, r *Record) error {
 
 // Void leaves a damaged record, so that the task is stale until the next Save.
 // It works by the file's size, which a journal keeps in order with later changes.
-func (s *Store) Void(key string) error { return s.write(key, 0, []byte(header[:1])) }
+func (s *Store) Void(keys ...string) error {
+	for _, key := range keys {
+		if err := s.write(key, 0, []byte(header[:1])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 func (s *Store) path(key string) string { return filepath.Join(s.Dir, filepath.Base(key)) }
 

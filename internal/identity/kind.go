@@ -94,6 +94,8 @@ func (s *Scheme) vetContents(t reflect.Type, path string, seen map[reflect.Type]
 	vet := func(t reflect.Type, path string) error {
 		if t.Implements(s.Task) && (t.Kind() == reflect.Pointer || t.Kind() == reflect.Interface) {
 			return nil
+		} else if s.Builtins[t].Unique {
+			return fmt.Errorf("field %s holds a %s by value, which would hide what it does; hold a pointer to it", path, t)
 		}
 		return s.vetContents(t, path, seen)
 	}

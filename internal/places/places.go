@@ -240,3 +240,24 @@ func fold(name string) string {
 	}
 	return name
 }
+
+// LocalMaker returns the task that makes a place, or a directory around it.
+func (r *Registry) LocalMaker(directory, name string) (int32, bool) {
+	return maker(r.resolve(directory, 0), fold(name))
+}
+
+// NamedMaker is LocalMaker for a place that is known only by its name.
+func (r *Registry) NamedMaker(name string) (int32, bool) {
+	directory, base := splitNamed(name)
+	return maker(route{dir: r.namedDir(directory)}, base)
+}
+
+func maker(to route, name string) (int32, bool) {
+	task, ok := to.dir.outputs[name]
+	for _, d := range append([]*dir{to.dir}, to.links...) {
+		for ; !ok && d.parent != nil; d = d.parent {
+			task, ok = d.parent.outputs[d.name]
+		}
+	}
+	return task, ok
+}

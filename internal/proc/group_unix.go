@@ -15,6 +15,8 @@ type group struct{ id int }
 // firstLock is the descriptor of the first lock: scripts redirect those below 10.
 const firstLock = 10
 
+// start sets no parent-death signal. A command that outlives the engine holds the
+// locks for children that it did not pass them to, as Python's subprocess does not.
 func start(cmd *exec.Cmd, locks []*os.File) (group, error) {
 	var attr syscall.SysProcAttr
 	if cmd.SysProcAttr != nil {
@@ -23,7 +25,6 @@ func start(cmd *exec.Cmd, locks []*os.File) (group, error) {
 	if !attr.Setsid { // which makes a group already
 		attr.Setpgid, attr.Pgid = true, 0
 	}
-	dieWithParent(&attr)
 	cmd.SysProcAttr = &attr
 	if len(locks) > 0 {
 		closed := make([]*os.File, max(0, firstLock-3-len(cmd.ExtraFiles)))

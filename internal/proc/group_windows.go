@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -19,6 +20,13 @@ func start(cmd *exec.Cmd, _ []*os.File) (group, error) {
 		return group{}, err
 	}
 	g := group{job}
+	// Suspended, it cannot start a child before it is in the job.
+	var attr syscall.SysProcAttr
+	if cmd.SysProcAttr != nil {
+		attr = *cmd.SysProcAttr
+	}
+	attr.CreationFlags |= windows.CREATE_SUSPENDED
+	cmd.SysProcAttr = &attr
 	if err = g.limit(windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE); err == nil {
 		err = cmd.Start()
 	}
@@ -29,15 +37,36 @@ func start(cmd *exec.Cmd, _ []*os.File) (group, error) {
 	var assignErr error
 	err = cmd.Process.WithHandle(func(process uintptr) {
 		assignErr = windows.AssignProcessToJobObject(job, windows.Handle(process))
-		if event, _ := windows.WaitForSingleObject(windows.Handle(process), 0); event == windows.WAIT_OBJECT_0 {
-			assignErr = nil // it has exited already
-		}
 	})
-	if err = errors.Join(err, assignErr); err != nil {
+	if err = errors.Join(err, assignErr); err == nil {
+		err = resume(uint32(cmd.Process.Pid))
+	}
+	if err != nil {
 		g.close()
 		return group{}, errors.Join(err, cmd.Process.Kill(), cmd.Wait())
 	}
 	return g, nil
+}
+
+// resume starts a suspended process. os/exec has closed the handle of its thread.
+func resume(pid uint32) error {
+	snapshot, err := windows.CreateToolhelp32Snapshot(windows.TH32CS_SNAPTHREAD, 0)
+	if err != nil {
+		return err
+	}
+	defer windows.CloseHandle(snapshot) //nolint:errcheck // it was only read
+	entry := windows.ThreadEntry32{Size: uint32(unsafe.Sizeof(windows.ThreadEntry32{}))}
+	for err = windows.Thread32First(snapshot, &entry); err == nil; err = windows.Thread32Next(snapshot, &entry) {
+		if entry.OwnerProcessID == pid {
+			thread, err := windows.OpenThread(windows.THREAD_SUSPEND_RESUME, false, entry.ThreadID)
+			if err == nil {
+				_, err = windows.ResumeThread(thread)
+				err = errors.Join(err, windows.CloseHandle(thread))
+			}
+			return err
+		}
+	}
+	return err
 }
 
 func (g group) limit(flags uint32) error {

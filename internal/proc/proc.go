@@ -4,10 +4,11 @@ package proc
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
-	"runtime"
 	"sync"
 	"time"
 )
@@ -27,9 +28,10 @@ func Run(ctx context.Context, cmd *exec.Cmd, locks []*os.File) error {
 	if err := out.attach(cmd); err != nil {
 		return err
 	}
-	// Linux ties a child's parent-death signal to the thread that started it.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
+	unread, err := out.feed(cmd)
+	if err != nil {
+		return err
+	}
 	group, err := start(cmd, locks)
 	out.started()
 	if err != nil {
@@ -52,15 +54,44 @@ func Run(ctx context.Context, cmd *exec.Cmd, locks []*os.File) error {
 	} else if err != nil {
 		return err
 	}
-	return outputErr
+	select {
+	case err := <-unread:
+		return fmt.Errorf("reading its input: %w", err)
+	default:
+		return outputErr
+	}
+}
+
+// feed copies a Stdin that is not a file. exec.Cmd could, but its Wait would then
+// not return while a Read is blocked. A failed Read is sent before the input ends.
+func (p *pipes) feed(cmd *exec.Cmd) (<-chan error, error) {
+	from := cmd.Stdin
+	if _, isFile := from.(*os.File); isFile || from == nil {
+		return nil, nil
+	}
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	cmd.Stdin, p.lent = r, append(p.lent, r)
+	unread := make(chan error, 1)
+	go func() {
+		defer w.Close()
+		_, err := io.Copy(struct{ io.Writer }{w}, from)
+		if failure, _ := errors.AsType[*fs.PathError](err); err != nil && (failure == nil || failure.Path != w.Name()) {
+			unread <- err // and not that the command has stopped reading
+		}
+	}()
+	return unread, nil
 }
 
 // pipes copies a command's output. exec.Cmd could, but its Wait would then not
 // return while a stray grandchild kept a pipe open.
 type pipes struct {
-	readers, writers []*os.File
-	copiers          []copier
-	copied           chan error
+	readers []*os.File
+	lent    []*os.File // the command's ends
+	copiers []copier
+	copied  chan error
 }
 
 // A copier starts a moment after its command. One that is over by then is read
@@ -84,7 +115,7 @@ func (p *pipes) attach(cmd *exec.Cmd) error {
 		if err != nil {
 			return err
 		}
-		p.readers, p.writers, *stream = append(p.readers, r), append(p.writers, w), w
+		p.readers, p.lent, *stream = append(p.readers, r), append(p.lent, w), w
 		c := copier{copy: func() { p.copied <- drain(to, r) }}
 		c.timer = time.AfterFunc(copyDelay, c.copy)
 		p.copiers = append(p.copiers, c)
@@ -111,10 +142,10 @@ func drain(to io.Writer, r *os.File) error {
 }
 
 func (p *pipes) started() {
-	for _, w := range p.writers {
+	for _, w := range p.lent {
 		w.Close()
 	}
-	p.writers = nil
+	p.lent = nil
 }
 
 // giveUp stops the copying soon, in case a process that left the group holds a pipe.

@@ -16,12 +16,10 @@ type needs struct {
 	of map[int32][]*Wait // the waits for a node
 }
 
-// maxSuspended bounds the attempts that wait, with their goroutines and open
-// claims, for as long as running nodes may let some of them finish.
-const maxSuspended = 512
-
+// crowded holds back new work while too many attempts are suspended, for as long
+// as something else is under way that may let some of them finish.
 func (s *Scheduler) crowded(e entry) bool {
-	return s.suspended >= maxSuspended && !e.urgent && s.running > 0
+	return s.suspended >= s.maxSuspended && !e.urgent && s.running+s.expected > 0
 }
 
 // Need parks a node until others have settled; Next then resumes it. It returns

@@ -78,17 +78,17 @@ type Scheduler struct {
 	resources  resources
 	needs      needs
 
-	workers   int
-	running   int
-	suspended int
-	expected  int // calls that the driver still owes: Start, or one for a node that is away or asleep
-	canceled  bool
+	workers                 int
+	running                 int
+	suspended, maxSuspended int
+	expected                int // calls that the driver still owes: Start, or one for a node that is away or asleep
+	canceled                bool
 }
 
-// Init prepares a scheduler for a number of workers, and resources numbered
-// as in capacities.
-func (s *Scheduler) Init(workers int, capacities []int) {
-	s.workers = workers
+// Init prepares a scheduler for a number of workers, a bound on the attempts
+// that are suspended, and resources numbered as in capacities.
+func (s *Scheduler) Init(workers, maxSuspended int, capacities []int) {
+	s.workers, s.maxSuspended = workers, maxSuspended
 	s.resources.init(capacities)
 }
 

@@ -173,7 +173,7 @@ func (d *driver) heldUp(i int32) bool {
 func TestInvariantsHoldAfterEveryStepOfRandomRuns(t *testing.T) {
 	for seed := range uint64(500) {
 		d := &driver{T: t, Rand: rand.New(rand.NewPCG(seed, 0)), capacities: []int{1, 3, 2}, outside: map[int32]bool{}}
-		d.s.Init([]int{1, 2, 64}[seed%3], d.capacities)
+		d.s.Init([]int{1, 2, 64}[seed%3], 1000, d.capacities)
 		d.grow(1 + d.IntN(30))
 		for steps := 0; !d.s.Done(); steps++ {
 			require.Less(t, steps, 1_000_000, "seed %d does not end", seed)
@@ -186,7 +186,7 @@ func TestInvariantsHoldAfterEveryStepOfRandomRuns(t *testing.T) {
 
 func TestAGraphThatCannotMoveIsStuck(t *testing.T) {
 	var s Scheduler
-	s.Init(1, nil)
+	s.Init(1, 1, nil)
 	s.Add(toposort.Edges{Ends: []int32{1, 2}, Targets: []int32{1, 0}})
 	s.Start(0, Run)
 	require.False(t, s.Stuck())

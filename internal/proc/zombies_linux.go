@@ -5,16 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"syscall"
 )
-
-// dieWithParent shortens the wait of the next run after this process is killed.
-// Grandchildren live on, and the locks that they inherited cover them.
-func dieWithParent(attr *syscall.SysProcAttr) {
-	if attr.Pdeathsig == 0 {
-		attr.Pdeathsig = syscall.SIGKILL
-	}
-}
 
 // onlyZombies reports whether all that is left of a group is dead. In a
 // container with no init, nothing ever reaps an orphan.
