@@ -51,12 +51,12 @@ func (r *run) ask(a *attempt, n *nodes, f finding) answer {
 
 // pretend is an attempt in a plan.
 func (r *run) pretend(a *attempt, n *nodes, f finding) answer {
-	if n.is(a.node, isInput) {
-		if len(n.edges.Of(a.node)) > 0 { // a task here may make it
-			return answer{}
-		}
+	switch input := n.is(a.node, isInput); {
+	case input && f.verdict == complete:
+		return answer{next: skip}
+	case input && len(n.edges.Of(a.node)) == 0: // no task here makes it
 		return answer{err: missingInput(n.outputsOf(a.node)[f.output])}
-	} else if r.prints != nil {
+	case r.prints != nil:
 		return answer{err: r.prints.pretend(a, n)}
 	}
 	return answer{}

@@ -214,6 +214,8 @@ func (r *run) start(added batch, found *survey) {
 
 func (r *run) mode(n *nodes, i int32) sched.Mode {
 	switch verdict := r.findings.At(i).verdict; {
+	case n.is(i, isInput) && verdict == complete && len(n.edges.Of(i)) > 0:
+		return sched.Run // the task that makes it may not make it again
 	case verdict == complete && (r.prints == nil || n.is(i, isInput)):
 		return sched.Skip
 	case verdict == complete || verdict == uncheckable || n.is(i, hasSensor):

@@ -375,6 +375,9 @@ func TestAnExternalWaitsForATaskThatMakesIt(t *testing.T) {
 		report := mustRun(t, w, reader, maker)
 		require.Equal(t, resultOf(t, report, maker).End, resultOf(t, report, reader).Start)
 
+		w.Force = all
+		require.ErrorIs(t, runInChild(w, reader, parts(dir, "renamed", carryOn)), junban.ErrMissingInput)
+
 		maker.After = reader.After
 		require.ErrorContains(t, runInChild(w, maker), "cycle", "a rebuild would delete its own input")
 	})
