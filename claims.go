@@ -142,6 +142,7 @@ func (m *making) claim(ctx context.Context, await func(why string, wait func() e
 
 func (m *making) tryClaim(ctx context.Context, claimers []Claimer) (busy Claimer, err error) {
 	m.local, m.names = claim.Set{Outer: m.local.Outer}, nil
+	ctx = context.WithValue(ctx, claimSetKey{}, &m.local)
 	for _, claimer := range claimers {
 		c, err := claimer.Claim(ctx)
 		if err != nil {
@@ -157,11 +158,10 @@ func (m *making) tryClaim(ctx context.Context, claimers []Claimer) (busy Claimer
 			return nil, fmt.Errorf("claiming %s: %w", claimer, err)
 		}
 		m.claims = append(m.claims, c)
-		if l, ok := c.(localClaim); ok {
-			m.local.Add(l.Claim)
-		} else if m.names == nil {
-			m.names = map[string]bool{claimer.String(): true}
-		} else {
+		if _, ok := claimer.(local); !ok {
+			if m.names == nil {
+				m.names = map[string]bool{}
+			}
 			m.names[claimer.String()] = true
 		}
 	}

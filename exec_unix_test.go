@@ -135,3 +135,15 @@ func TestInputThatBlocksOrFailsDoesNotPassForEnded(t *testing.T) {
 	require.ErrorIs(t, run(t.Context(), iotest.ErrReader(errBoom), "cat"), errBoom)
 	require.NoError(t, run(t.Context(), bytes.NewReader(make([]byte, 1<<20)), "true"))
 }
+
+func TestACommandWithAContextOfItsOwnGetsTERMFirstToo(t *testing.T) {
+	ready := filepath.Join(t.TempDir(), "ready")
+	ctx, cancel := context.WithCancel(t.Context())
+	result := make(chan error)
+	go func() {
+		result <- junban.Exec(ctx, exec.CommandContext(ctx, "sh", "-c", `trap 'echo cleaned up; exit' TERM; : >"$0"; while :; do sleep 0.01; done`, ready))
+	}()
+	testkit.AwaitFile(t, ready)
+	cancel()
+	require.ErrorContains(t, <-result, "cleaned up")
+}

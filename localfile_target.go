@@ -39,10 +39,10 @@ func (t LocalFileTarget) Exists(ctx context.Context) (bool, error) { return t.pl
 func (t LocalDirTarget) Exists(ctx context.Context) (bool, error) { return t.place().exists(ctx) }
 
 // Claim implements [Claimer]. The engine calls it; tasks need not.
-func (t LocalFileTarget) Claim(context.Context) (Claim, error) { return t.place().claim() }
+func (t LocalFileTarget) Claim(ctx context.Context) (Claim, error) { return t.place().claim(ctx) }
 
 // Claim implements [Claimer]. The engine calls it; tasks need not.
-func (t LocalDirTarget) Claim(context.Context) (Claim, error) { return t.place().claim() }
+func (t LocalDirTarget) Claim(ctx context.Context) (Claim, error) { return t.place().claim(ctx) }
 
 // Stage lends fill a scratch path with the file's own name, for an outside tool
 // to write, and publishes that file if fill returns nil.
@@ -172,7 +172,11 @@ func (p localPlace) stage(ctx context.Context, fill func(path string) error) err
 	return err
 }
 
-func (p localPlace) claim() (Claim, error) {
+// claimSetKey leads to the set that a new claim joins. It goes by the context,
+// since a user's target may wrap a local one's Claim in a type of its own.
+type claimSetKey struct{}
+
+func (p localPlace) claim(ctx context.Context) (Claim, error) {
 	if err := p.vet(); err != nil {
 		return nil, err
 	}
@@ -183,6 +187,9 @@ func (p localPlace) claim() (Claim, error) {
 		return nil, fmt.Errorf("%w; each output of a running task keeps a file open, so raise the limit (ulimit -n), or make many files as one junban.Dir", err)
 	} else if err != nil {
 		return nil, err
+	}
+	if set, ok := ctx.Value(claimSetKey{}).(*claim.Set); ok {
+		set.Add(c)
 	}
 	return localClaim{c, p.isDir}, nil
 }

@@ -382,3 +382,37 @@ func TestAnExternalWaitsForATaskThatMakesIt(t *testing.T) {
 		require.ErrorContains(t, runInChild(w, maker), "cycle", "a rebuild would delete its own input")
 	})
 }
+
+// slowDisk is a file whose flush takes a minute, and then gives err.
+type slowDisk struct {
+	junban.LocalFileTarget
+	err error
+}
+
+type slowClaim struct {
+	junban.Claim
+	err error
+}
+
+func (d slowDisk) Claim(ctx context.Context) (junban.Claim, error) {
+	claim, err := d.LocalFileTarget.Claim(ctx)
+	return slowClaim{claim, d.err}, err
+}
+
+func (c slowClaim) Flush(context.Context) error { time.Sleep(time.Minute); return c.err }
+
+func TestASlowDiskIdlesNoWorkerAndAFailedFlushPublishesNothing(t *testing.T) {
+	inBubbles(t, func(t *testing.T, w junban.Workflow) {
+		dir, start := t.TempDir(), time.Now()
+		var tasks []junban.Task
+		for i, err := range []error{errBoom, nil, nil, nil} {
+			file := junban.File(dir, fmt.Sprint(i))
+			tasks = append(tasks, writer(file.Path, "x").making(slowDisk{file, err}))
+		}
+		dependent := newJob("dependent", nil, tasks[1:]...)
+		report, err := w.Run(t.Context(), tasks[0], dependent)
+		require.ErrorIs(t, err, errBoom)
+		require.Equal(t, start.Add(time.Minute), resultOf(t, report, dependent).Start)
+		require.False(t, exists(t, tasks[0].Output()))
+	})
+}
