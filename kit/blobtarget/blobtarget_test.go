@@ -113,15 +113,20 @@ func testStore(t *testing.T, open func(*testing.T) fixture, denied *blobtarget.B
 		})
 	})
 	for name, test := range map[string]func(fixture){
-		"WriteThenFailIsUnfinished":     writeThenFailIsUnfinished,
-		"OutsideToolMayWriteTheObject":  outsideToolMayWriteTheObject,
-		"SameBytesKeepTheirFingerprint": sameBytesKeepTheirFingerprint,
-		"StageReplacesAllParts":         stageReplacesAllParts,
-		"FailedStageKeepsOldParts":      failedStageKeepsOldParts,
-		"OvertakenStageDoesNotPublish":  overtakenStageDoesNotPublish,
-		"PrefixIsFinishedOnlyByMarker":  prefixIsFinishedOnlyByMarker,
-		"PrefixThatLostAPartIsNotDone":  prefixThatLostAPartIsNotDone,
-		"ListingAgreesOnAwkwardKeys":    listingAgreesOnAwkwardKeys,
+		"WriteThenFailIsUnfinished":       writeThenFailIsUnfinished,
+		"OutsideToolMayWriteTheObject":    outsideToolMayWriteTheObject,
+		"SameBytesKeepTheirFingerprint":   sameBytesKeepTheirFingerprint,
+		"StageReplacesAllParts":           stageReplacesAllParts,
+		"FailedStageKeepsOldParts":        failedStageKeepsOldParts,
+		"OvertakenStageDoesNotPublish":    overtakenStageDoesNotPublish,
+		"PrefixIsFinishedOnlyByMarker":    prefixIsFinishedOnlyByMarker,
+		"PrefixThatLostAPartIsNotDone":    prefixThatLostAPartIsNotDone,
+		"OverwrittenPartVoidsTheMarker":   overwrittenPartVoidsTheMarker,
+		"RivalStagesNeverMix":             rivalStagesNeverMix,
+		"StageAfterAKilledPublisher":      stageAfterAKilledPublisher,
+		"LateWriterKeepsOffFinishedWork":  lateWriterKeepsOffFinishedWork,
+		"OlderAttemptCannotPayForcedDebt": olderAttemptCannotPayForcedDebt,
+		"ListingAgreesOnAwkwardKeys":      listingAgreesOnAwkwardKeys,
 	} {
 		t.Run(name, func(t *testing.T) { test(open(t)) })
 	}

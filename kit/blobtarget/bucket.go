@@ -8,9 +8,13 @@
 package blobtarget
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
@@ -105,6 +109,25 @@ func (b *Bucket) attributes(ctx context.Context, key string) (*blob.Attributes, 
 		return nil, b.confirmBucket(ctx, key)
 	}
 	return nil, err
+}
+
+// open reads a key, flag or no flag. If it is not there, the error is [fs.ErrNotExist].
+func (b *Bucket) open(ctx context.Context, key string) (io.ReadCloser, error) {
+	r, err := b.store.NewReader(ctx, key, nil)
+	if notFound(err) {
+		err = cmp.Or(b.confirmBucket(ctx, key), fs.ErrNotExist)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// digest downloads a key, for when the store's checksums cannot settle a comparison.
+func (b *Bucket) digest(ctx context.Context, key string) (string, error) {
+	hash := sha256.New()
+	err := b.store.Download(ctx, key, hash, nil)
+	return string(hash.Sum(nil)), err
 }
 
 // confirmBucket tells a missing key from a missing bucket, which a HEAD

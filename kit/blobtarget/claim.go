@@ -2,24 +2,25 @@ package blobtarget
 
 import (
 	"context"
-	"io"
+	"crypto/rand"
+	"errors"
 	"sync/atomic"
 
 	"github.com/junban/junban"
 )
 
-// flagSuffix names the empty object that marks its neighbour as unfinished. As
-// a suffix, it comes with the neighbour in any listing. The flag has no
-// content: a new meaning would take a new suffix.
-const flagSuffix = ".junban-owed"
+var (
+	errForced    = errors.New("another run has forced it since this attempt began, perhaps on new inputs; run again")
+	errOvertaken = errors.New("another process made it meanwhile, so this attempt's work was dropped; run again")
+)
 
 // A claim raises an object's flag before an attempt and lowers it after a
 // success. It locks out this process only, since a bucket has no lock that dies
-// with its holder: two processes may both do the work, and each publishes whole.
+// with its holder: two processes may both do the work, and the first to finish keeps it.
 type claim struct {
-	object     Object
-	unfinished bool
-	raised     bool
+	object Object
+	redo   bool
+	flag   flag // as this claim found or made it
 
 	begun   atomic.Bool
 	before  atomic.Pointer[string] // the version found before Begin, which is not this attempt's work; "" for none
@@ -31,16 +32,16 @@ func (o Object) Claim(ctx context.Context) (junban.Claim, error) {
 	if err := o.validate(); err != nil {
 		return nil, describe("claim", o, err)
 	}
-	c := &claim{object: o}
+	attempt, _ := junban.CurrentAttempt(ctx)
+	c := &claim{object: o, redo: attempt.Redo}
 	if _, held := o.bucket.claims.LoadOrStore(o.key, c); held {
 		return nil, junban.ErrClaimed
 	}
-	owed, err := o.owed(ctx)
-	if err != nil {
+	var err error
+	if c.flag, err = o.readFlag(ctx); err != nil {
 		c.Release()
 		return nil, describe("claim", o, err)
 	}
-	c.unfinished, c.raised = owed, owed
 	return c, nil
 }
 
@@ -51,11 +52,6 @@ func (o Object) ownClaim(ctx context.Context) *claim {
 		return c.(*claim)
 	}
 	return nil
-}
-
-func (o Object) owed(ctx context.Context) (bool, error) {
-	attrs, err := o.bucket.attributes(ctx, o.key+flagSuffix)
-	return attrs != nil, err
 }
 
 // made is Exists for the claim's holder.
@@ -78,15 +74,37 @@ func (c *claim) made(ctx context.Context) (bool, error) {
 	return now != "" && now != *c.before.Load(), nil
 }
 
-func (c *claim) Unfinished() bool { return c.unfinished }
-
-func (c *claim) Owe(ctx context.Context) error {
-	if c.raised {
+// mayPublish says why this attempt must not replace the object or lower its
+// flag, if another process has been at it since the attempt began.
+func (c *claim) mayPublish(ctx context.Context) error {
+	now, err := c.object.readFlag(ctx)
+	switch {
+	case err != nil:
+		return err
+	case now.debt != "" && now.debt != c.flag.debt:
+		return errForced
+	case now.up:
 		return nil
 	}
-	err := c.object.bucket.upload(ctx, c.object.key+flagSuffix, func(io.Writer) error { return nil })
-	c.raised = err == nil
-	return describe("flag", c.object, err)
+	attrs, err := c.object.bucket.attributes(ctx, c.object.key)
+	if attrs != nil {
+		return errOvertaken
+	}
+	return err
+}
+
+// Unfinished holds for any redo: with no lock, a lowered flag does not prove
+// that the other process began after this run's Owe.
+func (c *claim) Unfinished() bool { return c.flag.up || c.redo }
+
+func (c *claim) Owe(ctx context.Context) error { return c.raise(ctx, rand.Text()) }
+
+func (c *claim) raise(ctx context.Context, debt string) error {
+	if err := c.object.raiseFlag(ctx, debt); err != nil {
+		return describe("flag", c.object, err)
+	}
+	c.flag = flag{up: true, debt: debt}
+	return nil
 }
 
 func (c *claim) Begin(ctx context.Context) (string, error) {
@@ -96,14 +114,23 @@ func (c *claim) Begin(ctx context.Context) (string, error) {
 		}
 	}
 	c.begun.Store(true)
-	return "", c.Owe(ctx)
+	if c.flag.up {
+		return "", nil
+	}
+	return "", c.raise(ctx, "")
 }
 
 // Flush has nothing to do: a store makes a write durable before it answers.
 func (c *claim) Flush(context.Context) error { return nil }
 
 func (c *claim) Commit(ctx context.Context) error {
-	return describe("commit", c.object, c.object.bucket.remove(ctx, c.object.key+flagSuffix))
+	err := c.mayPublish(ctx)
+	if err == nil {
+		err = c.object.bucket.remove(ctx, c.object.key+flagSuffix)
+	} else if errors.Is(err, errOvertaken) { // the flag is down already
+		return nil
+	}
+	return describe("commit", c.object, err)
 }
 
 // Abort leaves the flag up.

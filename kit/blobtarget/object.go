@@ -2,6 +2,7 @@ package blobtarget
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -19,8 +20,8 @@ const maxKeyBytes = 1000
 
 // An Object is a [junban.FileTarget] at one key of a [Bucket].
 //
-// While a task is making it, and after that task has failed or been killed, an
-// empty object named KEY.junban-owed stands beside it and it does not exist.
+// While a task is making it, and after that task has failed or been killed, a
+// small object named KEY.junban-owed stands beside it and it does not exist.
 type Object struct {
 	bucket *Bucket
 	key    string
@@ -72,17 +73,9 @@ func (o Object) open(ctx context.Context) (io.ReadCloser, error) {
 	if err := o.validate(); err != nil {
 		return nil, err
 	}
-	r, err := o.bucket.store.NewReader(ctx, o.key, nil)
-	switch {
-	case notFound(err):
-		if err := o.bucket.confirmBucket(ctx, o.key); err != nil {
-			return nil, err
-		}
-		return nil, fs.ErrNotExist
-	case err != nil:
-		return nil, err
-	case o.ownClaim(ctx) != nil:
-		return r, nil
+	r, err := o.bucket.open(ctx, o.key)
+	if err != nil || o.ownClaim(ctx) != nil {
+		return r, err
 	}
 	owed, err := o.owed(ctx)
 	if owed {
@@ -97,17 +90,40 @@ func (o Object) open(ctx context.Context) (io.ReadCloser, error) {
 
 // Write streams what fill writes to the store, which publishes it only if fill
 // returns nil before ctx is done. Otherwise an earlier object stays as it was.
+//
+// A task's write never replaces what another process has finished since the
+// attempt began. It succeeds if the bytes are the same, and fails otherwise.
 func (o Object) Write(ctx context.Context, fill func(io.Writer) error) error {
+	return describe("write", o, o.write(ctx, fill))
+}
+
+func (o Object) write(ctx context.Context, fill func(io.Writer) error) error {
 	if err := o.validate(); err != nil {
-		return describe("write", o, err)
+		return err
 	}
-	if err := o.bucket.upload(ctx, o.key, fill); err != nil {
-		return describe("write", o, err)
+	c := o.ownClaim(ctx)
+	if c == nil {
+		return o.bucket.upload(ctx, o.key, fill)
 	}
-	if c := o.ownClaim(ctx); c != nil {
+	hash := sha256.New()
+	var refusal error
+	err := o.bucket.upload(ctx, o.key, func(w io.Writer) error {
+		if err := fill(io.MultiWriter(w, hash)); err != nil {
+			return err
+		}
+		refusal = c.mayPublish(ctx)
+		return refusal
+	})
+	if errors.Is(refusal, errOvertaken) {
+		var theirs string
+		if theirs, err = o.bucket.digest(ctx, o.key); err == nil && theirs != string(hash.Sum(nil)) {
+			err = refusal
+		}
+	}
+	if err == nil {
 		c.written.Store(true)
 	}
-	return nil
+	return err
 }
 
 // Fingerprint returns the store's checksum of the object, without reading it.
@@ -132,7 +148,13 @@ func (o Object) Fingerprint(ctx context.Context) (string, error) {
 	return "version:" + version(attrs), nil
 }
 
-func md5Fingerprint(sum []byte) string { return "md5:" + hex.EncodeToString(sum) }
+// md5Fingerprint is empty if sum is.
+func md5Fingerprint(sum []byte) string {
+	if len(sum) == 0 {
+		return ""
+	}
+	return "md5:" + hex.EncodeToString(sum)
+}
 
 // version changes when an object is written again, as nearly as a store can tell.
 func version(attrs *blob.Attributes) string {

@@ -20,15 +20,14 @@ const (
 	markerName = "_SUCCESS"
 	scratchDir = "_junban-scratch/"
 
-	markerMagic   = "junban-prefix "
-	markerVersion = markerMagic + "1 "
+	markerKind = "junban-prefix"
 )
 
 // A Prefix is a target of many parts, under a key that its task owns whole.
 //
 // It is finished only by its marker, an object named _SUCCESS. The marker that
-// [Prefix.Stage] writes holds a digest of the parts' names and sizes, and counts
-// only while they match. A marker from another tool, such as Spark, is trusted.
+// [Prefix.Stage] writes holds a digest of the parts' names and checksums, and
+// counts only while they match. A marker from another tool, such as Spark, is trusted.
 type Prefix struct {
 	bucket *Bucket
 	key    string
@@ -41,9 +40,9 @@ var (
 
 // A part is an object under a prefix, named relative to it.
 type part struct {
-	name string
-	size int64
-	md5  []byte
+	name     string
+	size     int64
+	checksum string // its Fingerprint; empty if the listing did not give it
 }
 
 // Key returns the prefix within its bucket, with a slash at the end.
@@ -89,23 +88,23 @@ func (p Prefix) Fingerprint(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", describe("fingerprint", p, err)
 	}
-	sums := make([]string, len(parts))
-	err = inParallel(ctx, parts, func(ctx context.Context, i int, part part) (err error) {
-		if len(part.md5) > 0 {
-			sums[i] = md5Fingerprint(part.md5)
-			return nil
+	digest, err := p.digest(ctx, parts)
+	return digest, describe("fingerprint", p, err)
+}
+
+// digest sums up the parts. It keeps in parts what it has to ask the store for.
+func (p Prefix) digest(ctx context.Context, parts []part) (string, error) {
+	err := inParallel(ctx, parts, func(ctx context.Context, i int, part part) (err error) {
+		if part.checksum == "" {
+			parts[i].checksum, err = p.object(part.name).Fingerprint(ctx)
 		}
-		sums[i], err = p.object(part.name).Fingerprint(ctx)
 		return err
 	})
-	if err != nil {
-		return "", err
+	hash := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintf(hash, "%d %s %d %s\n", len(part.name), part.name, part.size, part.checksum)
 	}
-	digest := sha256.New()
-	for i, part := range parts {
-		fmt.Fprintf(digest, "%q %q\n", part.name, sums[i])
-	}
-	return fmt.Sprintf("parts:%x", digest.Sum(nil)), nil
+	return fmt.Sprintf("%d %x", len(parts), hash.Sum(nil)), err
 }
 
 // Claim implements [junban.Claimer], by claiming the marker.
@@ -139,26 +138,12 @@ func (p Prefix) readMarker(ctx context.Context) (string, error) {
 			return "", fs.ErrNotExist
 		}
 	}
-	r, err := marker.open(ctx)
-	if err != nil {
-		return "", err
-	}
-	defer r.Close()
-	text, err := io.ReadAll(io.LimitReader(r, 256))
-	return string(text), err
+	return readNote(marker.open(ctx))
 }
 
 // ours reports whether Stage wrote the marker, even if it has been cut short.
 func ours(marker string) bool {
-	return strings.HasPrefix(marker, markerMagic) || marker != "" && strings.HasPrefix(markerMagic, marker)
-}
-
-func markerFor(parts []part) string {
-	digest := sha256.New()
-	for _, part := range parts {
-		fmt.Fprintf(digest, "%d %s %d\n", len(part.name), part.name, part.size)
-	}
-	return fmt.Sprintf("%s%d %x\n", markerVersion, len(parts), digest.Sum(nil))
+	return strings.HasPrefix(marker, markerKind+" ") || marker != "" && strings.HasPrefix(markerKind, marker)
 }
 
 func (p Prefix) finishedParts(ctx context.Context) ([]part, error) {
@@ -170,25 +155,32 @@ func (p Prefix) finishedParts(ctx context.Context) ([]part, error) {
 }
 
 func (p Prefix) partsMatching(ctx context.Context, marker string) ([]part, error) {
-	if ours(marker) && len(marker) >= len(markerVersion) && !strings.HasPrefix(marker, markerVersion) {
-		return nil, junban.Permanent(errors.New("a newer version of Junban wrote its marker: upgrade this program"))
-	}
-	parts, err := p.list(ctx)
+	recorded, err := parseNote(markerKind, marker)
 	if err != nil {
 		return nil, err
 	}
-	parts = slices.DeleteFunc(parts, part.isBookkeeping)
-	if ours(marker) && marker != markerFor(parts) {
-		return nil, fmt.Errorf("its parts are not those that its marker records: %w", fs.ErrNotExist)
+	parts, err := p.listData(ctx)
+	if err != nil || !ours(marker) {
+		return parts, err
 	}
-	return parts, nil
+	digest, err := p.digest(ctx, parts)
+	if err == nil && digest != recorded {
+		err = fmt.Errorf("its parts are not those that its marker records: %w", fs.ErrNotExist)
+	}
+	return parts, err
+}
+
+func (p Prefix) listData(ctx context.Context) ([]part, error) {
+	parts, err := p.list(ctx)
+	return slices.DeleteFunc(parts, part.isBookkeeping), err
 }
 
 // isBookkeeping is true of all but data. A name that is empty or ends in a
 // slash is a folder's placeholder, as consoles and Hadoop make.
 func (p part) isBookkeeping() bool {
 	return p.name == markerName || p.name == "" || strings.HasSuffix(p.name, "/") ||
-		strings.HasSuffix(p.name, flagSuffix) || strings.HasPrefix(p.name, scratchDir)
+		strings.HasSuffix(p.name, flagSuffix) || strings.HasPrefix(p.name, scratchDir) ||
+		p.name == witnessName || p.name == noticeName
 }
 
 // list returns all that is under p, in the order of the names.
@@ -204,6 +196,6 @@ func (p Prefix) list(ctx context.Context) ([]part, error) {
 		if err != nil {
 			return nil, err
 		}
-		parts = append(parts, part{strings.TrimPrefix(entry.Key, p.Key()), entry.Size, entry.MD5})
+		parts = append(parts, part{strings.TrimPrefix(entry.Key, p.Key()), entry.Size, md5Fingerprint(entry.MD5)})
 	}
 }

@@ -48,7 +48,7 @@ func overtakenStageDoesNotPublish(f fixture) {
 	err := f.bucket.Prefix("out").Stage(f.Context(), func(scratch blobtarget.Prefix) error {
 		return cmp.Or(write(f.Context(), scratch.Part("a"), "a"), f.stage(succeed, "1", "2"), write(f.Context(), scratch.Part("b"), "b"))
 	})
-	assert.ErrorContains(f, err, "another process finished")
+	assert.ErrorContains(f, err, "another process made it")
 	assert.ElementsMatch(f, []string{"out/1", "out/2", "out/_SUCCESS"}, f.keys())
 	assert.True(f, f.exists(f.bucket.Prefix("out")))
 }

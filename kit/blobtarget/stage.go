@@ -1,10 +1,13 @@
 package blobtarget
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -13,100 +16,191 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
+// Two empty objects in each scratch prefix let processes notice each other.
 const (
-	// witnessName is an empty object in each scratch prefix. It is deleted
-	// before the rest, so while it stands the scratch parts are all there.
+	// The witness is deleted before the rest, so while it stands the scratch
+	// parts are all there, and no other process has cleared the prefix.
 	witnessName = "_junban-attempt"
+	// The notice is written before the first copy into place, and deleted after
+	// the rest. While it stands, its writer may overwrite a part.
+	noticeName = "_junban-publishing"
+)
+
+const (
 	// maxCopyBytes is the most that S3 copies in one request.
 	maxCopyBytes = 5 << 30
 	cleanUpGrace = 10 * time.Second
 )
 
-var errOvertaken = errors.New("another process finished the same prefix meanwhile, and cleared this attempt's parts")
+var errMixed = errors.New("another process is publishing other parts to it at the same time; run again")
 
 // Stage lends fill an empty scratch prefix, to write with [Prefix.Part] or to
 // hand to an outside tool. If fill returns nil, the store copies those parts
 // into p, all else under p is deleted, and the marker is written. If fill
 // fails, p stays as it was.
+//
+// If two processes stage p at once, either may fail, and a mix of their parts is
+// never finished.
 func (p Prefix) Stage(ctx context.Context, fill func(scratch Prefix) error) error {
 	if err := p.validate(); err != nil {
 		return describe("write", p, err)
 	}
-	scratch := Prefix{p.bucket, p.Key() + scratchDir + rand.Text()}
-	err := scratch.object(witnessName).Write(ctx, func(io.Writer) error { return nil })
-	if err != nil {
-		return err
+	s := staging{place: p, scratch: Prefix{p.bucket, p.Key() + scratchDir + rand.Text()}}
+	err := s.touch(ctx, witnessName)
+	if err == nil {
+		err = fill(s.scratch)
 	}
-	if err = fill(scratch); err == nil {
-		err = p.publish(ctx, scratch)
+	if err == nil {
+		err = s.publish(ctx)
 	}
 	if err != nil {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpGrace)
 		defer cancel()
-		_ = scratch.deleteWhere(ctx, func(part) bool { return true }) // the next success clears what this leaves
+		// A rival may have yet to see the notice. The next success clears what this leaves.
+		_ = s.scratch.deleteWhere(ctx, func(part part) bool { return part.name != noticeName })
 	}
 	return describe("write", p, err)
 }
 
-func (p Prefix) publish(ctx context.Context, scratch Prefix) error {
+// A staging is one call of [Prefix.Stage].
+type staging struct{ place, scratch Prefix }
+
+func (s staging) touch(ctx context.Context, name string) error {
+	return s.place.bucket.upload(ctx, s.scratch.Key()+name, func(io.Writer) error { return nil })
+}
+
+func (s staging) publish(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	parts, err := scratch.list(ctx)
+	marker := s.place.object(markerName)
+	if c := marker.ownClaim(ctx); c != nil {
+		if err := c.mayPublish(ctx); err != nil {
+			return err
+		}
+	}
+	parts, err := s.scratch.listData(ctx)
 	if err != nil {
-		return err
-	}
-	if witness, err := p.bucket.attributes(ctx, scratch.object(witnessName).key); err != nil {
-		return err
-	} else if witness == nil {
-		return errOvertaken
-	}
-	parts = slices.DeleteFunc(parts, func(part part) bool { return part.isBookkeeping() || part.name == witnessName })
-
-	marker := p.object(markerName)
-	if err := p.bucket.remove(ctx, marker.key); err != nil {
 		return err
 	}
 	keep := map[string]bool{markerName + flagSuffix: true}
 	for _, part := range parts {
 		keep[part.name] = true
 	}
+	digest, err := s.copyIntoPlace(ctx, parts, keep)
+	if notFound(err) || errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("a part has gone, perhaps because %w: %v", errMixed, err) //nolint:errorlint // this is no "missing"
+	} else if err != nil {
+		return err
+	}
+	if err := s.place.deleteWhere(ctx, func(part part) bool { return !keep[part.name] }); err != nil {
+		return err
+	}
+	return marker.write(ctx, writeNote(markerKind, digest))
+}
+
+// copyIntoPlace returns the digest of the copies, once it is sure that all are
+// its own. A marker with that digest is void if any is overwritten later.
+func (s staging) copyIntoPlace(ctx context.Context, parts []part, names map[string]bool) (string, error) {
+	bucket := s.place.bucket
+	rivalBefore, err := s.findRival(ctx)
+	if err != nil {
+		return "", err
+	}
+	if err := s.touch(ctx, noticeName); err != nil {
+		return "", err
+	}
+	if err := bucket.remove(ctx, s.place.Key()+markerName); err != nil {
+		return "", err
+	}
 	err = inParallel(ctx, parts, func(ctx context.Context, _ int, part part) error {
-		return p.bucket.copy(ctx, p.Key()+part.name, scratch.Key()+part.name, part.size)
+		return bucket.copy(ctx, s.place.Key()+part.name, s.scratch.Key()+part.name, part.size)
 	})
 	if err != nil {
-		return err
+		return "", err
 	}
-	if err := p.deleteWhere(ctx, func(part part) bool { return !keep[part.name] }); err != nil {
-		return err
+
+	copies, err := s.place.listData(ctx)
+	if err != nil {
+		return "", err
 	}
-	return marker.Write(ctx, func(w io.Writer) error {
-		_, err := io.WriteString(w, markerFor(parts))
+	copies = slices.DeleteFunc(copies, func(part part) bool { return !names[part.name] })
+	if !slices.EqualFunc(parts, copies, func(a, b part) bool { return a.name == b.name && a.size == b.size }) {
+		return "", errMixed
+	}
+	digest, err := s.place.digest(ctx, copies)
+	if err != nil {
+		return "", err
+	}
+	rivalAfter, err := s.findRival(ctx)
+	if err == nil && (rivalBefore || rivalAfter) {
+		err = s.compare(ctx, parts, copies)
+	}
+	return digest, err
+}
+
+// findRival reports whether another process, live or dead, has begun to copy
+// its parts into place. It fails if one has cleared this attempt's parts.
+func (s staging) findRival(ctx context.Context) (bool, error) {
+	all := Prefix{s.place.bucket, path.Dir(s.scratch.key)}
+	entries, err := all.list(ctx)
+	if err != nil {
+		return false, err
+	}
+	// The witness is read second, so that no notice can have been deleted unseen.
+	if witness, err := all.bucket.attributes(ctx, s.scratch.Key()+witnessName); witness == nil {
+		return false, cmp.Or(err, errOvertaken)
+	}
+	return slices.ContainsFunc(entries, func(entry part) bool {
+		return path.Base(entry.name) == noticeName && all.Key()+entry.name != s.scratch.Key()+noticeName
+	}), nil
+}
+
+// compare makes sure that the copies hold the bytes of the parts. It downloads
+// those whose checksums differ, as they may for equal bytes: a copy of a
+// multipart upload gets a new one.
+func (s staging) compare(ctx context.Context, parts, copies []part) error {
+	return inParallel(ctx, parts, func(ctx context.Context, i int, part part) error {
+		if part.checksum == copies[i].checksum {
+			return nil
+		}
+		want, err := s.place.bucket.digest(ctx, s.scratch.Key()+part.name)
+		if err != nil {
+			return err
+		}
+		got, err := s.place.bucket.digest(ctx, s.place.Key()+part.name)
+		if err == nil && got != want {
+			return errMixed
+		}
 		return err
 	})
 }
 
-// deleteWhere deletes the objects under p that doomed picks, witnesses first.
+// deleteWhere deletes the objects under p that doomed picks: witnesses first, and notices last.
 func (p Prefix) deleteWhere(ctx context.Context, doomed func(part) bool) error {
 	parts, err := p.list(ctx)
 	if err != nil {
 		return err
 	}
-	var witnesses, others []string
+	var witnesses, others, notices []string
 	for _, part := range parts {
 		switch key := p.Key() + part.name; {
 		case !doomed(part) || strings.HasSuffix(key, "/"): // some stores refuse to delete a folder that is in use
 		case path.Base(key) == witnessName:
 			witnesses = append(witnesses, key)
+		case path.Base(key) == noticeName:
+			notices = append(notices, key)
 		default:
 			others = append(others, key)
 		}
 	}
-	remove := func(ctx context.Context, _ int, key string) error { return p.bucket.remove(ctx, key) }
-	if err := inParallel(ctx, witnesses, remove); err != nil {
-		return err
+	for _, keys := range [][]string{witnesses, others, notices} {
+		err := inParallel(ctx, keys, func(ctx context.Context, _ int, key string) error { return p.bucket.remove(ctx, key) })
+		if err != nil {
+			return err
+		}
 	}
-	return inParallel(ctx, others, remove)
+	return nil
 }
 
 // copy has the store copy an object where that is safe, and streams it otherwise.
