@@ -18,6 +18,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/urfave/cli/v3"
@@ -51,7 +52,8 @@ type App struct {
 // Main runs the command line for these task types, and exits.
 func Main(prototypes ...junban.Task) { App{Tasks: prototypes}.Main() }
 
-// Main runs the process's arguments, and exits. The first interrupt stops the tasks cleanly, and the second exits at once.
+// Main runs the process's arguments, and exits. The first interrupt stops the tasks cleanly, and the second exits at
+// once. So does the first, while no task can be running.
 func (a App) Main() {
 	ctx, stop := context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 2)
@@ -60,27 +62,34 @@ func (a App) Main() {
 			signal.Notify(signals, s)
 		}
 	}
+	p := &program{App: a}
 	go func() {
 		<-signals
 		stop()
+		if !p.mustWindDown.Load() {
+			os.Exit(exitInterrupted)
+		}
 		for s := range signals {
 			if s == os.Interrupt { // timeout(1) and others send one TERM twice
 				os.Exit(exitInterrupted)
 			}
 		}
 	}()
-	os.Exit(a.Run(ctx, os.Args[1:]...))
+	os.Exit(p.run(ctx, os.Args[1:]))
 }
 
 // Run runs one command, and returns its exit status: 0 done, 1 a task failed, 2 bad usage or a bad definition,
 // 130 interrupted. It handles no signals; cancel ctx to interrupt it.
 func (a App) Run(ctx context.Context, args ...string) int {
-	a.Name = cmp.Or(a.Name, strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"))
-	a.Stdout, a.Stderr = cmp.Or[io.Writer](a.Stdout, os.Stdout), cmp.Or[io.Writer](a.Stderr, os.Stderr)
-	p := &program{App: a}
+	return (&program{App: a}).run(ctx, args)
+}
+
+func (p *program) run(ctx context.Context, args []string) int {
+	p.Name = cmp.Or(p.Name, strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"))
+	p.Stdout, p.Stderr = cmp.Or[io.Writer](p.Stdout, os.Stdout), cmp.Or[io.Writer](p.Stderr, os.Stderr)
 	var err error
-	if p.types, err = registry.New(a.Tasks...); err == nil {
-		err = p.command().Run(ctx, append([]string{a.Name}, p.spellType(args)...))
+	if p.types, err = registry.New(p.Tasks...); err == nil {
+		err = p.command().Run(ctx, append([]string{p.Name}, p.spellType(args)...))
 	}
 	return p.exitStatus(ctx, err)
 }
@@ -90,6 +99,8 @@ type program struct {
 	App
 	types   *registry.Registry
 	options runOptions
+
+	mustWindDown atomic.Bool // set before tasks can start; until then an interrupt has nothing to wait for
 }
 
 // status ends a command that has already said what went wrong.

@@ -35,6 +35,7 @@ func (p *program) serveCommand() *cli.Command {
 			if err := os.Unsetenv(tokenVariable); err != nil { // jobs would inherit it, and might log it
 				return err
 			}
+			p.mustWindDown.Store(true)
 			return console.Serve(ctx, config, c.String("addr"), func(url string) { fmt.Fprintln(p.Stdout, url) })
 		},
 	}

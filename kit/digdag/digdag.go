@@ -60,6 +60,8 @@ type export struct {
 	names map[*flow.Node]string
 	tasks []string // what each task written stands for
 	limit int
+
+	shared, relayed map[string]string // the flow's params that _export holds, and those that it cannot
 }
 
 func (e *export) overLimit() bool { return len(e.tasks)+rootTasks > e.limit }
@@ -135,9 +137,10 @@ func (e *export) header() error {
 		e.line(1, "cron>: %s", quote(strings.Join(schedule.Patterns(), "|")))
 		e.line(1, "skip_on_overtime: true") // a flow never overlaps itself
 	}
-	if shared, session := exportable(f.Params), e.sessionVariables(); len(shared)+len(session) > 0 {
+	e.shared, e.relayed = splitReserved(f.Params)
+	if session := e.sessionVariables(); len(e.shared)+len(session) > 0 {
 		e.line(0, "_export:")
-		e.variables(1, shared)
+		e.variables(1, e.shared)
 		for _, pair := range session {
 			e.line(1, `%s: "${%s}"`, pair[0], pair[1])
 		}
@@ -247,17 +250,30 @@ func (e *export) job(depth int, n *flow.Node, after []*flow.Node) {
 	if dir := e.workdir(n); dir != "." {
 		e.line(depth+1, "_workdir: %s", literal(filepath.ToSlash(dir)))
 	}
-	e.command(depth+1, n.Job.Name, n.Command, n.Params(nil))
+	e.command(depth+1, n.Job.Name, n.Command, e.params(n))
+}
+
+// params leaves out, where that is easy, what the top-level _export gives: a flow may have many params and many jobs.
+func (e *export) params(n *flow.Node) map[string]string {
+	if len(n.Path) > 1 || n.Job.Flow != "" {
+		return n.Params(nil)
+	}
+	params := maps.Clone(e.relayed)
+	maps.Copy(params, n.Job.Params)
+	return params
 }
 
 // command writes the sh> of a task, with the variables that the top-level _export does not give it.
 func (e *export) command(depth int, job, script string, params map[string]string) {
 	own, env := map[string]string{}, map[string]string{}
 	for name, value := range params {
-		if inherited, ok := e.graph.Flow.Params[name]; isReserved(name) {
+		if inherited, ok := e.shared[name]; ok && inherited == value {
+			continue
+		}
+		if isReserved(name) {
 			own[relayPrefix+name] = value
 			env[name] = relayPrefix + name
-		} else if !ok || inherited != value {
+		} else {
 			own[name] = value
 		}
 	}

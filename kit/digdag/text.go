@@ -58,14 +58,20 @@ var secretShape = regexp.MustCompile(`(?s)\$\{.*:.*\}`)
 func looksLikeSecret(script string) bool { return secretShape.MatchString(script) }
 
 // Digdag reads these variables itself, so a param of such a name would change how it runs.
-var reserved = regexp.MustCompile(`^(_.*|junban_.*|sh|shell|docker|kubernetes|ecs|error|timezone|task_name|project_id|attempt_id|(last_|next_|last_executed_)?session_.*)$`)
+var reserved = regexp.MustCompile(`^(_.*|junban_.*|sh|shell|docker|kubernetes|ecs|error|timezone|task_name|project_id|attempt_id|retry_attempt_name|workflow_name|(last_|next_|last_executed_)?session_.*)$`)
 
 func isReserved(name string) bool { return reserved.MatchString(name) }
 
-func exportable(params map[string]string) map[string]string {
-	shared := maps.Clone(params)
-	maps.DeleteFunc(shared, func(name, _ string) bool { return isReserved(name) })
-	return shared
+func splitReserved(params map[string]string) (ordinary, special map[string]string) {
+	ordinary, special = map[string]string{}, map[string]string{}
+	for name, value := range params {
+		if isReserved(name) {
+			special[name] = value
+		} else {
+			ordinary[name] = value
+		}
+	}
+	return ordinary, special
 }
 
 var (

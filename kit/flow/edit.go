@@ -44,7 +44,7 @@ func (s shape) child(key string) shape {
 // alias may still need it as it was.
 func edit(old, want *yaml.Node, s shape) *yaml.Node {
 	was := resolve(old)
-	out := *was
+	var out yaml.Node
 	switch {
 	case was.Kind != want.Kind || want.Kind != yaml.ScalarNode && len(was.Content) == 0 && len(want.Content) > 0:
 		out = *want
@@ -55,8 +55,10 @@ func edit(old, want *yaml.Node, s shape) *yaml.Node {
 		if out = *want; want.Tag == "!!str" && was.Tag == "!!str" {
 			out.Style = was.Style &^ yaml.TaggedStyle
 		}
+	case identical(was, want):
+		return old
 	default:
-		if want.Kind == yaml.MappingNode {
+		if out = *was; want.Kind == yaml.MappingNode {
 			out.Content = editMap(was, want, s)
 		} else {
 			out.Content = editList(was, want, s)
@@ -65,9 +67,15 @@ func edit(old, want *yaml.Node, s shape) *yaml.Node {
 			return old
 		}
 	}
-	out.Anchor = ""
-	copyComments(&out, old)
-	return &out
+	changed := out // only this copy is allocated
+	changed.Anchor = ""
+	copyComments(&changed, old)
+	return &changed
+}
+
+// identical is the quick way to tell that a part needs no edit, as most parts of a large flow do not.
+func identical(a, b *yaml.Node) bool {
+	return a.Kind == b.Kind && a.Value == b.Value && isNull(a) == isNull(b) && isMerge(a) == isMerge(b) && slices.EqualFunc(a.Content, b.Content, identical)
 }
 
 func copyComments(to, from *yaml.Node) {

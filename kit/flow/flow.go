@@ -21,8 +21,9 @@ const (
 
 	maxIncludeDepth = 32
 	maxValueDepth   = 64
-	maxValues       = 10_000_000 // in one file, with aliases expanded
-	maxNameBytes    = 1000
+	maxValues       = 5_000_000 // with aliases and included flows expanded
+	maxTextBytes    = 256 << 20 // likewise
+	maxNameBytes    = 1000      // with the names of the including jobs
 	maxPathBytes    = 4096
 	maxParams       = 1000 // in one map
 	maxProblems     = 100

@@ -1,8 +1,6 @@
 package flow
 
 import (
-	"maps"
-	"path/filepath"
 	"time"
 
 	"github.com/junban/junban/kit/registry"
@@ -48,34 +46,4 @@ type include struct {
 	dir    string
 	job    *Node // nil for the outermost
 	parent *include
-}
-
-// Params returns a job's variables. An included flow's params are defaults for what those who include it do not set,
-// a job's own come over both, and overrides take the place of the outermost flow's.
-func (n *Node) Params(overrides map[string]string) map[string]string {
-	if n.own != nil {
-		return n.own.params(overrides)
-	}
-	params := n.within.params(overrides)
-	maps.Copy(params, n.Job.Params)
-	return params
-}
-
-func (in *include) params(overrides map[string]string) map[string]string {
-	params := map[string]string{}
-	maps.Copy(params, in.doc.Params)
-	if in.parent == nil {
-		maps.Copy(params, overrides)
-		return params
-	}
-	maps.Copy(params, in.parent.params(overrides))
-	maps.Copy(params, in.job.Job.Params)
-	return params
-}
-
-func (n *Node) outputPath(output string) string {
-	if filepath.IsAbs(output) {
-		return filepath.Clean(output)
-	}
-	return filepath.Join(n.Dir, output)
 }

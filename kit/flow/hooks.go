@@ -47,7 +47,7 @@ func (r *Run) hook(ctx context.Context, logs *logRouter, name string, in *includ
 	log := logs.add(name)
 	task := &junban.Func{Name: name, Do: func(ctx context.Context) error {
 		return log.during(ctx, r.logPath("hook-"+logStem(id), 1), func() error {
-			return r.shell(ctx, id, command, in.dir, r.variables(r.Graph, in.params(r.Params)), env...)
+			return r.shell(ctx, id, command, in.dir, in.layers(r.Params), env...)
 		})
 	}}
 	if _, err := (junban.LocalExecutor{Logger: slog.New(logs)}).Execute(ctx, junban.Attempt{Task: task, Number: 1}); err != nil {

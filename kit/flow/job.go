@@ -2,22 +2,13 @@ package flow
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
-	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/junban/junban"
 )
-
-const digestLength = 32
 
 // job is the task that a Node becomes. Its ID is the same in every run.
 type job struct {
@@ -32,6 +23,7 @@ type step struct {
 	task   junban.Task // its job
 	inner  junban.Task // what a Go job runs
 	digest string      // of its definition, and of all upstream
+	makes  []string    // its keys in the journal of outputs
 	edited bool        // its digest is not the one that it last finished with
 	redo   bool        // run it even if it finished or its outputs exist
 	done   atomic.Bool
@@ -44,32 +36,6 @@ func NodeOf(t junban.Task) (*Node, bool) {
 		return j.step.Node, true
 	}
 	return nil, false
-}
-
-func (r *Run) newStep(n *Node) (s *step, err error) {
-	s = &step{Node: n, run: r}
-	s.task = job{r.Graph.Flow.Name, n.Name, s}
-	if n.taskType != nil {
-		if s.inner, err = n.build(r.variables(r.Graph, n.Params(r.Params))); err != nil {
-			return nil, err
-		}
-	}
-	// Retries, timeouts, descriptions and positions change nothing that a job makes, so they are left out.
-	upstream := make([]string, len(n.After))
-	for i, parent := range n.After {
-		upstream[i] = r.steps[parent.index].digest
-	}
-	slices.Sort(upstream)
-	dir, _ := filepath.Rel(filepath.Dir(r.Graph.File), n.Dir)
-	definition, err := json.Marshal([]any{n.Name, n.Command, n.Job.Task, n.Job.With, n.Job.Outputs, n.Params(r.Params), filepath.ToSlash(dir), upstream})
-	sum := sha256.Sum256(definition)
-	s.digest = hex.EncodeToString(sum[:digestLength/2])
-	finished, made := r.finished.digests[n.Name], r.made.digests[n.Name]
-	differs := func(digest string) bool { return digest != "" && digest != owed && digest != s.digest }
-	// A Go task's outputs follow its fields, so other fields in another run are no reason to redo it.
-	s.edited = differs(finished) || len(n.Job.Outputs) > 0 && differs(made)
-	s.redo = s.edited || finished == owed || made == owed
-	return s, err
 }
 
 func (j job) Requires() []junban.Task {
@@ -152,8 +118,7 @@ func (j job) Run(ctx context.Context) error {
 		case s.inner != nil:
 			return s.runInner(ctx)
 		case s.Command != "":
-			variables := r.variables(r.Graph, s.Params(r.Params))
-			return r.shell(ctx, s.Name, s.Command, s.Dir, variables, "JUNBAN_JOB="+s.Job.Name, fmt.Sprint("JUNBAN_ATTEMPT=", attempt.Number))
+			return r.shell(ctx, s.Name, s.Command, s.Dir, s.layers(r.Params), "JUNBAN_JOB="+s.Job.Name, fmt.Sprint("JUNBAN_ATTEMPT=", attempt.Number))
 		}
 		return nil
 	})
@@ -166,55 +131,16 @@ func (j job) Run(ctx context.Context) error {
 	}
 	// The engine still has to check and publish declared outputs. Until it has, their claims say that they are unfinished.
 	err = r.finished.add(s.Name, s.digest)
-	if made := r.made.digests[s.Name]; made == owed {
-		err = errors.Join(err, r.made.add(s.Name, s.digest))
+	for _, key := range s.makes {
+		if r.made.digests[key] == owed {
+			err = errors.Join(err, r.made.add(key, s.digest))
+		}
 	}
 	if err != nil {
 		return junban.Permanent(fmt.Errorf("the job finished, but that cannot be recorded: %w", err))
 	}
 	s.done.Store(true)
 	return nil
-}
-
-// runInner gives a Go task a workflow of its own. Its requirements then wait for the job's, as the edges promise,
-// and two jobs that name one task each run it.
-func (s *step) runInner(ctx context.Context) error {
-	id, err := junban.ID(s.inner)
-	if err != nil {
-		return junban.Permanent(err)
-	}
-	w := s.run.workflow
-	w.Concurrency, w.Observer, w.Estimate, w.Defaults = max(s.Job.Concurrency, 1), nil, nil, junban.Policy{}
-	w.Logger = slog.New(innerHandler{Handler: junban.Log(ctx).Handler(), root: id})
-	if force := w.Force; s.redo {
-		w.Prune = false
-		w.Force = func(t junban.Task) bool {
-			other, _ := junban.ID(t)
-			return other == id || force != nil && force(t)
-		}
-	}
-	current := JobInfo{Node: s.Node, Run: s.run.ID, Scheduled: s.run.Scheduled.In(s.run.Graph.zone), Params: s.Params(s.run.Params)}
-	report, err := w.Run(context.WithValue(ctx, currentKey{}, current), s.inner)
-	if result, ok := report.Result(s.inner); ok && result.State == junban.Failed {
-		return result.Err // without the summary of a run that the user never sees
-	}
-	return err
-}
-
-// JobInfo tells a Go task about the job that runs it.
-type JobInfo struct {
-	Node      *Node
-	Run       string    // the run's ID
-	Scheduled time.Time // in the flow's time zone
-	Params    map[string]string
-}
-
-type currentKey struct{}
-
-// Current returns the job that the calling task runs in, if it runs in a flow and in this process.
-func Current(ctx context.Context) (JobInfo, bool) {
-	info, ok := ctx.Value(currentKey{}).(JobInfo)
-	return info, ok
 }
 
 // Tasks makes an ordinary task of each job, with the job's name as its ID, for a program that has its own way to do

@@ -20,7 +20,7 @@ const (
 	owed = "-"
 )
 
-// journal maps each job's name to the digest of the definition that it last finished with.
+// journal maps each job's name, or each output, to the digest of the definition that last finished it.
 //
 // It is written whole and flushed before a run starts. Lines that are added later are not flushed, since losing
 // one only makes a job run again.

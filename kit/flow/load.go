@@ -54,6 +54,8 @@ type source struct {
 	info        fs.FileInfo
 	included    map[int]*source // by job
 	jobs, edges int             // with included flows; they stop growing past the limits
+	size        size            // likewise
+	longestName int             // of a job, with the including jobs below this flow
 	depth       int             // of the includes below it
 }
 
@@ -91,6 +93,13 @@ func (l Loader) load(file string, data []byte) (*Graph, error) {
 	}
 	if top.jobs > maxJobs || top.edges > maxEdges {
 		ld.add(top.doc.lines.at("jobs"), "%s", tooManyJobs)
+		return nil, ld.err()
+	}
+	if top.size.overLimit() {
+		ld.add(top.doc.lines.at("jobs"), "the flow holds more than %d values or %d MiB of text, counting an included flow each time that it is used", maxValues, maxTextBytes>>20)
+		return nil, ld.err()
+	}
+	if top.longestName > maxNameBytes { // reported already; every job under it would repeat the name
 		return nil, ld.err()
 	}
 	zone, _ := top.doc.Location() // a bad one has been reported
@@ -154,15 +163,26 @@ func (ld *loading) parse(src *source, name string, data []byte) *source {
 	}
 	ld.checkShell(src.doc)
 	src.jobs, src.edges, src.included = len(src.doc.Jobs), len(src.doc.Edges), map[int]*source{}
+	src.size = src.doc.size
 	ld.chain = append(ld.chain, src)
 	for i := range src.doc.Jobs {
-		if src.doc.Jobs[i].Flow == "" || src.jobs > maxJobs {
+		job := &src.doc.Jobs[i]
+		src.longestName = max(src.longestName, len(job.Name))
+		if job.Flow == "" || src.jobs > maxJobs || src.size.overLimit() {
 			continue
 		}
-		if inner := ld.follow(src, src.doc.Jobs[i].Flow, src.doc.jobLines[i].at("flow")); inner != nil {
-			src.included[i], src.depth = inner, max(src.depth, inner.depth+1)
-			src.jobs, src.edges = min(src.jobs+inner.jobs, maxJobs+1), min(src.edges+inner.edges, maxEdges+1)
+		inner := ld.follow(src, job.Flow, src.doc.jobLines[i].at("flow"))
+		if inner == nil {
+			continue
 		}
+		src.included[i], src.depth = inner, max(src.depth, inner.depth+1)
+		src.jobs, src.edges = min(src.jobs+inner.jobs, maxJobs+1), min(src.edges+inner.edges, maxEdges+1)
+		src.size = size{values: min(src.size.values+inner.size.values, maxValues+1), bytes: min(src.size.bytes+inner.size.bytes, maxTextBytes+1)}
+		joined := len(job.Name) + len("/") + inner.longestName
+		if joined > maxNameBytes && max(len(job.Name), inner.longestName) <= maxNameBytes {
+			ld.add(src.doc.jobLines[i].at("name"), "its name and that of a job that it includes are longer than %d bytes together", maxNameBytes)
+		}
+		src.longestName = max(src.longestName, joined)
 	}
 	ld.chain = ld.chain[:len(ld.chain)-1]
 	return src
@@ -218,93 +238,6 @@ func (ld *loading) checkShell(doc *document) {
 	for _, hook := range [][2]string{{"on_success", doc.OnSuccess}, {"on_failure", doc.OnFailure}} {
 		if hook[1] != "" {
 			ld.add(doc.lines.at(hook[0]), refusal, hook[0])
-		}
-	}
-}
-
-// expand adds a flow's jobs to the graph, its first jobs following after, and returns its last jobs.
-func (ld *loading) expand(src *source, in *include, after []*Node) []*Node {
-	outer := cmp.Or(in.job, &Node{})
-	nodes, followed := make([]*Node, len(src.doc.Jobs)), make([]bool, len(src.doc.Jobs))
-	for _, i := range src.doc.order {
-		job := &src.doc.Jobs[i]
-		if len(job.Name) > maxNameBytes { // reported already; every job under it would repeat the name
-			return nil
-		}
-		n := &Node{
-			Path: append(slices.Clip(outer.Path), job.Name), Job: job, After: after, Command: job.Sh, Dir: in.dir, within: in,
-			Retries: cmp.Or(job.Retries, outer.Retries), Backoff: cmp.Or(parseDuration(job.Backoff), outer.Backoff),
-			Timeout: cmp.Or(parseDuration(job.Timeout), outer.Timeout), at: &src.doc.jobLines[i],
-		}
-		n.Name = JobName(n.Path)
-		if parents := src.doc.parents[i]; len(parents) > 0 {
-			n.After = make([]*Node, len(parents))
-			for p, parent := range parents {
-				n.After[p], followed[parent] = nodes[parent], true
-			}
-		}
-		if inner := src.included[i]; inner != nil {
-			n.own = &include{doc: inner.doc, dir: filepath.Dir(inner.path), job: n, parent: in}
-			n.After = ld.expand(inner, n.own, n.After)
-			n.Command, n.OnFailure, n.Dir, n.Limit = inner.doc.OnSuccess, inner.doc.OnFailure, n.own.dir, inner.doc.Concurrency
-		} else if job.Task != "" {
-			ld.checkTask(n)
-		}
-		if ld.edges += len(n.After); ld.edges > maxEdges {
-			ld.add(ld.sources[ld.graph.File].doc.lines.at("jobs"), "%s", tooManyJobs)
-			return nil
-		}
-		n.index, nodes[i] = len(ld.graph.Nodes), n
-		ld.graph.Nodes = append(ld.graph.Nodes, n)
-	}
-	var last []*Node
-	for i, n := range nodes {
-		if !followed[i] {
-			last = append(last, n)
-		}
-	}
-	return last
-}
-
-func (ld *loading) checkTask(n *Node) {
-	var err error
-	if n.taskType, err = ld.Tasks.Lookup(n.Job.Task); err != nil {
-		ld.add(n.at.at("task"), "%v", err)
-		return
-	}
-	if _, err := n.build(RunInfo{ID: "1", Scheduled: time.Now()}.variables(ld.graph, n.Params(nil))); err != nil {
-		for _, line := range strings.Split(err.Error(), "\n") {
-			ld.add(n.at.at("with"), "%s", line)
-		}
-	}
-}
-
-// checkOutputs finds the conflicts that the text shows, to report them by line. The engine finds those through links.
-func (ld *loading) checkOutputs() {
-	owners := map[string]*Node{}
-	for _, n := range ld.graph.Nodes {
-		for _, output := range n.Job.Outputs {
-			path := n.outputPath(output)
-			if other := owners[path]; other != nil {
-				ld.add(n.at.at("outputs"), "job %q makes %s too", other.Name, output)
-			}
-			owners[path] = n
-		}
-	}
-	for _, n := range ld.graph.Nodes {
-		for _, output := range n.Job.Outputs {
-			for path := n.outputPath(output); path != filepath.Dir(path); {
-				if path = filepath.Dir(path); owners[path] != nil {
-					ld.add(n.at.at("outputs"), "%s lies inside an output of job %q", output, owners[path].Name)
-				}
-			}
-		}
-	}
-	for _, file := range append(slices.Clip(ld.graph.Files), string(stateOf(ld.graph.File))) {
-		for path := file; path != filepath.Dir(path); path = filepath.Dir(path) {
-			if n := owners[path]; n != nil {
-				ld.add(n.at.at("outputs"), "an output holds the flow itself, and a job's outputs are cleared before it runs")
-			}
 		}
 	}
 }

@@ -90,20 +90,36 @@ func TestShellIsRefusedUnlessAllowed(t *testing.T) {
 }
 
 func TestRunawayIncludesAreRefusedBeforeTheyExpand(t *testing.T) {
-	for want, c := range map[string]struct{ depth, width int }{"more than 250000 jobs": {20, 10}, "more than 32 deep": {40, 1}} {
+	for want, c := range map[string]struct {
+		depth, width int
+		name, last   string
+	}{
+		"more than 250000 jobs":      {20, 10, "j", oneCommand},
+		"more than 32 deep":          {40, 1, "j", oneCommand},
+		"longer than 1000 bytes tog": {16, 2, strings.Repeat("j", 900), oneCommand},
+		"each time that it is used":  {12, 2, "j", oneCommand + "on_success: " + strings.Repeat("x", 100_000)},
+	} {
 		p := newProject(t, including("0.yaml"))
 		for i := range c.depth {
-			p.write(fmt.Sprint(i, ".yaml"), including(strings.Fields(strings.Repeat(fmt.Sprint(i+1, ".yaml "), c.width))...))
+			text := including(strings.Fields(strings.Repeat(fmt.Sprint(i+1, ".yaml "), c.width))...)
+			p.write(fmt.Sprint(i, ".yaml"), strings.ReplaceAll(text, "name: j", "name: "+c.name))
 		}
-		p.write(fmt.Sprint(c.depth, ".yaml"), oneCommand)
+		p.write(fmt.Sprint(c.depth, ".yaml"), c.last)
 		assert.Contains(t, p.problems()[0], want)
+	}
+}
+
+func TestDenseTextIsRefusedWhateverEndsItsLines(t *testing.T) {
+	for _, unit := range []string{"-\r", "-\t", "-\u0085", "#\n"} {
+		// It is not valid, so only a refusal before parsing names the limit.
+		assert.Contains(t, newProject(t, "]\n"+strings.Repeat(unit, 5_000_001)).problems()[0], "more than 5000000 values", "%q", unit)
 	}
 }
 
 func TestOutputsThatClashAreReportedByLine(t *testing.T) {
 	p := newProject(t, `name: f
 jobs:
-- {name: a, sh: x, outputs: [out/x, parts/]}
+- {name: a, sh: x, outputs: [out/x, parts/, parts-2, parts.d/1]}
 - {name: b, sh: x, outputs: [./out/../out/x]}
 - {name: c, sh: x, outputs: [parts/1]}
 - {name: d, sh: x, outputs: [f.yaml]}`)

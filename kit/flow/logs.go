@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 	"unicode"
 
 	"github.com/junban/junban"
@@ -67,12 +68,20 @@ func logStem(name string) string {
 	return fmt.Sprintf("%s-%x", string(readable[:min(len(readable), 40)]), sum[:6])
 }
 
-// attemptLog is the log of a job's attempt in progress. Its file is made at the first line.
+const (
+	burstBytes = 64 << 10
+	burstDelay = 10 * time.Millisecond
+)
+
+// attemptLog is the log of a job's attempt in progress. Its file is made at the first line, which is written at once.
+// Later lines are held for a moment, since a write for each would slow the job down.
 type attemptLog struct {
-	mu   sync.Mutex
-	path string // empty between attempts
-	file *os.File
-	err  error
+	mu      sync.Mutex
+	path    string // empty between attempts
+	file    *os.File
+	err     error
+	pending []byte
+	burst   *time.Timer // set while a flush is due
 }
 
 // during keeps what is logged while work runs. A log that cannot be written is warned of, and fails no work.
@@ -91,7 +100,11 @@ func (l *attemptLog) during(ctx context.Context, path string, work func() error)
 func (l *attemptLog) close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.path = ""; l.file != nil {
+	if l.burst != nil {
+		l.burst.Stop()
+	}
+	l.flush()
+	if l.path, l.pending, l.burst = "", nil, nil; l.file != nil {
 		return errors.Join(l.err, l.file.Close())
 	}
 	return l.err
@@ -100,12 +113,33 @@ func (l *attemptLog) close() error {
 func (l *attemptLog) write(line string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.path != "" && l.file == nil && l.err == nil {
+	if l.path == "" {
+		return
+	}
+	l.pending = append(append(l.pending, line...), '\n')
+	if l.file == nil || len(l.pending) > burstBytes {
+		l.flush()
+	} else if l.burst == nil {
+		l.burst = time.AfterFunc(burstDelay, func() {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			l.burst = nil
+			l.flush()
+		})
+	}
+}
+
+func (l *attemptLog) flush() {
+	if len(l.pending) == 0 {
+		return
+	}
+	if l.file == nil && l.err == nil {
 		l.file, l.err = os.Create(l.path)
 	}
-	if l.path != "" && l.err == nil {
-		_, l.err = l.file.WriteString(line + "\n")
+	if l.err == nil {
+		_, l.err = l.file.Write(l.pending)
 	}
+	l.pending = l.pending[:0]
 }
 
 // logRouter is a slog.Handler that copies what each job logs to its attempt's file, and passes everything on.
@@ -167,51 +201,4 @@ func (h *logRouter) Handle(ctx context.Context, record slog.Record) error {
 		return nil
 	}
 	return h.next.Handle(ctx, record)
-}
-
-// innerHandler files what the tasks inside a Go job log under the job.
-type innerHandler struct {
-	slog.Handler
-	root string // the ID of the task that the job names
-	task string // the one that is logging
-}
-
-func (h innerHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
-	var kept []slog.Attr
-	for _, attr := range attrs {
-		switch {
-		case attr.Key == "task" && h.task == "":
-			h.task = attr.Value.String()
-		case attr.Key != "attempt":
-			kept = append(kept, attr)
-		}
-	}
-	h.Handler = h.Handler.WithAttrs(kept)
-	return h
-}
-
-func (h innerHandler) WithGroup(name string) slog.Handler {
-	h.Handler = h.Handler.WithGroup(name)
-	return h
-}
-
-// Handle turns the engine's records into ordinary lines of the job's log, less those that the job's own repeat.
-func (h innerHandler) Handle(ctx context.Context, record slog.Record) error {
-	line := slog.NewRecord(record.Time, record.Level, record.Message, record.PC)
-	if h.task != h.root {
-		line.Message = h.task + ": " + line.Message
-	}
-	repeated := false
-	record.Attrs(func(attr slog.Attr) bool {
-		if attr.Key == "event" {
-			repeated = attr.Value.String() == "ended" || h.task == h.root && attr.Value.String() != "retrying" && attr.Value.String() != "waiting"
-		} else {
-			line.AddAttrs(attr)
-		}
-		return true
-	})
-	if repeated {
-		return nil
-	}
-	return h.Handler.Handle(ctx, line)
 }

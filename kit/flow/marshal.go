@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -24,7 +23,7 @@ func (f *Flow) Marshal(file string, previous []byte) ([]byte, error) {
 	}
 	document := &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{want}}
 	format := layout{indent: 2}
-	if old, fault := readTree(previous); fault == nil && old.Content[0].Kind == yaml.MappingNode {
+	if old, _, fault := readTree(previous); fault == nil && old.Content[0].Kind == yaml.MappingNode {
 		text, _ := decodeText(previous)
 		format = layoutOf(old.Content[0], text)
 		edited := edit(old.Content[0], want, flowShape)
@@ -40,7 +39,7 @@ func (f *Flow) Marshal(file string, previous []byte) ([]byte, error) {
 		return nil, err
 	}
 	// Writing a file that means something else would be worse than not saving.
-	written, fault := readTree(out)
+	written, _, fault := readTree(out)
 	if fault != nil {
 		return nil, fmt.Errorf("cannot write %s: %w", file, fault)
 	}
@@ -121,108 +120,4 @@ func appendJSONScalar(out []byte, n *yaml.Node) []byte {
 	encoder.SetEscapeHTML(false) // commands are full of > and &
 	_ = encoder.Encode(n.Value)  // a string cannot fail
 	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
-}
-
-// layout is what the YAML library forgets about a file.
-type layout struct {
-	indent       int
-	compactLists bool
-	crlf         bool
-	blankMark    string // a comment that stands for a blank line while the library writes
-}
-
-// layoutOf also marks the blank lines before the top-level keys and before the items under them.
-func layoutOf(root *yaml.Node, text []byte) layout {
-	format := layout{indent: 2, crlf: bytes.Contains(text, []byte("\r\n")), blankMark: "#\u2063blank"}
-	if jobs := lookup(root, "jobs"); jobs != nil && jobs.Style&yaml.FlowStyle == 0 && jobs.Column > 0 {
-		format.compactLists = jobs.Column == root.Column
-		format.indent = min(max(jobs.Column-root.Column, 2), 8)
-	}
-	lines := bytes.Split(text, []byte("\n"))
-	mark := func(n *yaml.Node) {
-		above := n.Line - 2
-		for above >= 0 && above < len(lines) && bytes.HasPrefix(bytes.TrimSpace(lines[above]), []byte("#")) {
-			above--
-		}
-		if above >= 0 && above < len(lines) && len(bytes.TrimSpace(lines[above])) == 0 {
-			n.HeadComment = strings.TrimSuffix(format.blankMark+"\n"+n.HeadComment, "\n")
-		}
-	}
-	for i, n := range root.Content {
-		switch {
-		case root.Style&yaml.FlowStyle != 0:
-		case i%2 == 0 && i > 0:
-			mark(n)
-		case n.Kind == yaml.SequenceNode && n.Style&yaml.FlowStyle == 0:
-			for _, item := range n.Content {
-				mark(item)
-			}
-		}
-	}
-	return format
-}
-
-func (format layout) yaml(document *yaml.Node) ([]byte, error) {
-	var buffer bytes.Buffer
-	encoder := yaml.NewEncoder(&buffer)
-	encoder.SetIndent(format.indent)
-	if format.compactLists {
-		encoder.CompactSeqIndent()
-	}
-	if err := errors.Join(encoder.Encode(anchors{}.writable(document)), encoder.Close()); err != nil {
-		return nil, err
-	}
-	var out []byte
-	for line := range bytes.Lines(buffer.Bytes()) {
-		if format.blankMark == "" || string(bytes.TrimSpace(line)) != format.blankMark {
-			out = append(out, line...)
-		} else if !bytes.HasSuffix(out, []byte("\n\n")) {
-			out = append(out, '\n')
-		}
-	}
-	return out, nil
-}
-
-// anchors holds the node that each anchor's name means at the point being written.
-type anchors map[string]*yaml.Node
-
-// writable copies a tree into a form that the library writes faithfully. An alias whose anchor was edited away
-// takes over the anchor and its old value.
-func (defined anchors) writable(n *yaml.Node) *yaml.Node {
-	out := *n
-	if n.Kind == yaml.AliasNode && defined[n.Value] != n.Alias {
-		out = *defined.writable(n.Alias)
-		copyComments(&out, n)
-		return &out
-	}
-	if n.Anchor != "" {
-		defined[n.Anchor] = n
-	}
-	if isMerge(n) {
-		out.Tag = ""
-	}
-	if n.Kind == yaml.ScalarNode && n.Tag == "!!str" {
-		out.Style = safeStyle(n)
-	}
-	if isNull(n) && n.Value == "" {
-		out.Value = "null"
-	}
-	out.Content = make([]*yaml.Node, len(n.Content))
-	for i, child := range n.Content {
-		out.Content[i] = defined.writable(child)
-	}
-	return &out
-}
-
-// safeStyle avoids the styles in which the library would change the text.
-func safeStyle(n *yaml.Node) yaml.Style {
-	odd := strings.ContainsFunc(n.Value, func(r rune) bool { return r != '\n' && r != '\t' && !unicode.IsGraphic(r) })
-	multiline := strings.Contains(n.Value, "\n")
-	switch {
-	case odd, n.Value == "<<", strings.TrimLeft(n.Value, " \t\n") != n.Value, strings.HasSuffix(n.Value, "\n\n"):
-		return yaml.DoubleQuotedStyle
-	case n.Style&yaml.FoldedStyle != 0 && multiline:
-		return yaml.LiteralStyle
-	}
-	return n.Style
 }

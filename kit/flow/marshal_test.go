@@ -2,6 +2,7 @@ package flow_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -153,4 +154,22 @@ func FuzzSave(f *testing.F) {
 			require.JSONEq(t, string(asJSON), string(got))
 		}
 	})
+}
+
+func TestALongFlowIsSavedWithEveryCommentInPlace(t *testing.T) {
+	for _, indent := range []string{"", "  ", "    "} {
+		var jobs, edges strings.Builder
+		for i := 1; i < 200; i++ {
+			fmt.Fprintf(&jobs, "\n%s# about %d\n%[1]s- name: j%[2]d # beside\n%[1]s  sh: *run\n", indent, i)
+			fmt.Fprintf(&edges, "%s- [j0, j%d] # edge\n", indent, i)
+		}
+		text := "name: f\njobs:\n" + indent + "- name: j0\n" + indent + "  sh: &run make\n" + jobs.String() + "edges:\n" + edges.String() + "# the end\n"
+		f, err := flow.Parse("f.yaml", []byte(text))
+		require.NoError(t, err)
+		f.Jobs[100].Sh = "edited"
+		saved, err := f.Marshal("f.yaml", []byte(text))
+		require.NoError(t, err)
+		job := "j100 # beside\n" + indent + "  sh: "
+		assert.Equal(t, strings.Replace(text, job+"*run", job+"edited", 1), string(saved))
+	}
 }

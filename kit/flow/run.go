@@ -1,20 +1,15 @@
 package flow
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"maps"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/junban/junban"
-	"github.com/junban/junban/kit/internal/suggest"
 )
 
 // Latest names the flow's last run, in RunOptions.Resume.
@@ -75,74 +70,6 @@ func (g *Graph) Plan(ctx context.Context, options RunOptions, w junban.Workflow)
 	return r.configure(w).Plan(ctx, r.tasks()...)
 }
 
-func (g *Graph) prepare(options RunOptions) (r *Run, err error) {
-	r = &Run{Graph: g, state: stateOf(g.File), byID: make(map[string]*step, len(g.Nodes))}
-	if r.RunInfo, err = r.state.runFor(options); err != nil {
-		return nil, err
-	}
-	if r.finished, err = readJournal(r.state.path("runs", r.ID, "journal")); err != nil {
-		return nil, err
-	}
-	if r.made, err = readJournal(r.state.path("outputs")); err != nil {
-		return nil, err
-	}
-	for _, n := range g.Nodes {
-		s, err := r.newStep(n)
-		if err != nil {
-			return nil, fmt.Errorf("job %q: %w", n.Name, err)
-		}
-		s.redo = s.redo || options.Force
-		id, _ := junban.ID(s.task) // two strings are always a valid identity
-		r.steps, r.byID[id] = append(r.steps, s), s
-	}
-	for _, path := range options.From {
-		if err := r.redoFrom(path); err != nil {
-			return nil, err
-		}
-	}
-	return r, nil
-}
-
-func (s stateDir) runFor(options RunOptions) (info RunInfo, err error) {
-	for name := range options.Params {
-		if err := checkParamName(name); err != nil {
-			return info, err
-		}
-	}
-	now := time.Now()
-	if options.Resume == "" {
-		info.Scheduled = cmp.Or(options.Scheduled, now.Truncate(time.Second))
-		info.ID, err = s.nextRunID()
-	} else if info, err = s.readRun(options.Resume); err == nil && !options.Scheduled.IsZero() && !options.Scheduled.Equal(info.Scheduled) {
-		err = fmt.Errorf("run %s is for %s; start a new run for another time", info.ID, info.Scheduled.Format(time.RFC3339))
-	}
-	if info.Params == nil {
-		info.Params = map[string]string{}
-	}
-	maps.Copy(info.Params, options.Params)
-	info.Started, info.Starts = now, info.Starts+1
-	return info, err
-}
-
-// redoFrom takes a job that includes a flow to mean all the jobs of that flow.
-func (r *Run) redoFrom(path []string) error {
-	found := false
-	var names []string
-	for _, s := range r.steps {
-		if names = append(names, s.Name); len(path) > 0 && s.under(path) {
-			s.redo, found = true, true
-		}
-	}
-	if !found {
-		return fmt.Errorf("the flow has no job %q%s", JobName(path), suggest.Hint(JobName(path), slices.Values(names)))
-	}
-	return nil
-}
-
-func (n *Node) under(path []string) bool {
-	return len(n.Path) >= len(path) && slices.Equal(n.Path[:len(path)], path)
-}
-
 // Node returns the job whose task has this ID, as in the "task" attribute of a log record.
 func (r *Run) Node(taskID string) (*Node, bool) {
 	if s := r.byID[taskID]; s != nil {
@@ -157,35 +84,6 @@ func (r *Run) tasks() []junban.Task {
 		tasks[i] = s.task
 	}
 	return tasks
-}
-
-// configure settles which jobs are due, and returns the workflow that runs them.
-func (r *Run) configure(w junban.Workflow) junban.Workflow {
-	r.workflow = w
-	outer := junban.Workflow{
-		Concurrency: cmp.Or(w.Concurrency, r.Graph.Flow.Workers()), FailFast: w.FailFast, NoSync: w.NoSync, Logger: w.Logger,
-		Observer: w.Observer, Defaults: w.Defaults, Estimate: w.Estimate, Resources: map[string]int{},
-	}
-	maps.Copy(outer.Resources, w.Resources)
-	for _, s := range r.steps {
-		s.redo = s.redo || w.Force != nil && w.Force(s.task) || slices.ContainsFunc(s.After, func(n *Node) bool { return r.steps[n.index].redo })
-		if s.redo {
-			r.finished.digests[s.Name] = owed
-			if len(s.Job.Outputs) > 0 || s.inner != nil { // a new run owes it too
-				r.made.digests[s.Name] = owed
-			}
-			outer.Force = func(t junban.Task) bool { return t.(job).step.redo }
-		}
-		s.done.Store(r.finished.digests[s.Name] == s.digest)
-		if s.Limit > 0 {
-			outer.Resources[s.own.resource()] = s.Limit
-		}
-		// Outputs with no record are taken as they are, whoever made them.
-		if len(s.Job.Outputs) > 0 && r.made.digests[s.Name] == "" {
-			r.made.digests[s.Name] = s.digest
-		}
-	}
-	return outer
 }
 
 // Execute runs the jobs that are due, then the hooks, and closes the run. The report and the error are as those of

@@ -98,6 +98,48 @@ edges: [[a, b]]`)
 	p.fails(resume, "a")
 }
 
+func TestOutputsAreRebuiltWhenTheirJobIsRenamed(t *testing.T) {
+	p := newProject(t, "name: f\njobs: [{name: one, sh: echo a >> ran; echo 1 > out, outputs: [out]}]")
+	p.succeeds(afresh, "a")
+	original := p.read("f.yaml")
+	p.edit("f.yaml", "one, sh: echo a >> ran; echo 1", "two, sh: echo a >> ran; echo 2")
+	p.succeeds(resume, "a")
+	assert.Equal(t, "2\n", p.read("out"))
+	p.write("f.yaml", original)
+	p.succeeds(afresh, "a")
+	assert.Equal(t, "1\n", p.read("out"))
+}
+
+func TestAnEditToParamsAtAnyLevelRedoesTheJobsBelowIt(t *testing.T) {
+	p := newProject(t, "name: f\nparams: {A: a1}\njobs: [{name: in, flow: in.yaml, params: {B: b1}}, {name: top, sh: echo top >> ran, params: {}}]")
+	p.write("in.yaml", "name: in\nparams: {C: c1}\njobs: [{name: j, sh: echo $A$B$C$D >> ran, params: {D: d1}}]")
+	p.succeeds(afresh, "top a1b1c1d1")
+	for _, c := range [][4]string{
+		{"f.yaml", ", params: {}", "", ""}, {"f.yaml", "a1", "a2", "top a2b1c1d1"}, {"f.yaml", "b1", "b2", "a2b2c1d1"},
+		{"in.yaml", "c1", "c2", "a2b2c2d1"}, {"in.yaml", "d1", "d2", "a2b2c2d2"},
+	} {
+		p.edit(c[0], c[1], c[2])
+		p.succeeds(resume, c[3])
+	}
+}
+
+func TestACommandTooLongToStartSaysWhatToDo(t *testing.T) {
+	_, err := newProject(t, "name: f\njobs: [{name: a, retries: 9, sh: echo "+strings.Repeat("x", 4<<20)+"}]").run(afresh)
+	assert.ErrorContains(t, err, "move the text into a file")
+}
+
+func TestOutputReachesTheLogWhileTheJobRuns(t *testing.T) {
+	p := newProject(t, `name: f
+jobs:
+  - {name: a, timeout: 1m, sh: "echo 1; echo 2; until grep -q 2 .junban/flows/f.yaml/runs/1/logs/*; do sleep 0.01; done 2>&-; seq 3 50000"}`)
+	p.succeeds(afresh, "")
+	var want strings.Builder
+	for i := range 50_000 {
+		fmt.Fprintln(&want, i+1)
+	}
+	assert.Equal(t, []string{"1.1 " + want.String()}, p.logs("1", "a"))
+}
+
 func TestParamsAndTheScheduledTimeReachCommandsAsVariables(t *testing.T) {
 	p := newProject(t, `name: f
 timezone: Asia/Tokyo

@@ -106,6 +106,11 @@ func (s *Schedule) Patterns() []string {
 	if (s.spec.Dom|s.spec.Dow)&star != 0 {
 		return []string{pattern(s.spec.Dom, s.spec.Dow)}
 	}
+	// Some crons search for ever for a day that never comes, such as 30 February.
+	days := *s.spec
+	if days.Dow = all | star; days.Next(time.Unix(0, 0).UTC()).IsZero() {
+		return []string{pattern(all, s.spec.Dow)}
+	}
 	return []string{pattern(s.spec.Dom, all), pattern(all, s.spec.Dow)}
 }
 

@@ -38,3 +38,11 @@ func TestSchedulesThroughClockChanges(t *testing.T) {
 		}
 	}
 }
+
+func TestPatternsLeaveOutADayThatNeverComes(t *testing.T) {
+	for cron, want := range map[string][]string{"0 0 30 2 1": {"0 0 * 2 1"}, "0 0 29 2 5-7": {"0 0 29 2 *", "0 0 * 2 0,5,6"}} {
+		schedule, err := (&flow.Flow{Schedule: cron}).Cron()
+		require.NoError(t, err)
+		assert.Equal(t, want, schedule.Patterns())
+	}
+}

@@ -3,17 +3,20 @@ package flow
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"sync"
+	"syscall"
 
 	"github.com/junban/junban"
 )
 
 // shell runs a command as it was written. Variables reach it only through its environment.
-func (r *Run) shell(ctx context.Context, name, command, dir string, variables map[string]string, env ...string) error {
+func (r *Run) shell(ctx context.Context, name, command, dir string, params layers, env ...string) error {
+	variables := append(params, r.variables(r.Graph)).merged()
 	cmd := exec.Command(shellPath, "-c", command)
 	cmd.Dir, cmd.Stdin = dir, r.stdin
 	cmd.Env = append(make([]string, 0, len(r.environ)+len(variables)+len(env)+1), r.environ...)
@@ -27,7 +30,10 @@ func (r *Run) shell(ctx context.Context, name, command, dir string, variables ma
 		return err
 	}
 	defer release()
-	return junban.Exec(ctx, cmd)
+	if err = junban.Exec(ctx, cmd); errors.Is(err, syscall.E2BIG) {
+		return junban.Permanent(fmt.Errorf("the command or its params are longer than this system allows; move the text into a file: %w", syscall.E2BIG))
+	}
+	return err
 }
 
 // commandLocks keeps a run from starting while a command of a killed run is still at work. Each command in progress

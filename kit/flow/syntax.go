@@ -2,6 +2,7 @@ package flow
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ func (e *syntaxError) Error() string { return e.message }
 
 var (
 	errTooLarge = &syntaxError{message: fmt.Sprintf("the file is larger than %d MiB; split it into flows that one flow includes", MaxBytes>>20)}
-	errTooMany  = &syntaxError{message: fmt.Sprintf("the file holds more than %d values or %d MiB of text, counting what its aliases stand for", maxValues, 4*MaxBytes>>20)}
+	errTooMany  = &syntaxError{message: fmt.Sprintf("the file holds more than %d values or %d MiB of text, counting what its aliases stand for", maxValues, maxTextBytes>>20)}
 	yamlLine    = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 )
 
@@ -47,18 +48,14 @@ func decodeText(data []byte) ([]byte, *syntaxError) {
 }
 
 // readTree parses YAML or JSON into a document node that is within the limits, so that later passes need no checks.
-func readTree(data []byte) (*yaml.Node, *syntaxError) {
+func readTree(data []byte) (*yaml.Node, size, *syntaxError) {
 	text, fault := decodeText(data)
 	if fault != nil {
-		return nil, fault
+		return nil, size{}, fault
 	}
 	// A tree takes a hundred times the room of the densest text, so count before building it.
-	marks := 0
-	for _, mark := range []string{",", "[", "{", "- ", ": ", ":\n", "-\n", "?"} {
-		marks += bytes.Count(text, []byte(mark))
-	}
-	if marks > maxValues {
-		return nil, errTooMany
+	if roughValues(text) > maxValues {
+		return nil, size{}, errTooMany
 	}
 	read := readYAML
 	if json.Valid(text) {
@@ -66,17 +63,33 @@ func readTree(data []byte) (*yaml.Node, *syntaxError) {
 	}
 	document, fault := read(text)
 	if fault != nil || document.Content[0].Kind == yaml.ScalarNode {
-		if stray := strayMarkup(text); stray != nil {
-			return nil, stray
-		}
+		fault = cmp.Or(strayMarkup(text), fault)
 	}
 	if fault != nil {
-		return nil, fault
+		return nil, size{}, fault
 	}
-	if _, fault := (sizes{}).of(document, 0); fault != nil {
-		return nil, fault
+	total, fault := sizes{}.of(document, 0)
+	return document, total, fault
+}
+
+// roughValues counts the marks that start a value, and the lines that the YAML library keeps as comments.
+func roughValues(text []byte) (values int) {
+	for i, c := range text {
+		switch c {
+		case ',', '[', '{', '?':
+			values++
+		case '-', ':':
+			// Past ASCII are line breaks that only YAML knows.
+			if i+1 == len(text) || text[i+1] <= ' ' || text[i+1] == 0xc2 || text[i+1] == 0xe2 {
+				values++
+			}
+		case '#':
+			if i > 0 && text[i-1] <= ' ' {
+				values++
+			}
+		}
 	}
-	return document, nil
+	return values
 }
 
 var pasted = regexp.MustCompile("(?m)^(```|[ \t]*//)|(?:^|[:-])[ ]*([\u00a0\u3000])")
@@ -168,6 +181,8 @@ func readJSON(text []byte) (*yaml.Node, *syntaxError) {
 // size is how much a node stands for, with its aliases expanded.
 type size struct{ values, bytes, depth int }
 
+func (s size) overLimit() bool { return s.values > maxValues || s.bytes > maxTextBytes }
+
 // sizes remembers each anchor's size, so that measuring takes time in step with the file and not with its expansion.
 type sizes map[*yaml.Node]size
 
@@ -188,7 +203,7 @@ func (known sizes) of(n *yaml.Node, depth int) (size, *syntaxError) {
 			return total, fault
 		}
 		total = size{total.values + s.values, total.bytes + s.bytes, max(total.depth, s.depth+1)}
-		if total.values > maxValues || total.bytes > 4*MaxBytes {
+		if total.overLimit() {
 			return total, &syntaxError{child.Line, errTooMany.message}
 		}
 	}

@@ -1,58 +1,59 @@
 package flow
 
 import (
-	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"time"
-
-	"github.com/junban/junban"
-	"github.com/junban/junban/kit/internal/suggest"
 )
 
-// variables adds what a run tells every job to params.
-func (info RunInfo) variables(g *Graph, params map[string]string) map[string]string {
-	scheduled := info.Scheduled.In(g.zone)
-	params["JUNBAN_FLOW"], params["JUNBAN_RUN"] = g.Flow.Name, info.ID
-	params["JUNBAN_SCHEDULED_TIME"], params["JUNBAN_DATE"] = scheduled.Format(time.RFC3339), scheduled.Format(time.DateOnly)
-	return params
+// layers are sets of variables, each of which comes over those before it. They are merged only for a job that runs,
+// so that a thousand params do not cost a thousand steps for each job that is checked or skipped.
+type layers []map[string]string
+
+func (l layers) lookup(name string) (string, bool) {
+	for _, layer := range slices.Backward(l) {
+		if value, ok := layer[name]; ok {
+			return value, true
+		}
+	}
+	return "", false
 }
 
-var reference = regexp.MustCompile(`^\$\{([A-Za-z_][A-Za-z0-9_]*)\}$`)
+func (l layers) merged() map[string]string {
+	all := map[string]string{}
+	for _, layer := range l {
+		maps.Copy(all, layer)
+	}
+	return all
+}
 
-// build makes a Go job's task. Only a whole value can name a variable, so no text is ever pasted into other text.
-func (n *Node) build(variables map[string]string) (junban.Task, error) {
-	var unknown error
-	var substitute func(any) any
-	substitute = func(value any) any {
-		switch value := value.(type) {
-		case map[string]any:
-			members := make(map[string]any, len(value))
-			for key, member := range value {
-				members[key] = substitute(member)
-			}
-			return members
-		case []any:
-			items := make([]any, len(value))
-			for i, item := range value {
-				items[i] = substitute(item)
-			}
-			return items
-		case string:
-			if match := reference.FindStringSubmatch(value); match != nil {
-				text, ok := variables[match[1]]
-				if !ok {
-					unknown = fmt.Errorf("%s names no param%s", value, suggest.Hint(match[1], slices.Values(slices.Sorted(maps.Keys(variables)))))
-				}
-				return text
-			}
-		}
-		return value
+// Params returns a job's variables. An included flow's params are defaults for what those who include it do not set,
+// a job's own come over both, and overrides take the place of the outermost flow's.
+func (n *Node) Params(overrides map[string]string) map[string]string {
+	return n.layers(overrides).merged()
+}
+
+func (n *Node) layers(overrides map[string]string) layers {
+	if n.own != nil {
+		return n.own.layers(overrides)
 	}
-	fields := substitute(n.Job.With).(map[string]any)
-	if unknown != nil {
-		return nil, unknown
+	return append(n.within.layers(overrides), n.Job.Params)
+}
+
+func (in *include) layers(overrides map[string]string) layers {
+	var defaults, set layers
+	for ; in.parent != nil; in = in.parent {
+		defaults, set = append(defaults, in.doc.Params), append(set, in.job.Job.Params)
 	}
-	return n.taskType.Build(fields)
+	slices.Reverse(set)
+	return slices.Concat(defaults, layers{in.doc.Params, overrides}, set)
+}
+
+// variables returns what a run tells every job.
+func (info RunInfo) variables(g *Graph) map[string]string {
+	scheduled := info.Scheduled.In(g.zone)
+	return map[string]string{
+		"JUNBAN_FLOW": g.Flow.Name, "JUNBAN_RUN": info.ID,
+		"JUNBAN_SCHEDULED_TIME": scheduled.Format(time.RFC3339), "JUNBAN_DATE": scheduled.Format(time.DateOnly),
+	}
 }

@@ -84,7 +84,7 @@ func (r *Registry) Lookup(name string) (*Type, error) {
 	}
 	types := r.Types()
 	if len(types) == 0 {
-		return nil, fmt.Errorf("unknown task type %q: this program has registered no task types", name)
+		return nil, fmt.Errorf("unknown task type %q: this program has registered no task types; use one that gives the type to cli.Main", name)
 	}
 	var matches, known []string
 	for _, t := range types {

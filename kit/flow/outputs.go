@@ -1,0 +1,65 @@
+package flow
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+func (n *Node) outputPath(output string) string {
+	if filepath.IsAbs(output) {
+		return filepath.Clean(output)
+	}
+	return filepath.Join(n.Dir, output)
+}
+
+// madeKeys names what a job makes in the journal of outputs. A file goes by its path, so that renaming a job cannot
+// pass off its old outputs as new. A Go task's outputs are its own affair, so there the job stands for them.
+func (g *Graph) madeKeys(n *Node) []string {
+	if n.taskType != nil {
+		return []string{"job " + n.Name}
+	}
+	var keys []string
+	for _, output := range n.Job.Outputs {
+		path := n.outputPath(output)
+		if relative, err := filepath.Rel(filepath.Dir(g.File), path); err == nil && !filepath.IsAbs(output) {
+			path = relative // the project may be moved
+		}
+		keys = append(keys, "output "+strconv.QuoteToGraphic(filepath.ToSlash(path)))
+	}
+	return keys
+}
+
+// checkOutputs finds the conflicts that the text shows, to report them by line. The engine finds those through links.
+func (ld *loading) checkOutputs() {
+	type entry struct {
+		prefix string // the path and a separator, so that what lies inside it sorts right after it
+		typed  string
+		owner  *Node // nil for the flow's own files
+	}
+	const separator = string(filepath.Separator)
+	var entries []entry
+	for _, n := range ld.graph.Nodes {
+		for _, output := range n.Job.Outputs {
+			entries = append(entries, entry{n.outputPath(output) + separator, output, n})
+		}
+	}
+	for _, file := range append(slices.Clip(ld.graph.Files), string(stateOf(ld.graph.File))) {
+		entries = append(entries, entry{prefix: file + separator})
+	}
+	slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(a.prefix, b.prefix) })
+	var outer entry
+	for _, e := range entries {
+		switch {
+		case outer.owner == nil || !strings.HasPrefix(e.prefix, outer.prefix):
+			outer = e
+		case e.owner == nil:
+			ld.add(outer.owner.at.at("outputs"), "an output holds the flow itself, and a job's outputs are cleared before it runs")
+		case e.prefix == outer.prefix:
+			ld.add(e.owner.at.at("outputs"), "job %q makes %s too", outer.owner.Name, e.typed)
+		default:
+			ld.add(e.owner.at.at("outputs"), "%s lies inside an output of job %q", e.typed, outer.owner.Name)
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package flow
+
+import (
+	"encoding/json"
+	"math"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/unicode/norm"
+)
+
+func (d *decoder) text(what string, n *yaml.Node) string {
+	switch {
+	case n.Kind != yaml.ScalarNode:
+		d.fault(n, "%s must be text; quote it if it starts with [ or {, or holds \": \"", what)
+	case n.Style&yaml.TaggedStyle != 0 && n.Tag != "!!str":
+		d.fault(n, "YAML reads %s in %s as a tag; quote the value", n.Tag, what)
+	case strings.ContainsRune(n.Value, 0):
+		d.fault(n, "%s holds a NUL character", what)
+	}
+	return n.Value
+}
+
+// name makes names that look alike equal: macOS writes ジ as two characters.
+func (d *decoder) name(what string, n *yaml.Node) string {
+	if isNull(n) {
+		d.fault(n, "%s is null; quote it if that is a name", what)
+	}
+	return norm.NFC.String(d.text(what, n))
+}
+
+func (d *decoder) count(key string, n *yaml.Node) int {
+	count, err := strconv.ParseUint(strings.TrimSuffix(norm.NFKC.String(n.Value), ".0"), 10, 31)
+	if err != nil {
+		d.fault(n, "%s must be a whole number from 0 to %d, not %q", key, math.MaxInt32, n.Value)
+		return 0
+	}
+	return int(count)
+}
+
+func (d *decoder) items(key string, n *yaml.Node) []*yaml.Node {
+	if n.Kind != yaml.SequenceNode {
+		d.fault(n, "%s must be a list: [a, b], or one line for each that starts with \"- \"", key)
+		return nil
+	}
+	return n.Content
+}
+
+func (d *decoder) position(n *yaml.Node) *Position {
+	var xy [2]float64
+	for i, key := range []string{"x", "y"} {
+		var value *yaml.Node
+		if n.Kind == yaml.MappingNode {
+			value = lookup(n, key)
+		}
+		var err error
+		if value != nil {
+			xy[i], err = strconv.ParseFloat(value.Value, 64)
+		}
+		if value == nil || err != nil || math.IsNaN(xy[i]) || math.IsInf(xy[i], 0) {
+			d.fault(n, "position must be two numbers, such as {x: 100, y: 40}")
+			return nil
+		}
+	}
+	return &Position{xy[0], xy[1]}
+}
+
+func (d *decoder) params(n *yaml.Node) map[string]string {
+	if n.Kind == yaml.MappingNode && len(n.Content) == 0 {
+		return nil // as if left out: an editor may drop it, which is no edit
+	}
+	if n.Kind == yaml.MappingNode && len(pairs(n)) > maxParams {
+		d.fault(n, "there are more than %d params", maxParams)
+		return nil
+	}
+	return decodeMap(d, "params", n, func(p pair) string {
+		if err := checkParamName(p.key.Value); err != nil {
+			d.fault(p.key, "%v", err)
+		}
+		if isNull(p.value) {
+			return ""
+		}
+		return d.text("param "+p.key.Value, p.value)
+	})
+}
+
+func (d *decoder) values(what string, n *yaml.Node) map[string]any {
+	return decodeMap(d, what, n, func(p pair) any { return d.value(p.value) })
+}
+
+func decodeMap[V any](d *decoder, what string, n *yaml.Node, decode func(pair) V) map[string]V {
+	if n.Kind != yaml.MappingNode {
+		d.fault(n, "%s must be a map, such as {NAME: value}", what)
+		return nil
+	}
+	m := map[string]V{}
+	for _, p := range pairs(n) {
+		key := d.text("a key", p.key)
+		if _, twice := m[key]; twice {
+			d.fault(p.key, "key %q is given twice", key)
+		}
+		m[key] = decode(p)
+	}
+	return m
+}
+
+// value gives a bool or a number only where that spells the same, even after a trip through JavaScript.
+func (d *decoder) value(n *yaml.Node) any {
+	switch n = resolve(n); {
+	case n.Kind == yaml.MappingNode:
+		return d.values("a value", n)
+	case n.Kind == yaml.SequenceNode:
+		items := make([]any, len(n.Content))
+		for i, item := range n.Content {
+			items[i] = d.value(item)
+		}
+		return items
+	case isNull(n):
+		return nil
+	case n.Tag == "!!bool" && (n.Value == "true" || n.Value == "false"):
+		return n.Value == "true"
+	case n.Tag == "!!int" || n.Tag == "!!float":
+		if f, err := strconv.ParseFloat(n.Value, 64); err == nil && n.Value != "-0" && math.Abs(f) < 1<<53 && number(f) == json.Number(n.Value) {
+			return json.Number(n.Value)
+		}
+	}
+	return d.text("a value", n)
+}
+
+func number(f float64) json.Number { return json.Number(strconv.FormatFloat(f, 'f', -1, 64)) }
