@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/timeleft"
 )
 
 // progress is an Observer that keeps what the bar shows.
@@ -85,25 +86,20 @@ func (p *progress) snapshot(now time.Time) snapshot {
 	}
 }
 
-// timeLeft is bound by the longest chain that remains, and by the work for each worker. A task with no past is taken
-// to need as long as this run's have on average.
+// timeLeft takes a task with no past to need as long as this run's have on average.
 func (p *progress) timeLeft(now time.Time) time.Duration {
 	usual := p.succeeded / time.Duration(max(p.counts[junban.Succeeded], 1))
-	var chain, work time.Duration
-	ends := make([]time.Duration, len(p.tasks))
+	estimate := timeleft.New(len(p.tasks))
 	for _, i := range p.order {
 		t := &p.tasks[i]
-		for _, required := range t.requires {
-			ends[i] = max(ends[i], ends[required])
+		var left time.Duration
+		switch t.state {
+		case junban.Pending:
+			left = cmp.Or(t.expected, usual)
+		case junban.Running:
+			left = cmp.Or(t.expected, usual) - now.Sub(p.running[i].since)
 		}
-		if t.state == junban.Pending || t.state == junban.Running {
-			left := cmp.Or(t.expected, usual)
-			if t.state == junban.Running {
-				left = max(0, left-now.Sub(p.running[i].since))
-			}
-			ends[i] += left
-			chain, work = max(chain, ends[i]), work+left
-		}
+		estimate.Add(i, t.requires, left)
 	}
-	return max(chain, work/time.Duration(p.workers))
+	return estimate.With(p.workers)
 }
