@@ -120,6 +120,9 @@ type anchors map[string]*yaml.Node
 // writable copies a tree into a form that the library writes faithfully. An alias whose anchor was edited away
 // takes over the anchor and its old value.
 func (defined anchors) writable(n *yaml.Node) *yaml.Node {
+	if n.Tag == "!!str" && n.Kind == yaml.ScalarNode && n.Anchor == "" && safeStyle(n) == n.Style {
+		return n // as most of a flow is
+	}
 	out := *n
 	if n.Kind == yaml.AliasNode && defined[n.Value] != n.Alias {
 		out = *defined.writable(n.Alias)

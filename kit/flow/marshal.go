@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -73,51 +72,4 @@ func (f *Flow) tree() (*yaml.Node, error) {
 		}
 	}
 	return root, nil
-}
-
-// appendJSON indents, but keeps a short list or map of plain values, such as an edge, on one line.
-func appendJSON(out []byte, n *yaml.Node, newline string) []byte {
-	n = resolve(n)
-	if n.Kind == yaml.ScalarNode {
-		return appendJSONScalar(out, n)
-	}
-	brackets, items := "{}", []pair(nil)
-	if n.Kind == yaml.MappingNode {
-		items = pairs(n)
-	} else {
-		brackets = "[]"
-		for _, item := range n.Content {
-			items = append(items, pair{value: item})
-		}
-	}
-	inner, comma := newline+"  ", ","
-	if len(items) <= 2 && !slices.ContainsFunc(items, func(p pair) bool { return p.value.Kind != yaml.ScalarNode }) {
-		newline, inner, comma = "", "", ", "
-	}
-	out = append(out, brackets[0])
-	for i, item := range items {
-		if i > 0 {
-			out = append(out, comma...)
-		}
-		out = append(out, inner...)
-		if item.key != nil {
-			out = append(appendJSONScalar(out, scalarNode(item.key.Value)), ": "...)
-		}
-		out = appendJSON(out, item.value, inner)
-	}
-	return append(append(out, newline...), brackets[1])
-}
-
-func appendJSONScalar(out []byte, n *yaml.Node) []byte {
-	switch {
-	case isNull(n):
-		return append(out, "null"...)
-	case slices.Contains([]string{"!!int", "!!float", "!!bool"}, n.Tag) && json.Valid([]byte(n.Value)):
-		return append(out, n.Value...)
-	}
-	buffer := bytes.NewBuffer(out)
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false) // commands are full of > and &
-	_ = encoder.Encode(n.Value)  // a string cannot fail
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
 }

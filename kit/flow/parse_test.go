@@ -167,7 +167,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		"what its aliases stand for":   laughs,
 		"alias holds itself":           "a: &a [*a]",
 		"nested more than 64":          strings.Repeat("[", 100) + strings.Repeat("]", 100),
-		"more than 5000000 values":    strings.Repeat("a,", 10_000_001),
+		"more than 5000000 values":     strings.Repeat("a,", 10_000_001),
 		"larger than 64 MiB":           string(make([]byte, flow.MaxBytes+1)),
 		"more problems follow these 1": job + "edges:\n" + strings.Repeat("- [a, b]\n", 200),
 	} {

@@ -144,40 +144,6 @@ func yamlError(err error) *syntaxError {
 	return &syntaxError{line, "not valid YAML or JSON: " + match[2] + advice[match[2]]}
 }
 
-// readJSON exists because not all JSON is YAML to the library: it refuses surrogate pairs, and some tabs.
-func readJSON(text []byte) (*yaml.Node, *syntaxError) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	open := []*yaml.Node{{Kind: yaml.DocumentNode}}
-	line, counted := 1, int64(0)
-	for {
-		token, err := decoder.Token()
-		if err != nil { // the text is valid, so this is its end
-			return open[0], nil
-		}
-		line += bytes.Count(text[counted:decoder.InputOffset()], []byte("\n"))
-		counted = decoder.InputOffset()
-		var node *yaml.Node
-		switch token {
-		case json.Delim('}'), json.Delim(']'):
-			open = open[:len(open)-1]
-			continue
-		case json.Delim('{'):
-			node = &yaml.Node{Kind: yaml.MappingNode}
-		case json.Delim('['):
-			node = &yaml.Node{Kind: yaml.SequenceNode}
-		default:
-			node = scalarNode(token)
-		}
-		node.Line = line
-		parent := open[len(open)-1]
-		parent.Content = append(parent.Content, node)
-		if node.Kind != yaml.ScalarNode {
-			open = append(open, node)
-		}
-	}
-}
-
 // size is how much a node stands for, with its aliases expanded.
 type size struct{ values, bytes, depth int }
 
