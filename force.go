@@ -1,6 +1,9 @@
 package junban
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // spreadForce marks the selected tasks, and all downstream, as forced.
 func (g *graph) spreadForce(order []int32) {
@@ -42,18 +45,35 @@ func (r *run) oweForced(n *nodes, added batch, found *survey) {
 	for up := len(levels) - 2; up >= 0; up-- {
 		levels = append(levels, levels[up])
 	}
+	spared := map[int32]bool{}
 	for _, level := range levels {
+		level = slices.DeleteFunc(slices.Clone(level), func(i int32) bool { return spared[i] })
 		errs := make([]error, len(level))
 		inParallel(r.ctx, len(level), func(at int) {
 			errs[at] = errGoexit
 			errs[at] = newMaking(r.ctx, n.outputsOf(level[at]), r.NoSync).owe(r.ctx, r.Logger)
 		})
 		for at, err := range errs {
-			if err != nil {
-				found.fail(level[at], err)
+			if err != nil && r.ctx.Err() == nil {
+				spare(n, level[at], err, spared, found)
 			}
 		}
 	}
+}
+
+// spare fails a task that could not be marked, and the forced tasks upstream of
+// it. If those were redone, the next run would skip it though it is out of date.
+func spare(n *nodes, unmarked int32, err error, spared map[int32]bool, found *survey) {
+	upstreamErr := Permanent(fmt.Errorf("it was not redone, since %s, downstream, could not be marked as owed: %w", n.id(unmarked), err))
+	for pending := []int32{unmarked}; len(pending) > 0; pending = pending[1:] {
+		if i := pending[0]; i >= found.first && n.is(i, forced) && !spared[i] {
+			spared[i], pending = true, append(pending, n.edges.Of(i)...)
+			if n.makes(i) {
+				found.fail(i, upstreamErr)
+			}
+		}
+	}
+	found.fail(unmarked, Permanent(err))
 }
 
 // wasOwed reports whether this run has marked a forced task as owed. If its

@@ -115,3 +115,16 @@ func TestAForcedTaskThatAnotherRunHasRedoneSinceIsSkipped(t *testing.T) {
 	require.Equal(t, 1, mustRun(t, junban.Workflow{Force: all}, late).Count(skipped))
 	require.Equal(t, 2, task.runs())
 }
+
+type unclaimable struct{ *flag }
+
+func (unclaimable) Claim(context.Context) (junban.Claim, error) { return nil, errBoom }
+
+func TestNothingIsRedoneUpstreamOfATaskThatCannotBeMarked(t *testing.T) {
+	input, unrelated := finished(flagger("input")), finished(flagger("unrelated"))
+	made := finished(flagger("made", newJob("group", nil, input)))
+	made.making(unclaimable{made.Output().(*flag)})
+	err := runInChild(junban.Workflow{Force: all, Defaults: junban.Policy{Retries: 1}}, made, unrelated)
+	require.ErrorContains(t, err, made.id()+", downstream, could not be marked")
+	require.Equal(t, []int{0, 0, 1}, []int{input.runs(), made.runs(), unrelated.runs()})
+}
