@@ -13,8 +13,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/junban/junban"
 )
 
 // markerFormat is the version of a marker row.
@@ -28,6 +31,16 @@ const createTable = `CREATE TABLE IF NOT EXISTS junban_markers (
 	loaded_at TIMESTAMP WITH TIME ZONE NOT NULL
 )`
 
+// upsertMarker wants the assignments for a row that exists. All writes are
+// upserts: at SERIALIZABLE, PostgreSQL may lock the whole table for the search
+// that an update makes, and loads of different markers would fail each other.
+const upsertMarker = `INSERT INTO junban_markers (name, format, owed, load_id, loaded_at)
+VALUES ($1, $2, $3, $4, CURRENT_TIMESTAMP)
+ON CONFLICT (name) DO UPDATE SET `
+
+// longWait is when a task's log is told that it is waiting for a lock.
+const longWait = 10 * time.Second
+
 // A Database makes markers in one database. It is safe for concurrent use. A
 // task holds it in a field tagged `junban:"-"`.
 type Database struct {
@@ -35,6 +48,7 @@ type Database struct {
 	name     string
 	dialect  *dialect
 	hasTable atomic.Bool
+	claims   sync.Map // marker name to *claim, for the attempts running in this process
 }
 
 // Postgres keeps markers in a PostgreSQL database. The name tells this database
@@ -92,6 +106,9 @@ func (d *Database) exec(ctx context.Context, query string, args ...any) error {
 
 // whileContended calls try until it gets past other sessions, or ctx is done.
 func (d *Database) whileContended(ctx context.Context, try func() error) error {
+	defer time.AfterFunc(longWait, func() {
+		junban.Log(ctx).WarnContext(ctx, "waiting for the database "+d.name+": another load or transaction, perhaps of this task, may hold its lock")
+	}).Stop()
 	for wait := time.Millisecond; ; wait = min(2*wait, 100*time.Millisecond) {
 		err := try()
 		if err == nil || !d.dialect.contended(err) {

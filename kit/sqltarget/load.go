@@ -11,14 +11,16 @@ import (
 	"github.com/junban/junban"
 )
 
-// takeMarker changes one row if the load is due, and none if it is done. As the
-// transaction's first statement it is also the lock: PostgreSQL makes a rival
-// wait for this row, and SQLite has only one writer.
-const takeMarker = `INSERT INTO junban_markers (name, format, owed, load_id, loaded_at)
-VALUES ($1, $2, FALSE, $3, CURRENT_TIMESTAMP)
-ON CONFLICT (name) DO UPDATE
-SET owed = FALSE, load_id = excluded.load_id, loaded_at = excluded.loaded_at
-WHERE junban_markers.owed`
+const (
+	// takeMarker returns a row if the load is due, and none if it is done. As the
+	// transaction's first statement it is also the lock: PostgreSQL makes a rival
+	// wait for this row, and SQLite has only one writer.
+	takeMarker = upsertMarker + `owed = TRUE WHERE junban_markers.owed RETURNING load_id`
+	// payMarker comes last, so that a task which commits halfway leaves the load owed.
+	payMarker = upsertMarker + `owed = FALSE, load_id = excluded.load_id, loaded_at = excluded.loaded_at`
+)
+
+var errForced = errors.New("another run has forced it since this attempt began, perhaps on new inputs; run again")
 
 // Load calls write in a transaction that also stores the marker, and commits if
 // write returns nil. write must use tx for all its statements, and leave the
@@ -54,10 +56,9 @@ func (m Marker) load(ctx context.Context, write func(*sql.Tx) error) error {
 	if err := cmp.Or(write(t.tx), ctx.Err()); err != nil {
 		return err
 	}
-	restore, err := d.dialect.prepareCommit(ctx, t.conn, t.tx)
+	_, err = t.tx.ExecContext(ctx, payMarker, m.name, markerFormat, false, rand.Text())
 	if err == nil {
-		err = t.tx.Commit()
-		restore()
+		err = t.commit(ctx, d.dialect)
 	}
 	if errors.Is(err, sql.ErrTxDone) {
 		return junban.Permanent(fmt.Errorf("the task ended the transaction itself: leave Commit and Rollback to Load: %w", err))
@@ -71,16 +72,19 @@ func (m Marker) take(ctx context.Context) (*transaction, error) {
 	if err != nil {
 		return nil, err
 	}
-	var changed int64
-	result, err := t.tx.ExecContext(ctx, takeMarker, m.name, markerFormat, rand.Text())
+	var debt string
+	err = t.tx.QueryRowContext(ctx, takeMarker, m.name, markerFormat, true, "").Scan(&debt)
+	if c := m.ownClaim(ctx); err == nil && c != nil && debt != "" && debt != c.debt {
+		err = errForced
+	}
 	if err == nil {
-		changed, err = result.RowsAffected()
+		return t, nil
 	}
-	if changed == 0 {
-		t.close()
-		return nil, err
+	t.close()
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
 	}
-	return t, nil
+	return nil, err
 }
 
 type transaction struct {
@@ -101,6 +105,20 @@ func begin(ctx context.Context, db *sql.DB) (*transaction, error) {
 		return nil, err
 	}
 	return &transaction{conn, tx}, nil
+}
+
+func (t *transaction) commit(ctx context.Context, d *dialect) error {
+	restore, err := d.prepareCommit(ctx, t.conn, t.tx)
+	if err != nil {
+		return err
+	}
+	defer restore()
+	if err = t.tx.Commit(); err != nil {
+		// SQLite keeps the transaction open, and not every driver ends it. A later
+		// check on this connection would see the marker.
+		_, _ = t.conn.ExecContext(context.WithoutCancel(ctx), "ROLLBACK")
+	}
+	return err
 }
 
 func (t *transaction) close() {

@@ -14,7 +14,7 @@ import (
 
 const (
 	maxNameBytes  = 1000 // well within what PostgreSQL can index
-	namesPerQuery = 500  // SQLite before 3.32 allows 999 parameters
+	namesPerQuery = 500
 )
 
 // A Marker is a target that exists once its [Marker.Load] has committed.
@@ -31,7 +31,7 @@ var (
 
 // A row is a stored marker.
 type row struct {
-	owed   bool // Force has asked for the load again
+	owed   bool // the load is due, as after Force
 	loadID string
 }
 

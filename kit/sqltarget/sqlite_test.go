@@ -1,10 +1,13 @@
 package sqltarget_test
 
 import (
+	"context"
 	"database/sql"
+	"log/slog"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/junban/junban"
@@ -41,6 +44,20 @@ func TestSQLiteCommitWaitsForReaders(t *testing.T) {
 	var millis int
 	require.NoError(t, d.DB().QueryRow("PRAGMA busy_timeout").Scan(&millis))
 	assert.Zero(t, millis, "the connection's own setting is put back")
+}
+
+func TestLoadInsideALoadIsLogged(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newSQLite("wal")(t).open(t)
+		nested := &junban.Func{Name: "nested", Do: func(ctx context.Context) error {
+			return d.Marker("a").Load(ctx, func(*sql.Tx) error { return d.Marker("b").Load(ctx, nil) })
+		}}
+		var log strings.Builder
+		workflow := junban.Workflow{Defaults: junban.Policy{Timeout: 15 * time.Second}, Logger: slog.New(slog.NewTextHandler(&log, nil))}
+		_, err := workflow.Run(t.Context(), nested)
+		assert.ErrorIs(t, err, context.DeadlineExceeded)
+		assert.Contains(t, log.String(), "waiting for the database test")
+	})
 }
 
 func TestBadMarkersAreRefused(t *testing.T) {

@@ -95,6 +95,12 @@ func (f fixture) exec(query string) {
 	require.NoError(f, err)
 }
 
+func (f fixture) exists(target junban.Target) bool {
+	found, err := target.Exists(f.Context())
+	require.NoError(f, err)
+	return found
+}
+
 func (f fixture) run(w junban.Workflow, tasks ...junban.Task) *junban.Report {
 	report, err := w.Run(f.Context(), tasks...)
 	require.NoError(f, err)
@@ -122,18 +128,22 @@ func testDatabase(t *testing.T, create func(testing.TB) source, unreachable sour
 		})
 	})
 	for name, test := range map[string]func(fixture){
-		"KilledLoadLeavesNoRows":          killedLoadLeavesNoRows,
-		"KilledForceStaysOwed":            killedForceStaysOwed,
-		"RivalsLoadOnce":                  rivalsLoadOnce,
-		"WaitForRivalCanBeCanceled":       waitForRivalCanBeCanceled,
-		"RetryAfterCommitDoesNotReload":   retryAfterCommitDoesNotReload,
-		"StaleLoadIsRedone":               staleLoadIsRedone,
-		"DroppedTableIsMadeAgain":         droppedTableIsMadeAgain,
-		"PlanCreatesNoTable":              planCreatesNoTable,
-		"BulkCheckSpansQueries":           bulkCheckSpansQueries,
-		"NewerMarkerIsAnError":            newerMarkerIsAnError,
-		"EndingTheTransactionIsExplained": endingTheTransactionIsExplained,
-		"OneConnectionIsEnough":           oneConnectionIsEnough,
+		"KilledLoadLeavesNoRows":           killedLoadLeavesNoRows,
+		"KilledForceStaysOwed":             killedForceStaysOwed,
+		"RivalsLoadOnce":                   rivalsLoadOnce,
+		"WaitForRivalCanBeCanceled":        waitForRivalCanBeCanceled,
+		"RetryAfterCommitDoesNotReload":    retryAfterCommitDoesNotReload,
+		"StaleLoadIsRedone":                staleLoadIsRedone,
+		"DroppedTableIsMadeAgain":          droppedTableIsMadeAgain,
+		"PlanCreatesNoTable":               planCreatesNoTable,
+		"BulkCheckSpansQueries":            bulkCheckSpansQueries,
+		"NewerMarkerIsAnError":             newerMarkerIsAnError,
+		"EndingTheTransactionIsExplained":  endingTheTransactionIsExplained,
+		"EarlyCommitIsNotALoad":            earlyCommitIsNotALoad,
+		"OlderAttemptCannotPayForcedDebt":  olderAttemptCannotPayForcedDebt,
+		"ForceSeesAnUncommittedLoad":       forceSeesAnUncommittedLoad,
+		"DifferentLoadsDoNotFailEachOther": differentLoadsDoNotFailEachOther,
+		"OneConnectionIsEnough":            oneConnectionIsEnough,
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := fixture{T: t, source: create(t)}
@@ -264,6 +274,68 @@ func newerMarkerIsAnError(f fixture) {
 func endingTheTransactionIsExplained(f fixture) {
 	err := f.d.Marker("a").Load(f.Context(), (*sql.Tx).Rollback)
 	assert.ErrorContains(f, err, "leave Commit and Rollback to Load")
+}
+
+func earlyCommitIsNotALoad(f fixture) {
+	for name, commit := range map[string]func(*sql.Tx) error{
+		"method":    (*sql.Tx).Commit,
+		"statement": func(tx *sql.Tx) error { _, err := tx.Exec("COMMIT"); return err },
+	} {
+		marker := f.d.Marker(name)
+		require.Error(f, marker.Load(f.Context(), func(tx *sql.Tx) error {
+			require.NoError(f, commit(tx))
+			return errors.New("in the second batch")
+		}))
+		assert.False(f, f.exists(marker), name)
+	}
+}
+
+// failForce leaves the load owed, as a forced run in another process would if it were killed.
+func (f fixture) failForce() {
+	task := load(f.source.open(f), carryOn)
+	task.Do = func(context.Context) error { return errors.New("killed") }
+	_, err := junban.Workflow{Force: force}.Run(f.Context(), task)
+	assert.ErrorContains(f, err, "killed")
+}
+
+func olderAttemptCannotPayForcedDebt(f fixture) {
+	task := load(f.d, carryOn)
+	_, err := junban.Run(f.Context(), &junban.Func{Name: "slow", Target: task.Target, Do: func(ctx context.Context) error {
+		f.failForce()
+		return task.Do(ctx)
+	}})
+	assert.ErrorContains(f, err, "another run has forced it")
+	assert.Zero(f, f.rows())
+	f.run(junban.Workflow{}, task)
+	assert.Equal(f, rowsPerLoad, f.rows())
+}
+
+func forceSeesAnUncommittedLoad(f fixture) {
+	var forcing sync.WaitGroup
+	task := load(f.d, func() error {
+		forcing.Go(f.failForce)
+		time.Sleep(200 * time.Millisecond) // for it to get ahead, if it does not wait
+		return nil
+	})
+	require.NoError(f, task.Do(f.Context()))
+	forcing.Wait()
+	assert.False(f, f.exists(task.Target))
+}
+
+func differentLoadsDoNotFailEachOther(f fixture) {
+	var loads []junban.Task
+	for i := range 40 {
+		marker := f.d.Marker(fmt.Sprint(i))
+		loads = append(loads, &junban.Func{Name: marker.String(), Target: marker, Do: func(ctx context.Context) error {
+			return marker.Load(ctx, func(tx *sql.Tx) error {
+				_, err := tx.ExecContext(ctx, "INSERT INTO sales VALUES ($1)", i)
+				return err
+			})
+		}})
+	}
+	f.run(junban.Workflow{Concurrency: 8}, loads...)
+	f.run(junban.Workflow{Concurrency: 8, Force: force}, loads...)
+	assert.Equal(f, 2*len(loads), f.rows())
 }
 
 func oneConnectionIsEnough(f fixture) {
