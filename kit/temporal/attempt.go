@@ -1,6 +1,7 @@
 package temporal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,11 +17,13 @@ import (
 
 // An attempt is the worker's side of one activity.
 type attempt struct {
-	shift   *shift
-	timeout time.Duration // of heartbeats
-	seat    seat
-	logs    logWindow
-	urgent  chan struct{} // asks for a heartbeat now
+	shift    *shift
+	timeout  time.Duration // of heartbeats
+	token    string        // of the request
+	audience audience
+	seat     seat
+	logs     logWindow
+	urgent   chan struct{} // asks for a heartbeat now
 
 	mu        sync.Mutex
 	questions []question
@@ -29,10 +32,15 @@ type attempt struct {
 // serve is the activity.
 func (s *shift) serve(activityCtx context.Context, req request) (result, error) {
 	res := result{Version: wireVersion, Token: req.Token, Timeout: req.Timeout, Worker: s.name}
-	a := &attempt{shift: s, timeout: activity.GetInfo(activityCtx).HeartbeatTimeout, seat: seat{slots: s.slots}, urgent: make(chan struct{}, 1)}
+	timeout := activity.GetInfo(activityCtx).HeartbeatTimeout
+	a := &attempt{
+		shift: s, timeout: timeout, token: req.Token,
+		audience: audience{lease: timeout}, seat: seat{slots: s.slots}, urgent: make(chan struct{}, 1),
+	}
 	if a.timeout <= 0 {
 		return res, errors.New("the activity has no heartbeat timeout: send tasks with a temporal.Executor")
 	}
+	defer s.mailbox.admit(a)()
 	ctx, stopTask := context.WithCancelCause(activityCtx)
 	defer stopTask(nil)
 	defer context.AfterFunc(s.halted, func() { stopTask(stopShutdown) })()
@@ -44,7 +52,7 @@ func (s *shift) serve(activityCtx context.Context, req request) (result, error) 
 	defer heart.Wait()
 	defer stopBeating()
 
-	outcome, err := a.run(ctx, req)
+	outcome, err := a.runApart(ctx, req)
 	res.Skipped, res.Note, res.Logs = outcome.Skipped, truncate(outcome.Note, maxTextBytes), a.logs.recent(a.logAge())
 	if err == nil {
 		return res, nil
@@ -67,19 +75,24 @@ func (s *shift) serve(activityCtx context.Context, req request) (result, error) 
 	})
 }
 
+// runApart survives a runtime.Goexit, which would pass for a lost worker.
+func (a *attempt) runApart(ctx context.Context, req request) (outcome junban.Outcome, err error) {
+	err = errors.New("the task called runtime.Goexit")
+	var running sync.WaitGroup
+	running.Go(func() { outcome, err = a.run(ctx, req) })
+	running.Wait()
+	return outcome, err
+}
+
 func (a *attempt) run(ctx context.Context, req request) (_ junban.Outcome, err error) {
 	defer func() {
-		if p := recover(); p != nil { // in Output; the executor catches one in Run
+		if p := recover(); p != nil { // in Requires or Output; the executor catches one in Run
 			err = fmt.Errorf("panic on the worker: %v", p)
 		}
 	}()
 	task, err := a.shift.rebuild(req)
 	if err != nil {
 		return junban.Outcome{}, junban.Permanent(err)
-	}
-	id, err := junban.ID(task)
-	if err != nil {
-		return junban.Outcome{}, err
 	}
 	if err := a.seat.take(ctx); err != nil {
 		return junban.Outcome{}, err
@@ -94,7 +107,7 @@ func (a *attempt) run(ctx context.Context, req request) (_ junban.Outcome, err e
 		handlers = append(handlers, a.shift.Logger.Handler())
 	}
 	local := junban.LocalExecutor{Logger: slog.New(slog.NewMultiHandler(handlers...)), Need: a.need}
-	return local.Execute(ctx, junban.Attempt{Task: task, ID: id, Number: req.Number, Redo: req.Redo, Timeout: req.Timeout, NoSync: req.NoSync})
+	return local.Execute(ctx, junban.Attempt{Task: task, Number: req.Number, Redo: req.Redo, Timeout: req.Timeout, NoSync: req.NoSync})
 }
 
 func (s *shift) rebuild(req request) (junban.Task, error) {
@@ -105,12 +118,20 @@ func (s *shift) rebuild(req request) (junban.Task, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot build the task: %w", s.name, err)
 	}
-	// The same task with another handle would write to another place.
-	if here := placesOf(task); here.Digest != req.Outputs.Digest {
-		return nil, fmt.Errorf("the run expects the outputs [%s], but %s would make [%s]: give both the same handles and settings",
-			req.Outputs.Names, s.name, here.Names)
+	// The same task with another handle would read or write another place.
+	var inputs []junban.Target
+	for _, requirement := range task.Requires() {
+		inputs = append(inputs, requirement.Output())
 	}
-	return task, nil
+	return task, cmp.Or(s.agree("outputs", req.Outputs, placesOf(task.Output())), s.agree("inputs", req.Inputs, placesOf(inputs...)))
+}
+
+func (s *shift) agree(what string, there, here places) error {
+	if here.Digest == there.Digest {
+		return nil
+	}
+	return fmt.Errorf("the run expects the %s [%s], but on %s they are [%s]: give both the same handles and settings",
+		what, there.Names, s.name, here.Names)
 }
 
 // beat sends heartbeats until ctx is done. It does not use the SDK's, which are
@@ -131,7 +152,9 @@ func (a *attempt) beat(ctx context.Context, stopTask func(error)) {
 		}
 		sent := time.Now()
 		sending, cancel := context.WithTimeout(ctx, a.timeout/2)
-		err := a.shift.Client.RecordActivityHeartbeat(sending, token, progress{a.logs.recent(a.logAge()), a.openQuestions()})
+		err := a.shift.Client.RecordActivityHeartbeat(sending, token, progress{
+			Host: host{a.token, a.shift.mailbox.queue}, Joined: a.audience.joined(), Logs: a.logs.recent(a.logAge()), Questions: a.openQuestions(),
+		})
 		cancel()
 		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
 			stopTask(stopLost)

@@ -2,7 +2,6 @@ package temporal
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"sync"
@@ -23,10 +22,6 @@ const (
 	requestTimeout = 10 * time.Second
 	// stopWait is how long a canceled run waits for a remote task to return.
 	stopWait = 30 * time.Second
-	// firstLook is late enough that a short task costs no call beyond the bare SDK's.
-	firstLook = 500 * time.Millisecond
-	// earlyLook is for when a Need is likely: after another, or in a type that has called it.
-	earlyLook = 25 * time.Millisecond
 )
 
 var noRetries = &sdk.RetryPolicy{MaximumAttempts: 1}
@@ -36,14 +31,18 @@ type execution struct {
 	executor *Executor
 	queue    string
 	taskType string
+	token    string // of this run's request
+	redo     bool
 	handle   client.ActivityHandle
 	logs     logReplay
 
-	heard     atomic.Bool   // from the server, since poll last looked
-	warned    bool          // of a queue with no worker
-	asked     sync.Map      // the IDs of the questions that have been taken up
-	answered  chan struct{} // signalled after each answer
-	answering sync.WaitGroup
+	heard    atomic.Bool    // from the server, since poll last looked
+	warned   bool           // of a queue with no worker
+	asked    sync.Map       // the IDs of the questions that have been taken up
+	answered chan struct{}  // signalled after each answer
+	host     host           // of the attempt, once it has sent a heartbeat
+	shared   bool           // with another run
+	helpers  sync.WaitGroup // the goroutines that watch starts
 }
 
 // submit starts or joins the task's activity, and returns when it has ended.
@@ -52,7 +51,7 @@ func (e *Executor) submit(ctx context.Context, queue string, a junban.Attempt, r
 	starting, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
 	handle, err := e.Client.ExecuteActivity(starting, client.StartActivityOptions{
-		ID:                       activityID(queue, a.ID, req.Outputs),
+		ID:                       activityID(queue, a.ID, req.Inputs, req.Outputs),
 		TaskQueue:                queue,
 		ActivityIDConflictPolicy: enums.ACTIVITY_ID_CONFLICT_POLICY_USE_EXISTING,
 		ActivityIDReusePolicy:    enums.ACTIVITY_ID_REUSE_POLICY_ALLOW_DUPLICATE,
@@ -67,7 +66,7 @@ func (e *Executor) submit(ctx context.Context, queue string, a junban.Attempt, r
 		return result{}, fmt.Errorf("send the task to Temporal: %w", err)
 	}
 	x := &execution{
-		executor: e, queue: queue, taskType: junban.TypeName(a.Task), handle: handle,
+		executor: e, queue: queue, taskType: junban.TypeName(a.Task), token: req.Token, redo: req.Redo, handle: handle,
 		logs: logReplay{logger: junban.Log(ctx)}, answered: make(chan struct{}, 1),
 	}
 	return x.await(ctx)
@@ -81,7 +80,8 @@ func (x *execution) await(ctx context.Context) (result, error) {
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
 		if gaveUp = x.watch(watching); gaveUp != nil || ctx.Err() != nil {
-			x.cancel(waiting)
+			stopWatching()
+			x.leave(waiting)
 			stopWaiting()
 		}
 	})
@@ -90,7 +90,7 @@ func (x *execution) await(ctx context.Context) (result, error) {
 	stopWaiting()
 	stopWatching()
 	watcher.Wait()
-	x.answering.Wait()
+	x.helpers.Wait()
 
 	if err != nil {
 		res, err = resultOf(err)
@@ -124,6 +124,18 @@ func transient(err error) bool {
 		return true
 	}
 	return false
+}
+
+// leave gives the task up, and cancels it unless another run wants it.
+func (x *execution) leave(ctx context.Context) {
+	if x.shared {
+		x.helpers.Wait()
+		if x.tell(ctx, x.host, false) {
+			x.logs.logger.InfoContext(ctx, "the task goes on, for another run that shares it")
+			return
+		}
+	}
+	x.cancel(ctx)
 }
 
 // cancel asks the worker to stop the task, and gives it time to. The wait ends
@@ -168,86 +180,4 @@ func resultOf(err error) (result, error) {
 		return res, junban.Permanent(fmt.Errorf("someone terminated the task's activity in Temporal: %w", err))
 	}
 	return res, fmt.Errorf("wait for the task in Temporal, where it may still be running: %w", err)
-}
-
-// watch reads the activity's heartbeats until ctx is done, or there is reason
-// to give the task up.
-func (x *execution) watch(ctx context.Context) error {
-	interval := heartbeatInterval(x.executor.heartbeatTimeout())
-	wait := min(firstLook, interval)
-	if _, needy := x.executor.needy.Load(x.taskType); needy {
-		wait = earlyLook
-	}
-	for ; ; wait = min(2*wait, interval) {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-x.answered:
-			wait = earlyLook / 2
-			continue
-		case <-time.After(wait):
-		}
-		state, err := x.handle.Describe(ctx, client.DescribeActivityOptions{IncludeHeartbeatDetails: true})
-		if err != nil {
-			continue // if the fault lasts, the wait for the result reports it
-		}
-		x.heard.Store(true)
-		if state.RunState == enums.PENDING_ACTIVITY_STATE_SCHEDULED {
-			if err := x.checkForWorkers(ctx); err != nil {
-				return err
-			}
-		}
-		if !state.HasHeartbeatDetails() {
-			continue
-		}
-		var p progress
-		if err := state.GetHeartbeatDetails(&p); err != nil {
-			return fmt.Errorf("read the worker's heartbeat: %w", err)
-		}
-		x.logs.replay(ctx, p.Logs)
-		for _, q := range p.Questions {
-			if _, taken := x.asked.LoadOrStore(q.ID, nil); !taken {
-				x.executor.needy.Store(x.taskType, nil)
-				x.answering.Go(func() { x.answer(ctx, q) })
-			}
-		}
-	}
-}
-
-// answer calls Need on the remote task's behalf, and tells it the result.
-func (x *execution) answer(ctx context.Context, q question) {
-	err := x.need(ctx, q)
-	if ctx.Err() != nil {
-		return // our cancellation is no answer for another run that shares the task
-	}
-	if x.executor.call(ctx, q.Mailbox, requestTimeout, answerActivity, answer{q.ID, newFailure(err)}) != nil {
-		x.asked.Delete(q.ID) // the next heartbeat asks again
-		return
-	}
-	select {
-	case x.answered <- struct{}{}:
-	default:
-	}
-}
-
-func (x *execution) need(ctx context.Context, q question) error {
-	tasks := make([]junban.Task, len(q.Tasks))
-	for i, data := range q.Tasks {
-		var err error
-		if tasks[i], err = x.executor.Tasks.Decode(data); err != nil {
-			return junban.Permanent(fmt.Errorf("the coordinator cannot build a needed task: %w", err))
-		}
-	}
-	return junban.Need(ctx, tasks...)
-}
-
-// call runs a small activity that no other run shares.
-func (e *Executor) call(ctx context.Context, queue string, timeout time.Duration, activity string, args ...any) error {
-	handle, err := e.Client.ExecuteActivity(ctx, client.StartActivityOptions{
-		ID: activity + " " + rand.Text(), TaskQueue: queue, ScheduleToCloseTimeout: timeout, RetryPolicy: noRetries,
-	}, activity, args...)
-	if err != nil {
-		return err
-	}
-	return handle.Get(ctx, nil)
 }

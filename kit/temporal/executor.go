@@ -84,7 +84,8 @@ func (e *Executor) Execute(ctx context.Context, a junban.Attempt) (junban.Outcom
 	}
 	log := junban.Log(ctx)
 	req := request{
-		Version: wireVersion, Token: rand.Text(), Task: task, Outputs: placesOf(a.Task),
+		Version: wireVersion, Token: rand.Text(), Task: task,
+		Inputs: placesOf(junban.Inputs(ctx)...), Outputs: placesOf(a.Task.Output()),
 		Number: a.Number, Redo: a.Redo, Timeout: a.Timeout, NoSync: a.NoSync, LogLevel: leastLevel(ctx, log),
 	}
 	for lost := 0; ctx.Err() == nil; {

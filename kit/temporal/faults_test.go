@@ -26,6 +26,15 @@ func (c cluster) waitingCoordinator(does string) *testserver.Process {
 	return coordinator
 }
 
+// sharingCoordinators returns once the worker knows that both want the task.
+func (c cluster) sharingCoordinators() []*testserver.Process {
+	both := []*testserver.Process{c.waitingCoordinator("wait"), c.waitingCoordinator("wait")}
+	for _, coordinator := range both {
+		c.awaitOutput(coordinator, "another run has asked for the same task")
+	}
+	return both
+}
+
 func TestTwoCoordinators(t *testing.T) {
 	server := newCluster(t)
 	server.startRole("worker", "", 4)
@@ -39,7 +48,27 @@ func TestTwoCoordinators(t *testing.T) {
 		assert.Equal(t, 1, c.count("started"))
 	})
 
-	t.Run("OneCancelDoesNotFailTheOther", func(t *testing.T) {
+	for canceled, name := range []string{"First", "Second"} {
+		t.Run("CancelOfThe"+name+"LeavesTheTaskRunning", func(t *testing.T) {
+			c := server.in(t)
+			both := c.sharingCoordinators()
+			require.NoError(t, both[canceled].Signal(os.Interrupt))
+			assert.Error(t, both[canceled].Wait(t))
+			c.openGate()
+			assert.NoError(t, both[1-canceled].Wait(t))
+			assert.Equal(t, 1, c.count("started"))
+		})
+	}
+
+	t.Run("CancelOfBothReachesTheTask", func(t *testing.T) {
+		c := server.in(t)
+		for _, coordinator := range c.sharingCoordinators() {
+			require.NoError(t, coordinator.Signal(os.Interrupt))
+		}
+		c.awaitEvents("canceled", 1)
+	})
+
+	t.Run("CancelBeforeTheRunsHaveMet", func(t *testing.T) {
 		c := server.in(t)
 		first, second := c.waitingCoordinator("wait"), c.waitingCoordinator("wait")
 		require.NoError(t, first.Signal(os.Interrupt))

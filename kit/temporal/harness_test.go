@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -58,6 +59,13 @@ func (j Job) Output() junban.Target {
 	return receipt(filepath.Join(j.Dir, fmt.Sprint(j.Does, j.N)))
 }
 
+func (j Job) Requires() []junban.Task {
+	if j.Does == "read-by-handle" {
+		return []junban.Task{junban.External(receipt(filepath.Join(j.Dir, j.Secret)))}
+	}
+	return nil
+}
+
 func (j Job) Run(ctx context.Context) error {
 	j.note("started")
 	if err := j.do(ctx); err != nil {
@@ -78,6 +86,14 @@ func (j Job) do(ctx context.Context) error {
 		return junban.Permanent(errors.New("hopeless"))
 	case "panic":
 		panic("boom")
+	case "exit-goroutine":
+		runtime.Goexit()
+	case "need-files":
+		return junban.Need(ctx, junban.External(junban.Targets{junban.File(j.Dir, "input"), junban.Dir(j.Dir)}))
+	case "need-own-source": // which is in the coordinator's directory, and not the worker's
+		return junban.Need(ctx, junban.External(junban.File("harness_test.go")))
+	case "need-receipt":
+		return junban.Need(ctx, junban.External(receipt(j.Dir)))
 	case "crash":
 		os.Exit(3)
 	case "log-and-fail":

@@ -5,33 +5,24 @@ import (
 	"sync"
 )
 
-// A mailbox is a task queue that one worker alone listens on. It is how the
-// result of a Need gets back, since nothing can be sent to a running activity.
+// A mailbox is a task queue that one worker alone listens on. It is how
+// coordinators reach an attempt, since nothing can be sent to a running activity.
 type mailbox struct {
-	queue   string
-	listen  func() (stop func(), err error)
-	waiting sync.Map // question ID to chan answer
-
-	mu   sync.Mutex
-	stop func()
+	queue    string
+	attempts sync.Map // token to *attempt
+	waiting  sync.Map // question ID to chan answer
 }
 
-// open starts listening at the first Need, to spare the server an idle poll.
-func (m *mailbox) open() (err error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.stop == nil {
-		m.stop, err = m.listen()
-	}
-	return err
+// admit lets runs speak of a, until forget is called.
+func (m *mailbox) admit(a *attempt) (forget func()) {
+	m.attempts.Store(a.token, a)
+	return func() { m.attempts.CompareAndDelete(a.token, a) }
 }
 
-func (m *mailbox) close() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.stop != nil {
-		m.stop()
-	}
+// noteInterest reports whether any run wants the attempt.
+func (m *mailbox) noteInterest(_ context.Context, i interest) (bool, error) {
+	a, running := m.attempts.Load(i.Attempt)
+	return running && a.(*attempt).audience.note(i), nil
 }
 
 // expect returns where the question's answer will come, until forget is called.

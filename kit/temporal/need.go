@@ -3,7 +3,6 @@ package temporal
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -20,10 +19,7 @@ func (a *attempt) need(ctx context.Context, tasks ...junban.Task) error {
 	if len(batches) == 0 {
 		return nil
 	}
-	if err := a.shift.mailbox.open(); err != nil {
-		return err
-	}
-	return a.seat.lendWhile(ctx, func() error {
+	err = a.seat.lendWhile(ctx, func() error {
 		var failures []error
 		for _, batch := range batches {
 			failures = append(failures, a.ask(ctx, batch))
@@ -33,28 +29,44 @@ func (a *attempt) need(ctx context.Context, tasks ...junban.Task) error {
 		}
 		return errors.Join(failures...)
 	})
+	for _, task := range tasks {
+		if err == nil && isExternal(task) {
+			err = task.Run(ctx) // the coordinator has seen it, but perhaps on a disk of its own
+		}
+	}
+	return err
 }
 
 // batch encodes the tasks in groups that each fit in a heartbeat.
-func (s *shift) batch(tasks []junban.Task) ([][]json.RawMessage, error) {
-	var batches [][]json.RawMessage
+func (s *shift) batch(tasks []junban.Task) ([][]neededTask, error) {
+	var batches [][]neededTask
 	room := 0
 	for _, task := range tasks {
-		data, err := encodeTask(s.Tasks, task)
+		encoded, err := s.encodeNeeded(task)
 		if err != nil {
 			return nil, err
 		}
-		if len(data) > room {
-			batches, room = append(batches, nil), maxQuestionBytes
+		for _, needed := range encoded {
+			if needed.size() > room {
+				batches, room = append(batches, nil), maxQuestionBytes
+			}
+			batches[len(batches)-1] = append(batches[len(batches)-1], needed)
+			room -= needed.size()
 		}
-		batches[len(batches)-1] = append(batches[len(batches)-1], data)
-		room -= len(data)
 	}
 	return batches, nil
 }
 
-func (a *attempt) ask(ctx context.Context, tasks []json.RawMessage) error {
-	q := question{ID: rand.Text(), Mailbox: a.shift.mailbox.queue, Tasks: tasks}
+func (s *shift) encodeNeeded(task junban.Task) ([]neededTask, error) {
+	if isExternal(task) {
+		return encodeExternal(task)
+	}
+	data, err := encodeTask(s.Tasks, task)
+	return []neededTask{{Task: data}}, err
+}
+
+func (a *attempt) ask(ctx context.Context, tasks []neededTask) error {
+	q := question{ID: rand.Text(), Tasks: tasks}
 	reply, forget := a.shift.mailbox.expect(q.ID)
 	defer forget()
 
@@ -86,7 +98,7 @@ func (a *attempt) openQuestions() []question {
 	size := 0
 	for i, q := range a.questions {
 		for _, task := range q.Tasks {
-			size += len(task)
+			size += task.size()
 		}
 		if i > 0 && size > maxQuestionBytes {
 			return slices.Clone(a.questions[:i])

@@ -33,7 +33,7 @@ type presence struct {
 func (x *execution) checkForWorkers(ctx context.Context) error {
 	known, _ := x.executor.queues.LoadOrStore(x.queue, new(presence))
 	absence := known.(*presence).absence(func() error {
-		return x.executor.call(ctx, pingQueue(x.queue), pingTimeout, pingActivity)
+		return x.executor.call(ctx, pingQueue(x.queue), pingTimeout, nil, pingActivity)
 	})
 	if absence == 0 {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -41,6 +42,9 @@ func TestRemote(t *testing.T) {
 		"NeedFailure":               needReturnsFailure,
 		"NeedCycle":                 needReturnsCycle,
 		"NeedMoreThanOnePayload":    needMoreThanOnePayload,
+		"NeedExternal":              needTakesLocalExternals,
+		"OtherInputsAreRefused":     otherInputsAreRefused,
+		"Goexit":                    goexitFailsTheTaskAlone,
 		"Route":                     routesToQueues,
 		"OutputOnlyTheWorkerCanSee": outputOnlyTheWorkerCanSee,
 		"NoWorker":                  noWorkerIsReported,
@@ -67,6 +71,34 @@ func otherHandleIsRefused(c cluster) {
 	_, err := c.run(plain, job)
 	assert.ErrorContains(c, err, "give both the same handles")
 	assert.Zero(c, c.count("started"))
+}
+
+func otherInputsAreRefused(c cluster) {
+	job := c.job("read-by-handle")
+	job.Secret = "another-shard"
+	require.NoError(c, os.WriteFile(filepath.Join(c.dir, job.Secret), nil, 0o666))
+	_, err := c.run(plain, job)
+	assert.ErrorContains(c, err, "the run expects the inputs")
+	assert.Zero(c, c.count("started"))
+}
+
+func goexitFailsTheTaskAlone(c cluster) {
+	_, err := c.run(plain, c.job("exit-goroutine"))
+	assert.ErrorContains(c, err, "Goexit")
+	assert.Equal(c, 1, c.count("started"))
+}
+
+func needTakesLocalExternals(c cluster) {
+	_, err := c.run(plain, c.job("need-own-source"))
+	assert.ErrorIs(c, err, junban.ErrMissingInput)
+	_, err = c.run(plain, c.job("need-receipt"))
+	assert.ErrorContains(c, err, "list it in Requires")
+	_, err = c.run(plain, c.job("need-files"))
+	assert.ErrorIs(c, err, junban.ErrMissingInput)
+
+	require.NoError(c, os.WriteFile(filepath.Join(c.dir, "input"), nil, 0o666))
+	_, err = c.run(plain, c.job("need-files"))
+	assert.NoError(c, err)
 }
 
 func workerChecksTargetAgain(c cluster) {

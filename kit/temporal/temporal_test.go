@@ -154,8 +154,8 @@ func TestActivityIDsFitAndDiffer(t *testing.T) {
 	long := strings.Repeat("順", 1000)
 	ids := map[string]bool{}
 	for _, id := range []string{
-		activityID("q", long+"a"+long, places{}), activityID("q", long+"b"+long, places{}),
-		activityID("r", long+"a"+long, places{}), activityID("q", long+"a"+long, places{Digest: "d"}),
+		activityID("q", long+"a"+long, places{}, places{}), activityID("q", long+"b"+long, places{}, places{}),
+		activityID("r", long+"a"+long, places{}, places{}), activityID("q", long+"a"+long, places{}, places{Digest: "d"}),
 	} {
 		assert.True(t, len(id) < 255 && utf8.ValidString(id), id)
 		ids[id] = true
@@ -222,5 +222,15 @@ func TestNeedLendsItsSeatAndWaitsToGetItBack(t *testing.T) {
 		}))
 		assert.Equal(t, time.Minute, time.Since(start))
 		assert.Equal(t, -1, slots.fetches)
+	})
+}
+
+func TestRunThatFallsSilentLeavesTheAudience(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := audience{lease: time.Minute}
+		a.note(interest{Run: "killed", Wants: true})
+		assert.True(t, a.note(interest{Run: "canceled"}))
+		time.Sleep(2 * time.Minute)
+		assert.False(t, a.note(interest{Run: "canceled"}))
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,9 +20,10 @@ const wireVersion = 1
 
 // The types of activity.
 const (
-	taskActivity   = "junban.Task"   // one attempt at a task
-	answerActivity = "junban.Answer" // the result of a Need, sent to one worker's mailbox
-	pingActivity   = "junban.Ping"   // answered by any worker of a queue, however busy
+	taskActivity     = "junban.Task"     // one attempt at a task
+	answerActivity   = "junban.Answer"   // the result of a Need, sent to one worker's mailbox
+	interestActivity = "junban.Interest" // whether a run still wants an attempt, sent likewise
+	pingActivity     = "junban.Ping"     // answered by any worker of a queue, however busy
 )
 
 // Temporal refuses a payload over 2 MiB and an ID over 1,000 bytes.
@@ -38,6 +40,7 @@ type request struct {
 	Version int             `json:"version"`
 	Token   string          `json:"token"` // tells a coordinator its own request from one that it joined
 	Task    json.RawMessage `json:"task"`
+	Inputs  places          `json:"inputs"`
 	Outputs places          `json:"outputs"`
 	Number  int             `json:"number"`
 	Redo    bool            `json:"redo,omitzero"`
@@ -47,32 +50,62 @@ type request struct {
 	LogLevel *slog.Level `json:"logLevel,omitzero"`
 }
 
-// places sums up the names of a task's outputs.
+// places sums up the names of a task's inputs or outputs.
 type places struct {
 	Digest string `json:"digest"`
 	Names  string `json:"names"` // for people; it may be cut short
 }
 
-func placesOf(t junban.Task) places {
+func placesOf(targets ...junban.Target) places {
 	var names []string
-	for _, output := range junban.Outputs(t.Output()) {
-		names = append(names, output.String())
+	for _, target := range junban.Outputs(junban.Targets(targets)) {
+		names = append(names, target.String())
 	}
+	slices.Sort(names) // Requires and Output may range over a map
 	return places{digest(names...), truncate(strings.Join(names, ", "), maxLabelBytes)}
 }
 
 // A progress is a heartbeat. Temporal keeps only the latest, so each repeats
 // whatever a coordinator may not have seen yet.
 type progress struct {
+	Host      host       `json:"host"`
+	Joined    bool       `json:"joined,omitzero"` // another run shares the attempt
 	Logs      logTail    `json:"logs,omitzero"`
 	Questions []question `json:"questions,omitzero"`
 }
 
+// A host says how to reach a running attempt.
+type host struct {
+	Token   string `json:"token"`   // of the request that started it
+	Mailbox string `json:"mailbox"` // a task queue
+}
+
+// An interest says whether a run wants an attempt. Both are named by their tokens.
+type interest struct {
+	Attempt string `json:"attempt"`
+	Run     string `json:"run"`
+	Wants   bool   `json:"wants"`
+}
+
 // A question is a call of Need that is waiting for its answer.
 type question struct {
-	ID      string            `json:"id"`
-	Mailbox string            `json:"mailbox"` // a task queue
-	Tasks   []json.RawMessage `json:"tasks"`
+	ID    string       `json:"id"`
+	Tasks []neededTask `json:"tasks"`
+}
+
+// A neededTask is a task of a registered type, or else an External.
+type neededTask struct {
+	Task     json.RawMessage `json:"task,omitzero"`
+	External localPath       `json:"external,omitzero"`
+}
+
+func (t neededTask) size() int {
+	return len(t.Task) + 2*len(t.External.Path) + len(`{"external":{"path":""}},`)
+}
+
+type localPath struct {
+	Path  []byte `json:"path"` // it need not be UTF-8
+	IsDir bool   `json:"isDir,omitzero"`
 }
 
 type answer struct {
@@ -106,8 +139,8 @@ func (s stop) Error() string { return string(s) }
 
 // activityID is the same for all coordinators that want the same work done,
 // which is what makes them share it.
-func activityID(queue, taskID string, outputs places) string {
-	return truncate(taskID, maxLabelBytes) + " " + digest(queue, taskID, outputs.Digest)
+func activityID(queue, taskID string, inputs, outputs places) string {
+	return truncate(taskID, maxLabelBytes) + " " + digest(queue, taskID, inputs.Digest, outputs.Digest)
 }
 
 func pingQueue(queue string) string { return queue + ".junban-ping" }

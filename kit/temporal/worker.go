@@ -66,13 +66,14 @@ func (w Worker) Run(ctx context.Context) error {
 	defer fail(nil)
 	s := &shift{Worker: w, name: fmt.Sprintf("worker %d@%s", os.Getpid(), host), slots: newSlots(w.Concurrency), halted: halted, fail: fail}
 	s.mailbox.queue = "junban-mailbox." + rand.Text()
-	s.mailbox.listen = func() (func(), error) {
-		return s.listen(s.mailbox.queue, answerActivity, s.mailbox.deliver, worker.Options{MaxConcurrentActivityTaskPollers: 1})
-	}
-	defer s.mailbox.close()
 
-	stopPings, err := s.listen(pingQueue(w.Queue), pingActivity, func(context.Context) error { return nil },
-		worker.Options{MaxConcurrentActivityTaskPollers: 1})
+	onePoller := worker.Options{MaxConcurrentActivityTaskPollers: 1}
+	stopMail, err := s.listen(s.mailbox.queue, activities{answerActivity: s.mailbox.deliver, interestActivity: s.mailbox.noteInterest}, onePoller)
+	if err != nil {
+		return err
+	}
+	defer stopMail()
+	stopPings, err := s.listen(pingQueue(w.Queue), activities{pingActivity: func(context.Context) error { return nil }}, onePoller)
 	if err != nil {
 		return err
 	}
@@ -106,16 +107,21 @@ func (s *shift) listenForTasks() (stop func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.listen(s.Queue, taskActivity, s.serve, worker.Options{Tuner: tuner})
+	return s.listen(s.Queue, activities{taskActivity: s.serve}, worker.Options{Tuner: tuner})
 }
 
-// listen serves one type of activity on one queue. stop waits for those in progress.
-func (s *shift) listen(queue, name string, serve any, options worker.Options) (stop func(), err error) {
+// activities holds functions by the type of activity that they serve.
+type activities map[string]any
+
+// listen serves one queue. stop waits for those in progress.
+func (s *shift) listen(queue string, served activities, options worker.Options) (stop func(), err error) {
 	options.DisableWorkflowWorker = true
 	options.WorkerStopTimeout = noTimeLimit
 	options.OnFatalError = s.fail
 	listener := worker.New(s.Client, queue, options)
-	listener.RegisterActivityWithOptions(serve, activity.RegisterOptions{Name: name})
+	for name, serve := range served {
+		listener.RegisterActivityWithOptions(serve, activity.RegisterOptions{Name: name})
+	}
 	if err := listener.Start(); err != nil {
 		return nil, fmt.Errorf("temporal: listen on the task queue %q: %w", queue, err)
 	}

@@ -22,7 +22,7 @@ func TestOneMachineThenThreeWorkers(t *testing.T) {
 	t.Setenv("GOMAXPROCS", "1") // so that no one worker can take all the tasks
 	for range 3 {
 		worker := start(t, append(flags, "-worker")...)
-		testserver.Await(t, "a worker", func() bool { return strings.Count(worker.Output(), "Started Worker") == 2 })
+		testserver.Await(t, "a worker", func() bool { return strings.Count(worker.Output(), "Started Worker") == 3 })
 	}
 	remote := output(t, flags...)
 	assert.Contains(t, remote, answer)
