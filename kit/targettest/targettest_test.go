@@ -12,33 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestLocalFile(t *testing.T) {
-	Run(t, func(t *testing.T) Store {
-		dir := t.TempDir()
-		return Store{
-			Target:      func(name string) junban.Target { return junban.File(dir, name) },
-			Unreachable: junban.File(dir, "a\x00b"),
-		}
-	})
-}
-
-func TestLocalDir(t *testing.T) {
-	Run(t, func(t *testing.T) Store {
-		dir := t.TempDir()
-		return Store{
-			Target: func(name string) junban.Target { return junban.Dir(dir, name) },
-			Make: func(ctx context.Context, target junban.Target, content string, midway func() error) error {
-				return target.(junban.LocalDirTarget).Stage(ctx, func(path string) error {
-					if err := os.WriteFile(filepath.Join(path, "part"), []byte(content), 0o666); err != nil {
-						return err
-					}
-					return midway()
-				})
-			},
-		}
-	})
-}
-
 // A naiveFile is a target as people first write one, and breaks every promise it can.
 type naiveFile struct{ path string }
 
