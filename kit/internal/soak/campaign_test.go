@@ -93,7 +93,7 @@ func (c *campaign) try(dir string, number uint64) {
 	p.Dir, p.Slow, p.NoClaims, p.Fingerprints, p.NoSync = dir, true, c.noClaims, number%3 == 2, random.IntN(2) == 0
 	tr := trial{project: p, random: random}
 	for played := range episodesPerGraph {
-		e := tr.nextEpisode(played == 0)
+		e := tr.nextEpisode(played)
 		err := e.play()
 		c.mu.Lock()
 		c.kills, c.amongRivals, c.recoveries = c.kills+e.kills, c.amongRivals+e.amongRivals, c.recoveries+1

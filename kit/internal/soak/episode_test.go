@@ -33,11 +33,18 @@ type episode struct {
 
 func (t *trial) pick(nodes []int) int { return nodes[t.random.IntN(len(nodes))] }
 
-func (t *trial) nextEpisode(first bool) *episode {
+func (t *trial) nextEpisode(played int) *episode {
 	e := &episode{trial: t, name: "a first run", edit: func() {}}
 	forcible := t.where(func(i int) bool { return t.isForcible(i) && len(t.places(i)) > 0 })
+	feeding := slices.DeleteFunc(slices.Clone(forcible), t.isRoot)
 	switch choice := t.random.IntN(5); {
-	case first:
+	case played == 0:
+	case played == episodesPerGraph-1 && t.Fingerprints && len(feeding) > 0:
+		// Outputs with no record are adopted, but not those behind a rebuilt input, even after a kill. This comes
+		// last, since an adopted task's record lacks what it asked of Need.
+		rebuilt := t.pick(feeding)
+		t.Nodes[rebuilt].Salt++
+		e.name, e.lose = "a run with no records", append(t.places(rebuilt), place{"fingerprints", true})
 	case choice < 2 && len(forcible) > 0:
 		e.name, e.force, e.afresh = "a forced run", []int{t.pick(forcible)}, t.random.IntN(2) == 0
 	case choice < 4 && (t.Fingerprints || t.Flow):

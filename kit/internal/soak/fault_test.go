@@ -4,6 +4,7 @@ package soak
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"math/rand/v2"
@@ -44,13 +45,16 @@ func (f fault) impose() (err error) {
 	return err
 }
 
-// everyWriter is a graph with a node for each writer.
+// everyWriter is a graph with a node for each writer, all downstream of the first.
 func everyWriter(isFlow bool) project {
 	p := randomProject(rand.New(rand.NewPCG(1, 1)), int(writers), isFlow)
 	p.Width, p.Workers = 3000, 3
 	for i := range p.Nodes {
 		n := &p.Nodes[i]
 		n.Writer, n.Undeclared, n.Requires, n.Needs = writer(i), false, append(n.Requires, n.Needs...), nil
+		if i > 0 && len(n.Requires) == 0 {
+			n.Requires = []int{0}
+		}
 	}
 	return p
 }
@@ -83,13 +87,11 @@ func (p setting) in(t *testing.T, dir string) *victim {
 	v := &victim{T: t, order: order{project: p.project}}
 	if p.rebuild {
 		require.NoError(t, v.runHere())
-		for i := range v.Nodes {
-			if v.Fingerprints {
-				v.Nodes[i].Version++
-			} else {
-				v.Nodes[i].Salt++
-				v.Force = append(v.Force, i)
-			}
+		if v.Fingerprints {
+			v.Nodes[0].Version++
+		} else {
+			v.Nodes[0].Salt++
+			v.Force = []int{0}
 		}
 	}
 	require.NoError(t, v.save())
@@ -124,11 +126,19 @@ func (v *victim) suffer(f fault) error {
 	return end.err
 }
 
-// recovers gives the same order again, with no fault.
+// recovers runs again with no fault and no Force. A forced run that failed may have had no effect, and is then
+// repeated, but it must not have had a part of one.
 func (v *victim) recovers() {
-	require.NoError(v, v.runHere())
-	after, err := v.outputs()
-	require.NoError(v, err)
+	outputsAfter := func(o order) tree {
+		require.NoError(v, o.runHere())
+		files, err := v.outputs()
+		require.NoError(v, err)
+		return files
+	}
+	after := outputsAfter(order{project: v.project})
+	if len(v.Force) > 0 && maps.Equal(after, v.before) {
+		after = outputsAfter(v.order)
+	}
 	require.NoError(v, after.compare(v.clean))
 	require.NoError(v, v.checkHistory())
 }
@@ -200,18 +210,16 @@ func (v *victim) freeze(name string) (restore func()) {
 func TestALowLimitOnOpenFiles(t *testing.T) {
 	t.Parallel()
 	for _, limit := range []syscall.Rlimit{{Cur: 32, Max: 32}, {Cur: 64, Max: 64}} {
-		for _, kind := range []project{{}, {Fingerprints: true}, {Flow: true}} {
-			for _, rebuild := range []bool{false, true} {
-				p := kind
-				for i := range 72 {
-					p.Nodes = append(p.Nodes, node{Writer: writer(i % int(writers))})
+		for _, p := range []project{{}, {Fingerprints: true}, {Flow: true}} {
+			t.Run(fmt.Sprint(p.kind(), "/", limit.Cur), func(t *testing.T) {
+				p.Nodes, p.Workers = []node{{}}, 70
+				for i := range p.Workers {
+					p.Nodes = append(p.Nodes, node{Writer: writer(i % int(writers)), Requires: []int{0}})
 				}
+				v := setting{p, true}.in(t, t.TempDir())
 
 				// More workers than the limit can serve may fail, but must say why.
-				p.Workers = len(p.Nodes)
-				v := setting{p, rebuild}.in(t, t.TempDir())
 				v.Slow = true
-				require.NoError(t, v.save())
 				if err := v.suffer(fault{OpenFiles: &limit}); err != nil {
 					assert.Regexp(t, "(?i)too many open files", err.Error())
 				}
@@ -219,10 +227,19 @@ func TestALowLimitOnOpenFiles(t *testing.T) {
 				// The engine's own checks and flushes must fit beside a worker, however many outputs there are.
 				v.Workers, v.Slow = 1, false
 				require.NoError(t, v.save())
-				require.NoError(t, v.suffer(fault{OpenFiles: &limit}), "%s under a limit of %d", p.kind(), limit.Cur)
-				v.Force = nil
+				require.NoError(t, v.suffer(fault{OpenFiles: &limit}))
 				v.recovers()
-			}
+			})
 		}
+	}
+}
+
+func TestATaskWithMoreOutputsThanOpenFiles(t *testing.T) {
+	t.Parallel()
+	for _, rebuild := range []bool{false, true} {
+		p := project{Nodes: []node{{}, {Requires: []int{0}, Extra: 40}}}
+		v := setting{p, rebuild}.in(t, t.TempDir())
+		assert.ErrorContains(t, v.suffer(fault{OpenFiles: &syscall.Rlimit{Cur: 32, Max: 32}}), "too many open files")
+		v.recovers()
 	}
 }

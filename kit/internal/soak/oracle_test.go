@@ -47,22 +47,23 @@ func (t tree) of(output place) tree {
 
 var errWrongBytes = errors.New("wrong bytes")
 
-// compare returns each way in which t differs from what a clean run makes.
-func (t tree) compare(clean tree) (err error) {
+// compare returns the first few ways in which t differs from what a clean run makes.
+func (t tree) compare(clean tree) error {
+	var differences []error
 	all := maps.Clone(clean)
 	maps.Copy(all, t)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		got, present := t[name]
 		switch want, wanted := clean[name]; {
 		case !present:
-			err = errors.Join(err, fmt.Errorf("missing: out%s", name))
+			differences = append(differences, fmt.Errorf("missing: out%s", name))
 		case !wanted:
-			err = errors.Join(err, fmt.Errorf("debris: out%s, of %d bytes", name, len(got)))
+			differences = append(differences, fmt.Errorf("debris: out%s, of %d bytes", name, len(got)))
 		case got != want:
-			err = errors.Join(err, fmt.Errorf("%w in out%s: %.80q, not %.80q", errWrongBytes, name, strings.Fields(got), strings.Fields(want)))
+			differences = append(differences, fmt.Errorf("%w in out%s: %.80q, not %.80q", errWrongBytes, name, strings.Fields(got), strings.Fields(want)))
 		}
 	}
-	return err
+	return errors.Join(differences[:min(len(differences), 8)]...)
 }
 
 // cleanRun runs the project undisturbed in an empty directory.

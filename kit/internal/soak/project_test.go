@@ -33,6 +33,7 @@ type node struct {
 	Writer     writer
 	Requires   []int
 	Needs      []int
+	Extra      int  // further files that a plainFile node makes
 	Undeclared bool // in a flow: its job declares no outputs, so only the journal says that it finished
 
 	// Each of these changes what the node makes.
@@ -98,7 +99,11 @@ func (p project) places(i int) []place {
 	case severalOutputs:
 		return []place{{name, false}, {name + ".d", true}, {fmt.Sprint("out/more/", i), false}}
 	}
-	return []place{{name, false}}
+	files := []place{{name, false}}
+	for extra := range p.Nodes[i].Extra {
+		files = append(files, place{fmt.Sprint(name, ".", extra), false})
+	}
+	return files
 }
 
 // inputs lists the files and directories that node i reads.
