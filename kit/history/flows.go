@@ -62,6 +62,16 @@ func (s *Store) RecordMissed(ctx context.Context, file, name string, scheduled t
 	return s.write(ctx, func(tx *sql.Tx, revision int64) error { return insertRun(tx, revision, &row) })
 }
 
+// makeUp notes run on the record of the missed time that it stands for, if there is one.
+func makeUp(tx *sql.Tx, revision int64, run *Run) error {
+	if run.Scheduled.IsZero() || run.Trigger == Schedule {
+		return nil
+	}
+	_, err := tx.Exec(`UPDATE runs SET continued = ?, revision = ? WHERE status = 'missed' AND flow = ? AND scheduled = ?`,
+		run.ID, revision, run.Flow, micros(run.Scheduled))
+	return err
+}
+
 func describeJob(task junban.Task, t *Task) {
 	node, ok := flow.NodeOf(task)
 	if !ok {

@@ -33,6 +33,7 @@ on_failure: echo sorry
 	tasks := tasksByName(t, s, first.ID)
 	assert.Equal(t, &flow.Position{X: 1.5, Y: 2}, tasks["ジョブ１"].Position)
 	assert.Equal(t, []any{"publish", "sh", junban.Blocked}, []any{tasks["publish/up"].Job, tasks["publish/up"].Type, tasks["publish/up"].State})
+	assert.Equal(t, "gate failed upstream", tasks["publish/up"].Reason)
 	assert.Equal(t, "flow", tasks["publish"].Type)
 	assert.Equal(t, []string{"one"}, logOf(t, s, first.ID, LogFilter{Task: new(tasks["ジョブ１"].Index)}))
 	assert.Equal(t, []string{"sorry"}, logOf(t, s, first.ID, LogFilter{Task: new(NoTask)}))
@@ -51,6 +52,18 @@ on_failure: echo sorry
 	second, err = s.Get(t.Context(), second.ID)
 	require.NoError(t, err)
 	assert.Equal(t, []any{second.FlowRun, int64(0), false}, []any{third.FlowRun, third.Resumes, second.CanRerun})
+}
+
+func TestAMissedTimeKnowsTheRunThatMadeItUp(t *testing.T) {
+	s := open(t, t.TempDir())
+	at := time.Date(2027, 1, 2, 3, 0, 0, 0, time.UTC)
+	require.NoError(t, s.RecordMissed(t.Context(), "f.yaml", "f", at, "down"))
+	require.NoError(t, s.RecordMissed(t.Context(), "f.yaml", "f", at.Add(time.Hour), "down"))
+	require.NoError(t, s.RecordMissed(t.Context(), "g.yaml", "g", at, "down"))
+	run := runFlow(t, s, `{name: f, jobs: [{name: a, sh: "true"}]}`, flow.RunOptions{Scheduled: at}, Launch{Trigger: Console, Scheduled: at})
+	missed, err := s.Runs(t.Context(), Filter{Status: Missed})
+	require.NoError(t, err)
+	assert.Equal(t, []int64{0, 0, run.ID}, []int64{missed[0].MadeUpBy, missed[1].MadeUpBy, missed[2].MadeUpBy})
 }
 
 func TestAHistoryThatIsDeletedInUseSaysSo(t *testing.T) {

@@ -27,9 +27,11 @@ type Line struct {
 type LogFilter struct {
 	Task          *int
 	After, Before int64 // lines with an N between these
-	Limit         int
-	Tail          bool // past the Limit, keep the last lines instead of the first
+	Limit         int   // with one, long lines may be fewer: a page ends once it holds 1 MiB
+	Tail          bool  // past the Limit, keep the last lines instead of the first
 }
+
+const maxPageBytes = 1 << 20
 
 // A chunk is consecutive lines that differ only in their text.
 type chunk struct {
@@ -76,7 +78,7 @@ func selectLines(tx *sql.Tx, id int64, f LogFilter) (lines []Line, more bool, er
 	defer rows.Close()
 
 	lines = []Line{}
-	for rows.Next() {
+	for size := 0; rows.Next(); {
 		var first int64
 		var line Line
 		var joined string
@@ -89,10 +91,10 @@ func selectLines(tx *sql.Tx, id int64, f LogFilter) (lines []Line, more bool, er
 			if line.N <= f.After || f.Before > 0 && line.N >= f.Before {
 				continue
 			}
-			if f.Limit > 0 && len(lines) == f.Limit {
+			if f.Limit > 0 && (len(lines) == f.Limit || size >= maxPageBytes) {
 				return lines, true, nil
 			}
-			lines = append(lines, line)
+			lines, size = append(lines, line), size+len(text)
 		}
 	}
 	return lines, false, rows.Err()

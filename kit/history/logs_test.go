@@ -109,3 +109,17 @@ func FuzzLogText(f *testing.F) {
 		assert.Equal(t, text, latest(t, s).Name)
 	})
 }
+
+func TestAPageOfLongLinesIsShort(t *testing.T) {
+	s := open(t, t.TempDir())
+	_, err := s.Run(t.Context(), "blob", junban.Workflow{}, step("blob", func(ctx context.Context) error {
+		junban.Log(ctx).Info(strings.Repeat("x", 3*maxPageBytes))
+		return nil
+	}))
+	require.NoError(t, err)
+	lines, more, err := s.Log(t.Context(), 1, LogFilter{Limit: 1000, Tail: true})
+	require.NoError(t, err)
+	assert.True(t, more)
+	assert.Len(t, lines, maxPageBytes/maxLineBytes)
+	assert.Len(t, logOf(t, s, 1, LogFilter{}), 3*maxPageBytes/maxLineBytes)
+}

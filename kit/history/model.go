@@ -1,9 +1,11 @@
 package history
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/junban/junban"
@@ -15,11 +17,12 @@ type model struct {
 	describe func(junban.Task, *Task) // fills in what the engine does not know; may be nil
 	past     *durations
 
-	numbers  map[string]int // a task's Index by ID. A log line may come before its task's event, so both assign them
-	byEvent  []*entry       // by Event.Index
-	entries  []*entry       // requirements first
+	numbers  map[string]int    // a task's Index by ID. A log line may come before its task's event, so both assign them
+	names    map[string]string // by ID, where describe gives another
+	byEvent  []*entry          // by Event.Index
+	entries  []*entry          // requirements first
 	groups   map[string]*group
-	tally    tally
+	tally    tally // of the tasks as they were last taken, so that counts agree with rows; so is a group's
 	dirty    []*entry
 	attempts []taskAttempt
 }
@@ -29,6 +32,8 @@ type entry struct {
 	group    *group
 	attempt  Attempt // the latest
 	expected time.Duration
+	counted  junban.State // in the tallies, if taken
+	taken    bool
 	dirty    bool
 }
 
@@ -41,7 +46,7 @@ type group struct {
 }
 
 func newModel(past *durations, describe func(junban.Task, *Task)) model {
-	return model{past: past, describe: describe, numbers: map[string]int{}, groups: map[string]*group{}}
+	return model{past: past, describe: describe, numbers: map[string]int{}, names: map[string]string{}, groups: map[string]*group{}}
 }
 
 func (m *model) number(id string) int {
@@ -70,14 +75,13 @@ func (m *model) add(e *junban.Event) *entry {
 	t := &entry{Task: Task{Index: m.number(e.ID), Name: e.ID, Type: e.Type}}
 	if m.describe != nil {
 		m.describe(e.Task, &t.Task)
+		m.names[e.ID] = t.Name
 	}
 	t.expected = m.past.expect(t.Name, t.Type)
 	if t.group = m.groups[t.Type]; t.group == nil {
 		t.group = &group{requires: map[string]bool{}}
 		m.groups[t.Type] = t.group
 	}
-	t.group.tally[t.State]++
-	m.tally[t.State]++
 	if missing := e.Index + 1 - len(m.byEvent); missing > 0 {
 		m.byEvent = append(m.byEvent, make([]*entry, missing)...)
 	}
@@ -100,13 +104,11 @@ func (m *model) require(t *entry, indexes []int) {
 
 func (m *model) change(t *entry, e *junban.Event) {
 	g := t.group
-	m.tally[t.State]--
-	g.tally[t.State]--
-	m.tally[e.State]++
-	g.tally[e.State]++
 	t.State, t.Reason, t.Error, t.Attempts, t.Start, t.End = e.State, e.Reason, "", e.Attempts, e.Start, e.End
-	if e.State != junban.Blocked { // its Reason names the task that has the error
+	if e.State != junban.Blocked {
 		t.Error = errorText(e.Err)
+	} else if cause, ok := errors.AsType[*junban.TaskError](e.Err); ok { // its Reason names the task that has the error
+		t.Reason = strings.Replace(t.Reason, cause.ID, cmp.Or(m.names[cause.ID], cause.ID), 1)
 	}
 	if !t.Start.IsZero() && (g.start.IsZero() || t.Start.Before(g.start)) {
 		g.start = t.Start
@@ -149,18 +151,29 @@ func (m *model) touch(t *entry) {
 	}
 }
 
-// takeTasks returns tasks to write. It leaves some only in a run that is too large to be listed in a Graph, so a Graph's
-// tasks always agree with its counts.
+// takeTasks returns tasks to write. If it leaves some, those that it gives are already too many for a Graph to list,
+// so no Graph has a task without its requirements.
 func (m *model) takeTasks() []Task {
 	// In the order of their rows, or every batch of a backlog would rewrite every page.
 	slices.SortFunc(m.dirty, func(a, b *entry) int { return a.Index - b.Index })
-	tasks := make([]Task, min(len(m.dirty), MaxGraphTasks))
+	tasks := make([]Task, min(len(m.dirty), MaxGraphTasks+1))
 	for i, t := range m.dirty[:len(tasks)] {
 		t.Requires = distinct(t.Requires)
 		tasks[i], t.dirty = t.Task, false
+		m.count(t)
 	}
 	m.dirty = m.dirty[len(tasks):]
 	return tasks
+}
+
+func (m *model) count(t *entry) {
+	for _, tally := range []*tally{&m.tally, &t.group.tally} {
+		if t.taken {
+			tally[t.counted]--
+		}
+		tally[t.State]++
+	}
+	t.counted, t.taken, t.group.dirty = t.State, true, true
 }
 
 // distinct sorts a copy, because an earlier batch may still hold the slice.

@@ -76,6 +76,9 @@ func (s *Store) begin(ctx context.Context, run Run, describe func(junban.Task, *
 		if err := insertRun(tx, revision, &run); err != nil {
 			return err
 		}
+		if err := makeUp(tx, revision, &run); err != nil {
+			return err
+		}
 		r.release, err = s.holdAlive(run.ID)
 		return err
 	})

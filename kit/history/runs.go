@@ -67,8 +67,9 @@ type Run struct {
 	Scheduled time.Time         `json:"scheduled,omitzero"`
 	ETA       time.Time         `json:"eta,omitzero"` // while it runs: when it should end, if past runs tell
 	Error     string            `json:"error,omitempty"`
-	Resumes   int64             `json:"resumes,omitempty"` // the run that it continues
-	From      string            `json:"from,omitempty"`    // the job that it was rerun from
+	Resumes   int64             `json:"resumes,omitempty"`  // the run that it continues
+	MadeUpBy  int64             `json:"madeUpBy,omitempty"` // if it was missed: the latest run that stood for its time
+	From      string            `json:"from,omitempty"`     // the job that it was rerun from
 	Params    map[string]string `json:"params,omitempty"`
 	Tasks     int               `json:"tasks"`
 	Counts    Counts            `json:"counts"`
@@ -153,10 +154,10 @@ func selectRuns(tx *sql.Tx, clauses string, args ...any) ([]Run, error) {
 	runs, err := collect(tx, func(r *Run) []any {
 		return []any{&r.ID, &r.Revision, &r.Name, &r.Flow, &r.FlowRun, &r.Status, &r.Trigger,
 			timeColumn{&r.Start}, timeColumn{&r.End}, timeColumn{&r.Scheduled}, timeColumn{&r.ETA},
-			&r.Error, &r.Resumes, &r.From, jsonColumn{&r.Params}, jsonColumn{&r.Counts}, &r.Canceling, &r.CanRerun}
+			&r.Error, &r.Resumes, &r.From, jsonColumn{&r.Params}, jsonColumn{&r.Counts}, &r.Canceling, &r.CanRerun, &r.MadeUpBy}
 	}, `SELECT id, revision, name, flow, flow_run, status, cause, started, ended, scheduled, eta,
 		error, resumes, from_job, params, counts, canceling AND status = 'running',
-		flow_run != '' AND status != 'running' AND NOT continued FROM runs`+clauses, args...)
+		flow_run != '' AND status != 'running' AND NOT continued, iif(status = 'missed', continued, 0) FROM runs`+clauses, args...)
 	for i := range runs {
 		r := &runs[i]
 		r.Tasks, r.CanResume = r.Counts.total(), r.CanRerun && r.Status != Succeeded

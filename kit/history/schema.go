@@ -36,10 +36,11 @@ CREATE TABLE runs (
 	params    TEXT NOT NULL, -- JSON
 	counts    TEXT NOT NULL, -- JSON: tasks by state
 	canceling INTEGER NOT NULL DEFAULT 0,
-	continued INTEGER NOT NULL DEFAULT 0
+	continued INTEGER NOT NULL DEFAULT 0 -- 1 once it is resumed; if it was missed, the run that made it up
 );
 CREATE INDEX runs_by_flow ON runs (flow);
 CREATE INDEX runs_by_flow_run ON runs (flow, flow_run);
+CREATE INDEX runs_by_flow_status ON runs (flow, status);
 CREATE INDEX runs_by_status ON runs (status);
 CREATE INDEX runs_by_revision ON runs (revision);
 

@@ -131,9 +131,6 @@ func TestADatabaseCutShortIsRefusedOrRebuilt(t *testing.T) {
 	require.NoError(t, err)
 
 	for size := len(whole) - 1; size > 0; size-- {
-		if offset := size % pageSize; offset > 1 && offset < pageSize-1 && size > 128 && size%97 != 0 {
-			continue
-		}
 		require.NoError(t, os.Truncate(file, int64(size)))
 		_, err := Open(dir)
 		require.ErrorIs(t, err, ErrDamaged, "at %d bytes", size)
