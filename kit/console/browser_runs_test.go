@@ -144,6 +144,6 @@ func TestBrowserMakesUpAMissedTime(t *testing.T) {
 	b.seeStatus(2, "succeeded")
 	assert.Equal(t, "2026-03-10\n", s.read("ran"))
 	b.click("nav a", "Schedules")
-	b.see("td a", "Succeeded #2")
+	b.see("td a", "Made up by #2")
 	assert.Zero(t, b.count("button", "Run it now"))
 }

@@ -4,9 +4,11 @@ package console_test
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -145,6 +147,9 @@ func TestBrowserImportsDrawflow(t *testing.T) {
 	s, b := browserServe(t, nil)
 
 	b.click("button", "Import")
+	s.write("shift-jis.txt", "[[\"\x93\x8c\x8b\x9e\", \"b\"]]")
+	b.do(chromedp.SetUploadFiles(chromedp.CSS("[type=file]"), []string{filepath.Join(s.dir, "shift-jis.txt")}))
+	b.see("dialog", "not UTF-8")
 	b.do(chromedp.SetUploadFiles(chromedp.CSS("[type=file]"), []string{path}))
 	b.see("dialog", "Found 1 job.")
 	b.do(chromedp.SendKeys(chromedp.CSS("[name=module]"), "S"))
@@ -155,4 +160,39 @@ func TestBrowserImportsDrawflow(t *testing.T) {
 	imported := s.document("sales.yaml")
 	assert.Contains(t, imported.Edges, [2]string{"load", "send"})
 	assert.Equal(t, &spot{400, 90}, imported.Jobs[1].Position)
+}
+
+func TestBrowserLeavesNoWayInWithAnotherLocalServer(t *testing.T) {
+	s, b := browserServe(t, map[string]string{"chain.yaml": browserChain})
+	b.see("td a", "chain")
+	assert.Equal(t, "#/flows", browserEval[string](b, `() => location.search + location.hash`))
+
+	var cookies atomic.Value
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		cookies.Store(r.Header.Get("Cookie"))
+		_, _ = w.Write([]byte("<p>another program"))
+	}))
+	defer other.Close()
+	b.do(chromedp.Navigate(other.URL))
+	require.Contains(t, cookies.Load(), "junban-")
+	assert.Zero(t, browserEval[int](b, `() => localStorage.length`))
+	base, _, _ := strings.Cut(s.url, "?")
+	for method, path := range map[string]string{http.MethodGet: "api/flows", http.MethodPost: "api/flows/chain.yaml/runs"} {
+		r, err := http.NewRequestWithContext(t.Context(), method, base+path, nil)
+		require.NoError(t, err)
+		r.Header.Set("Cookie", cookies.Load().(string))
+		response, err := http.DefaultClient.Do(r)
+		require.NoError(t, err)
+		require.NoError(t, response.Body.Close())
+		assert.Equal(t, http.StatusUnauthorized, response.StatusCode, path)
+	}
+
+	b.do(chromedp.Navigate(base))
+	b.click("button", "Run chain")
+	b.seeStatus(1, "succeeded")
+	b.click("a", "Download")
+	b.until("the log's download", func() bool {
+		_, err := os.Stat(filepath.Join(b.downloads, "run-1.log"))
+		return err == nil
+	})
 }

@@ -24,11 +24,13 @@ type listing struct {
 	Schedule string        `json:"schedule,omitempty"`
 	Timezone string        `json:"timezone,omitempty"`
 
-	isFlow  bool
-	cron    *flow.Schedule // nil if it has none, or none that can be read
-	sources []string
-	stamp   string    // of sources
-	expires time.Time // zero if stamp can be trusted
+	isFlow      bool
+	target      string         // the file that it is, once links are followed
+	cron        *flow.Schedule // nil if it has none, or none that can be read
+	unscheduled bool           // it is known to have none
+	sources     []string
+	stamp       string    // of sources
+	expires     time.Time // zero if stamp can be trusted
 }
 
 // files returns the files that are named as flows are, in order.
@@ -86,7 +88,25 @@ func (l *library) list() ([]*listing, error) {
 		}
 	}
 	l.catalog = catalog
+	scheduleEachFileOnce(flows)
 	return flows, nil
+}
+
+// scheduleEachFileOnce takes the schedule from a link to a flow that is listed already, or it would start twice.
+func scheduleEachFileOnce(flows []*listing) {
+	owners := map[string]*listing{}
+	for _, l := range flows {
+		if owners[l.target] == nil || l.File == l.target {
+			owners[l.target] = l
+		}
+	}
+	for i, l := range flows {
+		if owners[l.target] != l {
+			alias := *l
+			alias.Schedule, alias.cron, alias.unscheduled = "", nil, true
+			flows[i] = &alias
+		}
+	}
 }
 
 func (e *listing) stale() bool {
@@ -97,6 +117,8 @@ func (e *listing) stale() bool {
 func (l *library) describe(file string) *listing {
 	const clockGrain = 2 * time.Second // of the coarsest file system
 	e := &listing{File: file, Name: file, sources: []string{l.path(file)}}
+	target, _ := l.resolve(file) // open reports a link that leads nowhere
+	e.target = cmp.Or(target, file)
 	began := time.Now()
 	switch d, err := l.open(file); {
 	case err == nil:
@@ -119,6 +141,7 @@ func (e *listing) fill(d *document) {
 	}
 	e.Name, e.Jobs, e.Schedule, e.Timezone = cmp.Or(d.parsed.Name, e.File), len(d.parsed.Jobs), d.parsed.Schedule, d.parsed.Timezone
 	e.cron, _ = d.parsed.Cron() // Problems has the fault
+	e.unscheduled = d.Flow != nil && d.Flow.Schedule == ""
 	if d.graph != nil {
 		e.sources = d.graph.Files
 	} else if slices.ContainsFunc(d.parsed.Jobs, func(j flow.Job) bool { return j.Flow != "" }) {

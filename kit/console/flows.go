@@ -67,6 +67,9 @@ func (c content) text(file string, previous []byte) ([]byte, error) {
 	if c.Source != nil {
 		return []byte(*c.Source), nil
 	}
+	if len(c.Flow.Jobs) > maxDocumentJobs {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "too_large", "the flow has more than %d jobs; edit its source, or split it", maxDocumentJobs)
+	}
 	text, err := c.Flow.Marshal(file, previous)
 	if err != nil {
 		return nil, problemsOf(file, err)

@@ -35,7 +35,7 @@ type storedMarks struct {
 func (ms marks) follow(l *listing, now time.Time) {
 	m, known := ms[l.File]
 	switch {
-	case l.cron == nil && len(l.Problems) == 0:
+	case l.unscheduled:
 		delete(ms, l.File)
 	case l.cron != nil && (!known || m.Schedule != l.Schedule || m.Timezone != l.Timezone):
 		ms[l.File] = mark{l.Schedule, l.Timezone, now.UTC()}

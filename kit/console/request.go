@@ -1,6 +1,7 @@
 package console
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
@@ -9,11 +10,17 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 )
 
 const (
 	maxDocumentBody = 32 << 20 // holds a flow of 100,000 jobs
 	maxCommandBody  = 1 << 20
+
+	// Decoded, a few bytes of JSON can take kilobytes, so a body's size alone does not bound its cost.
+	maxDocumentJobs = 100_000
+	maxBodyObjects  = 4 * maxDocumentJobs
+	maxBodyValues   = 20 * maxDocumentJobs
 )
 
 // readJSON decodes a body of at most limit bytes. An empty one leaves v as it is.
@@ -22,22 +29,58 @@ func readJSON(w http.ResponseWriter, r *http.Request, limit int64, v any) error 
 	if r.ContentLength > limit {
 		return tooLarge
 	}
-	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, limit))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return tooLarge
+	}
+	if objects, values := countJSON(body); objects > maxBodyObjects || values > maxBodyValues {
+		return refuse(http.StatusRequestEntityTooLarge, "too_large", "the body holds more than %d objects or %d values", maxBodyObjects, maxBodyValues)
+	}
+	if err == nil {
+		err = decodeJSON(body, v)
+	}
+	if err != nil {
+		return badRequest("the body is not what this request takes: %v", err)
+	}
+	return nil
+}
+
+func countJSON(body []byte) (objects, values int) {
+	for i, quoted := 0, false; i < len(body); i++ {
+		switch b := body[i]; {
+		case b == '"':
+			quoted = !quoted
+		case b == '\\':
+			i++
+		case quoted:
+		case b == '{':
+			objects++
+		case b == '[', b == ',':
+			values++
+		}
+	}
+	return objects, values
+}
+
+var byteOrderMark = []byte("\uFEFF")
+
+func decodeJSON(body []byte, v any) error {
+	if !utf8.Valid(body) { // the decoder would replace what it cannot read
+		return errors.New("it is not UTF-8")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(body, byteOrderMark)))
 	decoder.DisallowUnknownFields()
 	decoder.UseNumber() // a float64 would round a long integer in a job's fields
 	err := decoder.Decode(v)
 	if err == nil {
 		if _, err = decoder.Token(); err == nil {
-			err = errors.New("more follows the first value")
+			return errors.New("more follows the first value")
 		}
 	}
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return tooLarge
-	}
-	return badRequest("the body is not what this request takes: %v", err)
+	return err
 }
 
 // A query reads a URL's parameters, and keeps the last fault in err.

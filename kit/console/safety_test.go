@@ -169,3 +169,15 @@ func TestALargeAnswerIsCompressedForThoseWhoAsk(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, f.call("GET /api/flows/n.yaml", nil, "Accept-Encoding", "gzip;q=0").Body.Bytes(), body)
 }
+
+func TestABodyOfTooManyPartsIsRefused(t *testing.T) {
+	f := setUp(t)
+	for _, jobs := range []string{
+		strings.Repeat("{},", maxDocumentJobs), strings.Repeat("{},", maxBodyObjects),
+		`{"with": {"a": [` + strings.Repeat("0,", maxBodyValues) + "0]}},",
+	} {
+		f.call("POST /api/check", `{"flow": {"jobs": [`+jobs+`{}]}}`).refused(413, "too_large")
+	}
+	inText := object{"source": `# "` + strings.Repeat("{", maxBodyObjects+1)}
+	assert.Equal(t, http.StatusOK, f.call("POST /api/check", inText).Code)
+}

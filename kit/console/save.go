@@ -3,12 +3,15 @@ package console
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
 
 	"github.com/gofrs/flock"
+
+	"github.com/junban/junban/kit/flow"
 )
 
 // save writes d over the given revision of its file, or as a new file if revision is empty.
@@ -125,4 +128,33 @@ func replaceFile(root *os.Root, name string, data []byte, check func() error) er
 		_ = dir.Close()
 	}
 	return nil
+}
+
+// permit refuses what may not be saved even as a draft, since a program with more rights might one day run it.
+func (l *library) permit(d *document) error {
+	if !isFlow([]byte(d.Source)) {
+		return append(d.Problems, flow.Problem{File: d.File, Message: "this is not a flow: it has no jobs key"})
+	}
+	if d.graph != nil || d.parsed == nil {
+		return nil
+	}
+	usesShell := d.parsed.OnSuccess != "" || d.parsed.OnFailure != ""
+	for _, job := range d.parsed.Jobs {
+		usesShell = usesShell || job.Sh != ""
+		if job.Flow != "" && l.leaves(job.Flow) {
+			return flow.Problems{{File: d.File, Job: job.Name, Message: fmt.Sprintf("cannot include %q: it is not a path within the flows' directory", job.Flow)}}
+		}
+	}
+	if usesShell && !l.loader.AllowShell {
+		return d.Problems
+	}
+	return nil
+}
+
+func (l *library) leaves(include string) bool {
+	if !filepath.IsLocal(include) {
+		return true
+	}
+	_, err := l.root.Stat(include)
+	return err != nil && !errors.Is(err, fs.ErrNotExist)
 }

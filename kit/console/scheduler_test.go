@@ -170,3 +170,12 @@ func TestMarksCutShortAreRebuiltAndNewerOnesRefused(t *testing.T) {
 	_, err := New(f.config)
 	assert.ErrorContains(t, err, "upgrade")
 }
+
+func TestADraftWhoseScheduleWasRemovedMissesNothing(t *testing.T) {
+	f := setUp(t)
+	f.write("s.yaml", scheduled("@hourly", ""))
+	f.passAt(at(t, "2027-01-02 00:30:00Z"))
+	f.write("s.yaml", `{name: s, jobs: [{name: a}]}`)
+	f.passAt(at(t, "2027-01-02 01:00:00Z"))
+	assert.Empty(t, f.outcomes(""))
+}

@@ -3,19 +3,14 @@ package console
 import (
 	"cmp"
 	"context"
-	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -80,61 +75,3 @@ func Serve(ctx context.Context, config Config, addr string, ready func(url strin
 	_ = server.Shutdown(grace) // it would wait long for a connection that a browser opened ahead of need
 	return errors.Join(err, server.Close())
 }
-
-// A gate lets through the requests that have the token, or the cookie that it was swapped for.
-type gate struct {
-	next   http.Handler
-	token  string
-	cookie http.Cookie
-	hosts  []string
-}
-
-func newGate(next http.Handler, token string, port int, hosts []string) *gate {
-	session := hmac.New(sha256.New, []byte(token))
-	session.Write([]byte("junban console session"))
-	// Cookies do not tell ports apart, so the name does: two consoles can be open at once.
-	cookie := http.Cookie{Name: "junban-" + strconv.Itoa(port), Value: hex.EncodeToString(session.Sum(nil)),
-		Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode}
-	return &gate{next, token, cookie, hosts}
-}
-
-func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	protect(w.Header())
-	isPage := r.Method == http.MethodGet && r.URL.Path == "/"
-	switch {
-	case !g.knowsHost(r):
-		refuse(http.StatusForbidden, "forbidden", "this server does not answer to the name %q", r.Host).send(w, r)
-	case isPage && sameSecret(r.URL.Query().Get("token"), g.token):
-		http.SetCookie(w, &g.cookie)
-		redirect(w, "./")
-	case g.admits(r):
-		g.next.ServeHTTP(w, r)
-	default:
-		w.Header().Set("WWW-Authenticate", `Bearer realm="junban"`)
-		if isPage {
-			send(w, r, http.StatusUnauthorized, plainText, []byte("Open the URL that the server printed when it started, with its token.\n"+
-				"サーバーが起動時に表示した、トークン付きの URL を開いてください。\n"))
-			return
-		}
-		refuse(http.StatusUnauthorized, "unauthorized", "send the token that the server printed, as Authorization: Bearer TOKEN").send(w, r)
-	}
-}
-
-// knowsHost keeps out a site that points its own name at this machine. Any port will do, for the sake of tunnels.
-func (g *gate) knowsHost(r *http.Request) bool {
-	host := (&url.URL{Host: r.Host}).Hostname()
-	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	if ip := net.ParseIP(host); ip.IsLoopback() || ip != nil && local != nil && ip.Equal(local.IP) {
-		return true
-	}
-	return slices.ContainsFunc(g.hosts, func(known string) bool { return strings.EqualFold((&url.URL{Host: known}).Hostname(), host) })
-}
-
-func (g *gate) admits(r *http.Request) bool {
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		return sameSecret(strings.TrimSpace(token), g.token)
-	}
-	return slices.ContainsFunc(r.CookiesNamed(g.cookie.Name), func(c *http.Cookie) bool { return sameSecret(c.Value, g.cookie.Value) })
-}
-
-func sameSecret(a, b string) bool { return hmac.Equal([]byte(a), []byte(b)) }

@@ -123,3 +123,40 @@ func TestServeSaysWhyItCannotStart(t *testing.T) {
 	assert.ErrorContains(t, Serve(t.Context(), Config{Dir: t.TempDir()}, strings.TrimPrefix(base, "http://"), ready), "bind")
 	assert.ErrorContains(t, Serve(t.Context(), Config{Dir: t.TempDir(), Token: "short"}, "", ready), "at least 16")
 }
+
+func TestACookieAloneChangesNothingAndABrowsersReadsNothing(t *testing.T) {
+	base, token, _ := serve(t, Config{Dir: t.TempDir()})
+	client := &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	ask := func(method, path, header, value string) (status int, cookie, key string) {
+		r, err := http.NewRequestWithContext(t.Context(), method, base+path, strings.NewReader(`{"source": "jobs: []"}`))
+		require.NoError(t, err)
+		r.Header.Set(header, value)
+		response, err := client.Do(r)
+		require.NoError(t, err)
+		require.NoError(t, response.Body.Close())
+		cookie, _, _ = strings.Cut(response.Header.Get("Set-Cookie"), ";")
+		_, key, _ = strings.Cut(response.Header.Get("Location"), "#key=")
+		return response.StatusCode, cookie, key
+	}
+	_, reader, noKey := ask("GET", "/?token="+token, "Accept", "*/*")
+	_, browser, key := ask("GET", "/?token="+token, "Sec-Fetch-Dest", "document")
+	_, remoteBrowser, _ := ask("GET", "/?token="+token, "Upgrade-Insecure-Requests", "1")
+	assert.Empty(t, noKey)
+	assert.Equal(t, browser, remoteBrowser)
+	_, cookieValue, _ := strings.Cut(browser, "=")
+
+	for _, c := range []struct {
+		cookie, method, path string
+		want                 int
+	}{
+		{reader, "GET", "/", 200}, {reader, "GET", "/api/flows", 200}, {reader, "PUT", "/api/flows/a.yaml", 401},
+		{browser, "GET", "/", 200}, {browser, "GET", "/favicon.svg", 200},
+		{browser, "GET", "/api/flows", 401}, {browser, "GET", "/%61pi/flows", 401}, {browser, "GET", "/api/events", 401},
+		{browser, "PUT", "/api/flows/a.yaml", 401}, {browser, "PUT", "/api/flows/a.yaml?key=" + cookieValue, 401},
+		{"", "GET", "/api/flows?key=" + key, 401},
+		{browser, "GET", "/api/flows?key=" + key, 200}, {browser, "PUT", "/api/flows/a.yaml?key=" + key, 201},
+	} {
+		status, newCookie, newKey := ask(c.method, c.path, "Cookie", c.cookie)
+		assert.Equal(t, []any{c.want, "", ""}, []any{status, newCookie, newKey}, c)
+	}
+}

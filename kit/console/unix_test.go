@@ -60,3 +60,13 @@ func TestACommandsOutputComesWhileItRuns(t *testing.T) {
 	w.until(w.ended)
 	assert.Equal(t, []any{[]string{"$(id) 世界 2027-01-02"}, history.Canceled}, []any{w.lines, w.run.Status})
 }
+
+func TestALinkToAFlowDoesNotStartItAgain(t *testing.T) {
+	f := setUp(t)
+	f.write("s.yaml", scheduled("@hourly", ""))
+	require.NoError(t, os.Symlink("s.yaml", filepath.Join(f.dir, "current.yaml")))
+	f.passAt(at(t, "2027-01-02 00:30:00Z"))
+	f.passAt(at(t, "2027-01-02 01:00:00Z"))
+	assert.Equal(t, []string{"01 succeeded"}, f.outcomes("15"))
+	assert.Contains(t, f.text(marksFile), "s.yaml")
+}

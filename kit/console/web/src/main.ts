@@ -4,12 +4,15 @@ import './styles/elements.css'
 import './styles/patterns.css'
 import { createApp } from 'vue'
 import { createRouter, createWebHashHistory } from 'vue-router'
+import { takeKey } from './api/key'
 import ConsoleApp from './ConsoleApp.vue'
 import FlowPage from './editor/FlowPage.vue'
 import FlowsPage from './flows/FlowsPage.vue'
 import SchedulesPage from './flows/SchedulesPage.vue'
 import RunPage from './runs/RunPage.vue'
 import RunsPage from './runs/RunsPage.vue'
+
+takeKey()
 
 const router = createRouter({
   history: createWebHashHistory(),

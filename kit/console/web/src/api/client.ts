@@ -1,4 +1,5 @@
 import { parseExactly } from './json'
+import { key } from './key'
 import type * as T from './types'
 
 export type Query = Record<string, string | number | undefined>
@@ -15,8 +16,8 @@ export const failedWith = (error: unknown, code: string): error is ApiError =>
 
 /** A relative address, so that the page works under any prefix. */
 export function url(path: string, query: Query = {}): string {
-  const given = Object.entries(query).flatMap(([key, value]) =>
-    value === undefined || value === '' ? [] : [[key, String(value)]],
+  const given = Object.entries({ ...query, key: key() }).flatMap(([name, value]) =>
+    value === undefined || value === '' ? [] : [[name, String(value)]],
   )
   return given.length > 0 ? `api/${path}?${new URLSearchParams(given).toString()}` : `api/${path}`
 }

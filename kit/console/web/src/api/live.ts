@@ -49,7 +49,12 @@ export function follow(next: Follower | undefined): void {
   on('runs', remember)
   on('run', next?.onRun)
   on('log', next?.onLog)
-  opened.onopen = () => (disconnected.value = false)
+  opened.onopen = () => {
+    disconnected.value = false
+    // Runs may have been pruned meanwhile, or the history begun again.
+    recentRuns.clear()
+    runChanges.value++
+  }
   opened.onerror = () => {
     disconnected.value = true
     // The browser reconnects by itself after a broken connection, but not after an error status.

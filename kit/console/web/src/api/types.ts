@@ -120,6 +120,7 @@ export interface Run extends Span {
   eta?: string
   error?: string
   resumes?: number
+  madeUpBy?: number
   from?: string
   params?: Params
   tasks: number

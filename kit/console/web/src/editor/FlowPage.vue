@@ -122,7 +122,7 @@ useWindowEvent('beforeunload', (event) => {
     <header>
       <div class="row wrap">
         <h1 class="clip">{{ title }}</h1>
-        <code class="muted clip optional">{{ file }}</code>
+        <code v-if="title !== file" class="muted clip optional">{{ file }}</code>
         <span v-if="problems.length && (flow.jobs.length || !loaded.flow)" class="badge tone-warn">
           <TriangleAlert />
           {{ t.problems(problems.length) }}

@@ -37,7 +37,7 @@ export function useFlowFile(name: string) {
   const { error, refresh } = useResource(async () => {
     const before = file.value
     const loaded = await api.flow(name).catch((thrown: unknown) => {
-      if (file.value && failedWith(thrown, 'not_found')) conflict.value = true
+      if (file.value && (failedWith(thrown, 'not_found') || failedWith(thrown, 'invalid'))) conflict.value = true
       throw thrown
     })
     if (saving || file.value !== before) return

@@ -11,6 +11,7 @@ import NameDialog from './NameDialog.vue'
 
 const source = ref('')
 const suggestion = ref('')
+const undecodable = ref(false)
 const modules = ref<string[]>([])
 const module = ref<string>()
 
@@ -40,7 +41,13 @@ const found = computed(() => (error.value ? undefined : preview.value?.flow))
 async function read({ target }: Event) {
   const file = (target as HTMLInputElement).files?.[0]
   if (!file) return
-  source.value = await file.text()
+  try {
+    source.value = new TextDecoder('utf-8', { fatal: true }).decode(await file.arrayBuffer())
+    undecodable.value = false
+  } catch {
+    source.value = ''
+    undecodable.value = true
+  }
   suggestion.value = stemOf(file.name)
 }
 
@@ -65,7 +72,8 @@ const create = async (file: string, name: string) => api.save(file, { flow: (awa
           <option v-for="name in modules" :key="name">{{ name }}</option>
         </select>
       </FormField>
-      <NoticeBar v-if="error" tone="bad">{{ describe(error) }}</NoticeBar>
+      <NoticeBar v-if="undecodable && !source" tone="bad">{{ t.notUtf8 }}</NoticeBar>
+      <NoticeBar v-else-if="error" tone="bad">{{ describe(error) }}</NoticeBar>
       <NoticeBar v-else-if="found" tone="good">{{ t.importFound(found.jobs.length) }}</NoticeBar>
     </template>
   </NameDialog>

@@ -1,11 +1,12 @@
 <script setup lang="ts">
-// Starts a flow for a scheduled time that it missed.
+// Starts a flow for a scheduled time that it missed, unless that has been done.
 import { Play } from '@lucide/vue'
+import { RouterLink } from 'vue-router'
 import { api } from '../api/client'
 import { info } from '../api/info'
 import type { Run } from '../api/types'
 import { t } from '../i18n'
-import { useOpenRun } from '../links'
+import { runLink, useOpenRun } from '../links'
 import { attempt } from '../ui/toasts'
 
 const props = defineProps<{ missed: Run }>()
@@ -14,7 +15,8 @@ const start = (file: string) => attempt(() => openRun(api.start(file, { schedule
 </script>
 
 <template>
-  <button v-if="info.can.run && missed.flow" @click="start(missed.flow)">
+  <RouterLink v-if="missed.madeUpBy" :to="runLink(missed.madeUpBy)">{{ t.madeUpBy(missed.madeUpBy) }}</RouterLink>
+  <button v-else-if="info.can.run && missed.flow" @click="start(missed.flow)">
     <Play />
     {{ t.makeUp }}
   </button>

@@ -25,7 +25,9 @@ const typedFile = ref('')
 const suggestedFile = computed(() => fileFor(name.value, extension))
 watch(
   () => props.suggestion,
-  (suggested) => (name.value ||= suggested ?? ''),
+  (suggested, before) => {
+    if (name.value === '' || name.value === before) name.value = suggested ?? ''
+  },
 )
 
 async function perform() {

@@ -9,7 +9,6 @@ import type { Run } from '../api/types'
 import { useResource } from '../api/useResource'
 import { t } from '../i18n'
 import { flowLink, runLink } from '../links'
-import StateBadge from '../runs/StateBadge.vue'
 import EmptyState from '../ui/EmptyState.vue'
 import LoadFailure from '../ui/LoadFailure.vue'
 import NoticeBar from '../ui/NoticeBar.vue'
@@ -21,7 +20,7 @@ import RunStrip from './RunStrip.vue'
 
 useTitle(() => t.schedules)
 const { data, error, refresh } = useResource(
-  () => Promise.all([api.flows(), api.runs({ status: 'missed', limit: 20 }), api.runs({ limit: 200 })]),
+  () => Promise.all([api.flows(), api.runs({ status: 'missed', limit: 20 })]),
   [flowChanges, runChanges],
   500,
 )
@@ -32,10 +31,6 @@ const scheduled = computed(() =>
 )
 const missed = computed(() => data.value?.[1])
 const zoneOf = (run: Run) => data.value?.[0].find((flow) => flow.file === run.flow)?.timezone ?? 'UTC'
-const madeUpBy = (miss: Run) =>
-  data.value?.[2].runs.find(
-    (run) => run.status !== 'missed' && run.flow === miss.flow && timeOf(run.scheduled) === timeOf(miss.scheduled),
-  )
 </script>
 
 <template>
@@ -104,17 +99,14 @@ const madeUpBy = (miss: Run) =>
             </tr>
           </thead>
           <tbody>
-            <tr v-for="{ run, later } in missed.runs.map((run) => ({ run, later: madeUpBy(run) }))" :key="run.id">
+            <tr v-for="run in missed.runs" :key="run.id">
               <td>
                 <RouterLink :to="runLink(run.id)" class="title-link">{{ run.name }}</RouterLink>
               </td>
               <td>{{ zoned(run.scheduled ?? run.start, zoneOf(run)) }}</td>
               <td class="muted optional">{{ t.missedBecause(run.error ?? '') }}</td>
               <td class="action">
-                <RouterLink v-if="later" :to="runLink(later.id)">
-                  <StateBadge :state="later.status">#{{ later.id }}</StateBadge>
-                </RouterLink>
-                <MakeUpButton v-else :missed="run" />
+                <MakeUpButton :missed="run" />
               </td>
             </tr>
           </tbody>

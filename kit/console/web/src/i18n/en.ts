@@ -73,6 +73,7 @@ export const en = {
   import: 'Import',
   importFlow: 'Import a flow',
   importFile: 'A Drawflow export or an adjacency list',
+  notUtf8: 'The file is not UTF-8 text. Save it as UTF-8, and choose it again.',
   importPaste: 'Or paste it here',
   module: 'Drawflow module',
   importFound: (n: number) => `Found ${plural(n, 'job')}.`,
@@ -96,6 +97,7 @@ export const en = {
   noneMissed: 'No time has been missed.',
   allMissed: 'All missed times',
   missedRun: 'This scheduled time did not run',
+  madeUpBy: (id: number) => `Made up by #${id}`,
   makeUp: 'Run it now',
 
   // A flow
@@ -239,6 +241,8 @@ export const en = {
   duration: 'Duration',
   totalTime: 'Run time of all its tasks',
   reason: 'Reason',
+  whyItRan: 'Why it ran',
+  taskReason: (reason: string) => reason,
   newer: 'Newer',
   older: 'Older',
   previousPage: 'Previous page',

@@ -69,6 +69,7 @@ export const ja: Messages = {
   import: 'インポート',
   importFlow: 'フローをインポート',
   importFile: 'Drawflow のエクスポート、または隣接リスト',
+  notUtf8: 'ファイルの文字コードが UTF-8 ではありません。UTF-8 で保存し直してから選んでください。',
   importPaste: 'またはここに貼り付け',
   module: 'Drawflow のモジュール',
   importFound: (n) => `${count(n)} 件のジョブが見つかりました。`,
@@ -97,6 +98,7 @@ export const ja: Messages = {
   noneMissed: '実行されなかった予定はありません。',
   allMissed: '実行されなかった予定をすべて表示',
   missedRun: 'この予定は実行されませんでした',
+  madeUpBy: (id) => `#${id} で実行済み`,
   makeUp: '今すぐ実行',
 
   // A flow
@@ -239,6 +241,15 @@ export const ja: Messages = {
   duration: '所要時間',
   totalTime: 'タスクの合計実行時間',
   reason: '理由',
+  whyItRan: '実行理由',
+  taskReason: (reason) =>
+    reason
+      .replace(/^(.*) failed upstream$/, '上流の $1 が失敗しました')
+      .replace(/^it had not finished in this run$/, 'この実行でまだ完了していませんでした')
+      .replace(/^it finished earlier in this run$/, 'この実行ですでに完了しています')
+      .replace(/^its outputs exist$/, '出力がすでにあります')
+      .replace(/^it has no outputs, so it runs every time$/, '出力がないため、毎回実行されます')
+      .replace(/^the run was canceled$/, '実行がキャンセルされました'),
   newer: '新しい実行',
   older: '古い実行',
   previousPage: '前のページ',

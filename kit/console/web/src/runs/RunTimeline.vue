@@ -113,7 +113,9 @@ function barOf(task: Task) {
         <small class="took">{{ taskDuration(task) }}</small>
         <span class="track">
           <span v-if="barOf(task)" class="bar" :style="barOf(task)" />
-          <small v-else class="clip">{{ [t.states[task.state], task.reason].filter(Boolean).join(' · ') }}</small>
+          <small v-else class="clip">
+            {{ [t.states[task.state], t.taskReason(task.reason ?? '')].filter(Boolean).join(' · ') }}
+          </small>
         </span>
       </button>
     </VirtualList>

@@ -77,8 +77,8 @@ const errorText = (text: string) => text.split('\n').map(plainText).join('\n')
         <dd>{{ taskDuration(task) }}</dd>
       </template>
       <template v-if="task.reason">
-        <dt>{{ t.reason }}</dt>
-        <dd>{{ task.reason }}</dd>
+        <dt>{{ ['running', 'succeeded', 'failed'].includes(task.state) ? t.whyItRan : t.reason }}</dt>
+        <dd>{{ t.taskReason(task.reason) }}</dd>
       </template>
       <dt>{{ t.type }}</dt>
       <dd>{{ task.type }}</dd>

@@ -2,9 +2,10 @@ import { computed, onScopeDispose, ref, shallowReactive, shallowRef, watch } fro
 import { api } from '../api/client'
 import { follow, unfollow, type Follower } from '../api/live'
 import type { Group, Line, Run, Task } from '../api/types'
+import { lastLines } from './lastLines'
 
-/** How many lines of a log the page holds: fewer while the reader is at its end and does not miss the rest. */
-const MAX_LINES = { following: 300, reading: 20_000 }
+/** There is less room while the reader is at the end of the log, and does not miss the rest. */
+const ROOM = { following: { lines: 300, characters: 60_000 }, reading: { lines: 20_000, characters: 4_000_000 } }
 
 /** A run as it stands, kept current by the event stream, with the log of one task or of all. */
 export function useRun(id: number, loggedTask: () => number | undefined) {
@@ -30,7 +31,7 @@ export function useRun(id: number, loggedTask: () => number | undefined) {
     },
     onLog({ lines, gap = false }) {
       const all = gap ? lines : [...log.lines, ...lines]
-      log.lines = all.slice(-(log.following ? MAX_LINES.following : MAX_LINES.reading))
+      log.lines = lastLines(all, log.following ? ROOM.following : ROOM.reading)
       log.earlier ||= gap || log.lines.length < all.length
     },
   }
