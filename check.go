@@ -170,3 +170,15 @@ func inParallel(ctx context.Context, n int, do func(job int)) {
 
 // openFileShare is how many files one kind of side work may have open.
 func openFileShare() int { return max(1, claim.OpenFileLimit()/16) }
+
+// stillFinished checks again outputs that were finished at the start of the run.
+// It spares the look at every directory above them, which is most of the cost.
+func stillFinished(ctx context.Context, outputs []Target) (bool, error) {
+	c := check{ctx: ctx, outputs: outputs, status: make([]claim.Status, len(outputs)), errs: make([]error, len(outputs))}
+	for i := range outputs {
+		if c.checkOne(int32(i)); c.status[i] != claim.Finished {
+			return false, c.errs[i]
+		}
+	}
+	return true, nil
+}

@@ -94,7 +94,7 @@ func (f *fingerprints) judge(a *attempt, n *nodes) (fresh bool, err error) {
 	}
 	if why == "" {
 		// The record may be that of another process, which has yet to publish.
-		if exist, err := Targets(n.outputsOf(i)).Exists(a); exist || err != nil {
+		if exist, err := stillFinished(a, n.outputsOf(i)); exist || err != nil {
 			return exist, err
 		}
 		why = "another run is rebuilding it"

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -121,6 +122,15 @@ var wideFeatures = []feature{
 	{"Fingerprints, fresh", func(w *junban.Workflow, dir string) func() {
 		useMarks(func(int) bool { return false })
 		w.Fingerprints = dir
+		runAll(w)()
+		return func() { expect(*w, junban.Skipped, graph.size, featured{}) }
+	}},
+	{"the same, on files", func(w *junban.Workflow, dir string) func() {
+		features.output = func(i int) junban.Target { return junban.File(dir, outputPath(i)) }
+		features.run = func(_ context.Context, i int) error {
+			return os.WriteFile(features.output(i).String(), []byte("x"), 0o666)
+		}
+		w.Fingerprints, w.NoSync = filepath.Join(dir, "fingerprints"), true
 		runAll(w)()
 		return func() { expect(*w, junban.Skipped, graph.size, featured{}) }
 	}},
