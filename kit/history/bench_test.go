@@ -35,6 +35,16 @@ func BenchmarkRecord(b *testing.B) {
 	}
 }
 
+// BenchmarkBacklog shows whether the rate holds when the engine is far ahead of the database.
+func BenchmarkBacklog(b *testing.B) {
+	const size = 2_000_000
+	for b.Loop() {
+		_, err := open(b, b.TempDir()).Run(b.Context(), "tree", junban.Workflow{}, branch{Size: size})
+		require.NoError(b, err)
+	}
+	b.ReportMetric(float64(size*b.N)/b.Elapsed().Seconds(), "tasks/s")
+}
+
 func BenchmarkLog(b *testing.B) {
 	const lines = 1_000_000
 	s := open(b, b.TempDir())

@@ -24,6 +24,7 @@ type model struct {
 	groups   map[string]*group
 	tally    tally // of the tasks as they were last taken, so that counts agree with rows; so is a group's
 	dirty    []*entry
+	backlog  []*entry // dirty too, and taken first
 	attempts []taskAttempt
 }
 
@@ -151,20 +152,25 @@ func (m *model) touch(t *entry) {
 	}
 }
 
-// takeTasks returns tasks to write. If it leaves some, those that it gives are already too many for a Graph to list,
+// takeTasks returns tasks to write. It leaves some only once it has given too many for a Graph to list,
 // so no Graph has a task without its requirements.
 func (m *model) takeTasks() []Task {
-	// In the order of their rows, or every batch of a backlog would rewrite every page.
-	slices.SortFunc(m.dirty, func(a, b *entry) int { return a.Index - b.Index })
-	tasks := make([]Task, min(len(m.dirty), MaxGraphTasks+1))
-	for i, t := range m.dirty[:len(tasks)] {
+	// In the order of their rows, or every batch would rewrite every page; and sorted once, not for each batch.
+	if len(m.backlog) == 0 {
+		m.backlog, m.dirty = m.dirty, nil
+		slices.SortFunc(m.backlog, func(a, b *entry) int { return a.Index - b.Index })
+	}
+	tasks := make([]Task, min(len(m.backlog), MaxGraphTasks+1))
+	for i, t := range m.backlog[:len(tasks)] {
 		t.Requires = distinct(t.Requires)
 		tasks[i], t.dirty = t.Task, false
 		m.count(t)
 	}
-	m.dirty = m.dirty[len(tasks):]
+	m.backlog = m.backlog[len(tasks):]
 	return tasks
 }
+
+func (m *model) hasUntaken() bool { return len(m.backlog)+len(m.dirty) > 0 }
 
 func (m *model) count(t *entry) {
 	for _, tally := range []*tally{&m.tally, &t.group.tally} {

@@ -38,7 +38,7 @@ func TestEachBatchOfABacklogHasCountsThatAgreeWithTheRows(t *testing.T) {
 			write()
 		}
 	}
-	for len(m.dirty) > 0 {
+	for m.hasUntaken() {
 		write()
 	}
 	require.Equal(t, size, m.tally[junban.Succeeded])

@@ -86,7 +86,7 @@ func (w *writer) take() *batch {
 	defer w.mu.Unlock()
 	m := &w.model
 	b := &batch{tasks: m.takeTasks(), attempts: m.attempts, groups: m.takeGroups(), chunks: w.logs.chunks, counts: m.tally.counts()}
-	b.more = len(m.dirty) > 0
+	b.more = m.hasUntaken()
 	m.attempts, w.logs.chunks, w.logs.bytes = nil, nil, 0
 	w.room.Broadcast()
 	return b
