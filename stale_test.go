@@ -313,3 +313,16 @@ func TestTheStoreCannotLieInAnOutput(t *testing.T) {
 	require.ErrorContains(t, runInChild(junban.Workflow{Fingerprints: "out/store"}, parts("out", "", carryOn)), "holds the Fingerprints directory")
 	require.NoDirExists(t, "out")
 }
+
+func TestAnInterruptedRebuildIsStaleEvenIfItsInputChangesBack(t *testing.T) {
+	s := newShop(t, "src")
+	task := flagger("table", source("src")) // no claim covers this output
+	s.rebuilds(task, "table")
+
+	testkit.Write(t, "src", "new")
+	task.Do = fail
+	require.ErrorIs(t, runInChild(s.Workflow, task), errBoom)
+	testkit.Write(t, "src", "src")
+	task.Do = nil
+	s.rebuilds(task, "table")
+}
