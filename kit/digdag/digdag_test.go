@@ -182,11 +182,11 @@ func TestCommandsDoInDigdagWhatTheyDoHere(t *testing.T) {
 		t.Skip("the commands are for a Unix shell")
 	}
 	for command, want := range map[string]string{
-		`echo ${V} ${UNSET:-x} '$$' '${secret:k}'`:      "${v}$$ x $$ ${secret:k}\n",
-		"cat <<'EOF'\n\t{\"a\": \"${V}\\\"}\nEOF":       "\t{\"a\": \"${V}\\\"}\n",
-		`echo $shell $null $JUNBAN_JOB $JUNBAN_DATE 順番`: "fish !include:x j 2027-01-02 順番\n",
+		`echo ${V} ${UNSET:-x} '$$' '${secret:k}'`:                     "${v}$$ x $$ ${secret:k}\n",
+		"cat <<'EOF'\n\t{\"a\": \"${V}\\\"}\nEOF":                      "\t{\"a\": \"${V}\\\"}\n",
+		`echo $workflow_name $shell $null $JUNBAN_JOB $JUNBAN_DATE 順番`: "w fish !include:x j 2027-01-02 順番\n",
 	} {
-		f := flow.Flow{Name: "f", Params: map[string]string{"V": "${v}$$", "shell": "fish", "null": "!include:x"}, Jobs: []flow.Job{{Name: "j", Sh: command}}}
+		f := flow.Flow{Name: "f", Params: map[string]string{"V": "${v}$$", "shell": "fish", "workflow_name": "w", "null": "!include:x"}, Jobs: []flow.Job{{Name: "j", Sh: command}}}
 		script, env := compile(t, export(t, load(t, asJSON(t, f)), false)).children[0].command(t)
 		sh := exec.Command("/bin/sh", "-c", script)
 		sh.Env = []string{"PATH=" + os.Getenv("PATH")}

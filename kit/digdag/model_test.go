@@ -135,6 +135,7 @@ func (k *task) command(t testing.TB) (script string, env map[string]string) {
 			env[key] = template(t, value.Value)
 		}
 	}
+	env["workflow_name"] = "set by Digdag"
 	require.NotContains(t, env, "shell", "it would choose the shell")
 	return script, env
 }

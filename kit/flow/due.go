@@ -101,10 +101,9 @@ func (r *Run) newStep(n *Node, scopes map[*include]string) (s *step, err error) 
 		upstream[i] = r.steps[parent.index].digest
 	}
 	slices.Sort(upstream)
-	dir, _ := filepath.Rel(filepath.Dir(r.Graph.File), n.Dir)
 	// Retries, timeouts, descriptions and positions change nothing that a job makes, so they are left out.
 	s.digest = digestOf(n.Name, n.Command, n.Job.Task, n.Job.With, n.Job.Outputs, cmp.Or(n.own, n.within).digest(scopes), n.Job.Params,
-		filepath.ToSlash(dir), upstream)
+		filepath.ToSlash(r.Graph.relativeDir(n)), upstream)
 
 	differs := func(digest string) bool { return digest != "" && digest != owed && digest != s.digest }
 	s.edited, s.redo = differs(r.finished.digests[n.Name]), r.finished.digests[n.Name] == owed

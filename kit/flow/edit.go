@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/unicode/norm"
 )
 
 // shape says how a part of the document is matched with its new value.
@@ -200,11 +201,11 @@ func editList(old, want *yaml.Node, s shape) []*yaml.Node {
 func itemKey(n *yaml.Node, s shape) string {
 	if s == jobsShape && n.Kind == yaml.MappingNode {
 		if name := lookup(n, "name"); name != nil {
-			return name.Value
+			return norm.NFC.String(name.Value)
 		}
 	}
 	if s == edgesShape && isEdge(n) {
-		return resolve(n.Content[0]).Value + "\x00" + resolve(n.Content[1]).Value
+		return norm.NFC.String(resolve(n.Content[0]).Value + "\x00" + resolve(n.Content[1]).Value)
 	}
 	return n.Value
 }

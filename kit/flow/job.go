@@ -52,7 +52,7 @@ func (j job) Output() junban.Target {
 	}
 	var targets junban.Targets
 	for _, output := range j.step.Job.Outputs {
-		if path := j.step.outputPath(output); strings.HasSuffix(output, "/") {
+		if path := pathFrom(j.step.Dir, output); strings.HasSuffix(output, "/") {
 			targets = append(targets, junban.Dir(path))
 		} else {
 			targets = append(targets, junban.File(path))

@@ -190,9 +190,9 @@ func (ld *loading) parse(src *source, name string, data []byte) *source {
 
 // follow returns nil, having said why, if the flow cannot be included.
 func (ld *loading) follow(from *source, file string, at place) *source {
-	path, name := file, file
+	path, name := pathFrom(filepath.Dir(from.path), file), file
 	if !filepath.IsAbs(file) {
-		path, name = filepath.Join(filepath.Dir(from.path), file), filepath.Join(filepath.Dir(at.file), file)
+		name = filepath.Join(filepath.Dir(at.file), file)
 	}
 	src, known := ld.sources[path]
 	var data []byte

@@ -156,6 +156,29 @@ func FuzzSave(f *testing.F) {
 	})
 }
 
+func TestSavingKeepsALoneTagUntilTheValueIsRetyped(t *testing.T) {
+	const text = "name: f\njobs:\n  - name: a\n    sh: ! grep x log\n"
+	f, _ := flow.Parse("f.yaml", []byte(text))
+	f.Name = "g"
+	saved, err := f.Marshal("f.yaml", []byte(text))
+	require.NoError(t, err)
+	assert.Contains(t, string(saved), "sh: ! grep x log")
+	f.Jobs[0].Sh = "! grep x log"
+	saved, err = f.Marshal("f.yaml", []byte(text))
+	require.NoError(t, err)
+	assert.Contains(t, string(saved), "sh: '! grep x log'")
+}
+
+func TestSavingKeepsTheCommentsOfDecomposedNames(t *testing.T) {
+	const text = "name: f\njobs:\n  - name: シ\u3099 # job\n    sh: a\n  - name: ヒ\u309a\n    sh: a\nedges:\n  - [シ\u3099, ヒ\u309a] # edge\n"
+	f, err := flow.Parse("f.yaml", []byte(text))
+	require.NoError(t, err)
+	f.Jobs[0].Sh = "b"
+	saved, err := f.Marshal("f.yaml", []byte(text))
+	require.NoError(t, err)
+	assert.Equal(t, "name: f\njobs:\n  - name: ジ # job\n    sh: b\n  - name: ピ\n    sh: a\nedges:\n  - [ジ, ピ] # edge\n", string(saved))
+}
+
 func TestALongFlowIsSavedWithEveryCommentInPlace(t *testing.T) {
 	for _, indent := range []string{"", "  ", "    "} {
 		var jobs, edges strings.Builder

@@ -7,13 +7,6 @@ import (
 	"strings"
 )
 
-func (n *Node) outputPath(output string) string {
-	if filepath.IsAbs(output) {
-		return filepath.Clean(output)
-	}
-	return filepath.Join(n.Dir, output)
-}
-
 // madeKeys names what a job makes in the journal of outputs. A file goes by its path, so that renaming a job cannot
 // pass off its old outputs as new. A Go task's outputs are its own affair, so there the job stands for them.
 func (g *Graph) madeKeys(n *Node) []string {
@@ -22,9 +15,9 @@ func (g *Graph) madeKeys(n *Node) []string {
 	}
 	var keys []string
 	for _, output := range n.Job.Outputs {
-		path := n.outputPath(output)
-		if relative, err := filepath.Rel(filepath.Dir(g.File), path); err == nil && !filepath.IsAbs(output) {
-			path = relative // the project may be moved
+		path := filepath.Clean(output)
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(g.relativeDir(n), path) // the project may be moved
 		}
 		keys = append(keys, "output "+strconv.QuoteToGraphic(filepath.ToSlash(path)))
 	}
@@ -42,7 +35,7 @@ func (ld *loading) checkOutputs() {
 	var entries []entry
 	for _, n := range ld.graph.Nodes {
 		for _, output := range n.Job.Outputs {
-			entries = append(entries, entry{n.outputPath(output) + separator, output, n})
+			entries = append(entries, entry{pathFrom(n.Dir, output) + separator, output, n})
 		}
 	}
 	for _, file := range append(slices.Clip(ld.graph.Files), string(stateOf(ld.graph.File))) {

@@ -87,8 +87,7 @@ func (d *decoder) document(root *yaml.Node) *document {
 	doc := &document{Flow: &Flow{Jobs: []Job{}, Edges: []Edge{}}, lines: keyLines{place: d.place, keys: flowKeys}}
 	switch {
 	case root.Kind == yaml.SequenceNode:
-		d.adjacencyList(doc, root)
-		return doc
+		return d.adjacencyList(doc, root)
 	case root.Kind != yaml.MappingNode:
 		d.fault(root, "a flow is a map with a name and jobs, or a list of [from, to] edges")
 		return nil
@@ -101,6 +100,10 @@ func (d *decoder) document(root *yaml.Node) *document {
 			d.fault(version, "the flow has format version %d, and this program reads version %d; use a newer Junban", doc.Version, formatVersion)
 			return nil
 		}
+	}
+	if jobs := lookup(root, "jobs"); jobs != nil && len(jobs.Content) > maxJobs && jobs.Kind == yaml.SequenceNode {
+		d.fault(jobs, "%s", tooManyJobs)
+		return nil
 	}
 	texts := map[string]*string{
 		"name": &doc.Name, "description": &doc.Description, "timezone": &doc.Timezone, "schedule": &doc.Schedule,
@@ -124,7 +127,7 @@ func (d *decoder) document(root *yaml.Node) *document {
 	return doc
 }
 
-func (d *decoder) adjacencyList(doc *document, list *yaml.Node) {
+func (d *decoder) adjacencyList(doc *document, list *yaml.Node) *document {
 	doc.bare = true
 	doc.Name = nameOfFile(d.file)
 	d.edges(doc, list)
@@ -136,6 +139,10 @@ func (d *decoder) adjacencyList(doc *document, list *yaml.Node) {
 		for _, name := range edge {
 			if seen[name] {
 				continue
+			}
+			if len(doc.Jobs) == maxJobs {
+				d.fault(list, "%s", tooManyJobs)
+				return nil
 			}
 			seen[name] = true
 			at := place{d.file, doc.edgeLines[i], name}
@@ -149,6 +156,7 @@ func (d *decoder) adjacencyList(doc *document, list *yaml.Node) {
 			doc.jobLines = append(doc.jobLines, keyLines{place: at, keys: jobKeys})
 		}
 	}
+	return doc
 }
 
 func nameOfFile(file string) string {

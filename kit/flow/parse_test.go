@@ -176,6 +176,25 @@ func TestBadInputNamesItsCause(t *testing.T) {
 	}
 }
 
+func TestACommandThatStartsWithNotIsNeverTurnedRound(t *testing.T) {
+	const head = "name: f # !\r\njobs:\r\n- {name: '名前!', sh: "
+	for _, command := range []string{"! grep x log", "&check ! grep x log", "\n  !\tgrep x log"} {
+		_, err := flow.Parse("f.yaml", []byte(head+command+"}"))
+		assert.ErrorContains(t, err, "YAML reads ! in sh as a tag; quote the value", command)
+	}
+	for _, command := range []string{"'! grep x log'", "test ! -e log"} {
+		f, err := flow.Parse("f.yaml", []byte(head+command+"}"))
+		require.NoError(t, err)
+		assert.Equal(t, strings.Trim(command, "'"), f.Jobs[0].Sh)
+	}
+}
+
+func TestTooManyJobsAreRefusedBeforeTheyAreRead(t *testing.T) {
+	f, err := flow.Parse("f.json", []byte(`{"name": "f", "jobs": [`+strings.Repeat("1,", 250_000)+"1]}"))
+	assert.Nil(t, f)
+	assert.ErrorContains(t, err, "f.json:1: the flow has more than 250000 jobs")
+}
+
 func TestAnchorsAndMergesAreFollowed(t *testing.T) {
 	f := parse(t, "name: f\nx-usual: &usual {retries: 2, timeout: 1m}\njobs:\n- {<<: *usual, name: a, sh: &c run, retries: 3}\n- {name: b, sh: *c}")
 	assert.Equal(t, []flow.Job{{Name: "a", Sh: "run", Retries: 3, Timeout: "1m"}, {Name: "b", Sh: "run"}}, f.Jobs)

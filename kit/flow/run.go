@@ -7,8 +7,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/junban/junban"
 )
 
@@ -36,8 +34,8 @@ type Run struct {
 	Graph *Graph
 
 	state    stateDir
-	lock     *flock.Flock
-	steps    []*step // by Node.index
+	unlock   func() error // nil once it is closed
+	steps    []*step      // by Node.index
 	byID     map[string]*step
 	finished *journal // this run's jobs
 	made     *journal // the outputs' definitions, over all runs
@@ -49,15 +47,15 @@ type Run struct {
 
 // Open takes the flow's lock, or fails at once with [ErrRunning], and prepares a run. No job starts until Execute.
 func (g *Graph) Open(options RunOptions) (*Run, error) {
-	lock, err := stateOf(g.File).lock()
+	unlock, err := lockFlow(g.File)
 	if err != nil {
 		return nil, err
 	}
 	r, err := g.prepare(options)
 	if err != nil {
-		return nil, errors.Join(err, lock.Close())
+		return nil, errors.Join(err, unlock())
 	}
-	r.lock = lock
+	r.unlock = unlock
 	return r, nil
 }
 
@@ -93,7 +91,7 @@ func (r *Run) tasks() []junban.Task {
 // jobs run, and its Observer gets RunEnded after the hooks.
 func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Report, err error) {
 	report = new(junban.Report)
-	if r.lock == nil {
+	if r.unlock == nil {
 		return report, errors.New("the run is closed")
 	}
 	outer := r.configure(w)
@@ -162,11 +160,11 @@ func (r *Run) begin(ctx context.Context, log *slog.Logger) (err error) {
 
 // Close frees the flow for another run. Execute calls it, and calling it again does nothing.
 func (r *Run) Close() error {
-	if r.lock == nil {
+	if r.unlock == nil {
 		return nil
 	}
-	lock := r.lock
-	r.lock = nil
+	unlock := r.unlock
+	r.unlock = nil
 	r.stdin.Close() // it may be nil, and holds nothing
-	return errors.Join(r.finished.close(), r.made.close(), lock.Close())
+	return errors.Join(r.finished.close(), r.made.close(), unlock())
 }

@@ -110,6 +110,20 @@ func TestOutputsAreRebuiltWhenTheirJobIsRenamed(t *testing.T) {
 	assert.Equal(t, "1\n", p.read("out"))
 }
 
+func TestDotDotMeansWhatItDoesToACommandBehindALink(t *testing.T) {
+	p := newProject(t, "name: f\njobs: [{name: in, flow: current/in.yaml}]")
+	p.write("releases/1/in.yaml", "name: in\njobs: [{name: a, sh: echo a >> ../../ran; echo > ../out, outputs: [../out]}, {name: b, flow: ../common.yaml}]")
+	p.write("releases/common.yaml", "name: c\njobs: [{name: b, sh: echo b >> ../ran}]")
+	p.write("out", "another file")
+	p.write("common.yaml", "another flow")
+	if err := os.Symlink(filepath.Join("releases", "1"), p.path("current")); err != nil {
+		t.Skip("no symbolic links here:", err)
+	}
+	p.loader.Root = ""
+	p.succeeds(afresh, "a b")
+	p.succeeds(afresh, "b")
+}
+
 func TestAnEditToParamsAtAnyLevelRedoesTheJobsBelowIt(t *testing.T) {
 	p := newProject(t, "name: f\nparams: {A: a1}\njobs: [{name: in, flow: in.yaml, params: {B: b1}}, {name: top, sh: echo top >> ran, params: {}}]")
 	p.write("in.yaml", "name: in\nparams: {C: c1}\njobs: [{name: j, sh: echo $A$B$C$D >> ran, params: {D: d1}}]")
@@ -294,6 +308,25 @@ func TestOneRunOfAFlowAtATime(t *testing.T) {
 	require.ErrorIs(t, err, flow.ErrRunning)
 	require.NoError(t, first.Close())
 	p.fails(afresh, "a b c e")
+}
+
+func TestAFlowDoesNotRunBesideItselfThroughALink(t *testing.T) {
+	p := newProject(t, diamond)
+	if err := os.Symlink("f.yaml", p.path("current.yaml")); err != nil {
+		t.Skip("no symbolic links here:", err)
+	}
+	linked, err := p.loader.Load(p.path("current.yaml"))
+	require.NoError(t, err)
+	first := p.open(afresh)
+	_, err = linked.Open(afresh)
+	require.ErrorIs(t, err, flow.ErrRunning)
+	require.NoError(t, first.Close())
+	second, err := linked.Open(afresh)
+	require.NoError(t, err)
+	_, err = p.graph().Open(afresh)
+	require.ErrorIs(t, err, flow.ErrRunning)
+	require.NoError(t, second.Close())
+	p.open(afresh)
 }
 
 func TestPlanWritesNothingAndAgreesWithTheRun(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -73,6 +74,25 @@ func (s stateDir) lock() (*flock.Flock, error) {
 		_ = os.WriteFile(ignore, []byte("*\n"), 0o666) // only a courtesy
 	}
 	return lock, nil
+}
+
+// lockFlow also locks the flow that file is a link to, if that is beside it: the two run the same commands there.
+// Each name keeps its own runs, since the link may be turned to another file.
+func lockFlow(file string) (unlock func() error, err error) {
+	own, err := stateOf(file).lock()
+	if err != nil {
+		return nil, err
+	}
+	target, _ := filepath.EvalSymlinks(file)
+	dir, _ := filepath.EvalSymlinks(filepath.Dir(file))
+	if filepath.Dir(target) != dir || strings.EqualFold(filepath.Base(target), filepath.Base(file)) {
+		return own.Close, nil
+	}
+	linked, err := stateOf(target).lock()
+	if err != nil {
+		return nil, errors.Join(err, own.Close())
+	}
+	return func() error { return errors.Join(linked.Close(), own.Close()) }, nil
 }
 
 // runNumbers lists the runs' directories, newest first.

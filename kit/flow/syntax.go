@@ -9,6 +9,7 @@ import (
 	"io"
 	"regexp"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -109,8 +110,8 @@ func strayMarkup(text []byte) *syntaxError {
 
 func readYAML(text []byte) (*yaml.Node, *syntaxError) {
 	var document *yaml.Node
-	// The library attaches comments wrongly where lines end in CRLF.
-	decoder := yaml.NewDecoder(bytes.NewReader(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))))
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) // with CRLF, the library attaches comments wrongly
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for {
 		next := new(yaml.Node)
 		err := decoder.Decode(next)
@@ -118,6 +119,7 @@ func readYAML(text []byte) (*yaml.Node, *syntaxError) {
 		case errors.Is(err, io.EOF) && document == nil:
 			return nil, &syntaxError{message: "the file is empty; a flow needs a name and jobs"}
 		case errors.Is(err, io.EOF):
+			keepBareTags(document, text)
 			return document, nil
 		case err != nil:
 			return nil, yamlError(err)
@@ -128,6 +130,39 @@ func readYAML(text []byte) (*yaml.Node, *syntaxError) {
 			document = next
 		}
 	}
+}
+
+// keepBareTags marks the values that start with a lone "!" as tagged, so that they are refused. The library drops it
+// without a trace, which would turn the command `! grep ERROR log` into its opposite.
+func keepBareTags(document *yaml.Node, text []byte) {
+	if !bytes.ContainsRune(text, '!') {
+		return
+	}
+	// Values are visited in the order of the text, so one cursor serves them all.
+	line, column := 1, 1
+	var visit func(n *yaml.Node)
+	visit = func(n *yaml.Node) {
+		for _, child := range n.Content {
+			visit(child)
+		}
+		if n.Kind != yaml.ScalarNode || n.Value == "" || n.Style&yaml.TaggedStyle != 0 {
+			return
+		}
+		for len(text) > 0 && (line < n.Line || column < n.Column) {
+			r, width := utf8.DecodeRune(text)
+			if text, column = text[width:], column+1; strings.ContainsRune("\n\r\u0085\u2028\u2029", r) {
+				line, column = line+1, 1
+			}
+		}
+		start := text
+		if n.Anchor != "" {
+			start = bytes.TrimLeft(bytes.TrimPrefix(text, []byte("&"+n.Anchor)), " \t\n")
+		}
+		if bytes.HasPrefix(start, []byte("!")) {
+			n.Tag, n.Style = "!", n.Style|yaml.TaggedStyle
+		}
+	}
+	visit(document)
 }
 
 func yamlError(err error) *syntaxError {
@@ -142,112 +177,4 @@ func yamlError(err error) *syntaxError {
 		"did not find expected alphabetic or numeric character": "; quote a value that starts with * or &",
 	}
 	return &syntaxError{line, "not valid YAML or JSON: " + match[2] + advice[match[2]]}
-}
-
-// size is how much a node stands for, with its aliases expanded.
-type size struct{ values, bytes, depth int }
-
-func (s size) overLimit() bool { return s.values > maxValues || s.bytes > maxTextBytes }
-
-// sizes remembers each anchor's size, so that measuring takes time in step with the file and not with its expansion.
-type sizes map[*yaml.Node]size
-
-func (known sizes) of(n *yaml.Node, depth int) (size, *syntaxError) {
-	line := n.Line
-	n = resolve(n)
-	total, measured := known[n]
-	if depth+total.depth > maxValueDepth {
-		return total, tooDeep(line)
-	}
-	if measured {
-		return total, nil
-	}
-	total = size{values: 1, bytes: len(n.Value)}
-	for _, child := range n.Content {
-		s, fault := known.of(child, depth+1)
-		if fault != nil {
-			return total, fault
-		}
-		total = size{total.values + s.values, total.bytes + s.bytes, max(total.depth, s.depth+1)}
-		if total.overLimit() {
-			return total, &syntaxError{child.Line, errTooMany.message}
-		}
-	}
-	if n.Anchor != "" {
-		known[n] = total
-	}
-	return total, nil
-}
-
-func resolve(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
-}
-
-func isNull(n *yaml.Node) bool {
-	return n.Kind == yaml.ScalarNode && n.Tag == "!!null"
-}
-
-func isMerge(key *yaml.Node) bool { return key.Tag == "!!merge" }
-
-// pair is one entry of a map.
-type pair struct {
-	key, value *yaml.Node
-	merged     bool // it came through "<<"
-}
-
-// pairs lists a map's own entries, then those that it merges and does not set itself.
-func pairs(n *yaml.Node) []pair {
-	list := make([]pair, 0, len(n.Content)/2)
-	var sources []*yaml.Node
-	for i := 0; i < len(n.Content); i += 2 {
-		key, value := resolve(n.Content[i]), resolve(n.Content[i+1])
-		switch {
-		case isMerge(key) && value.Kind == yaml.MappingNode:
-			sources = append(sources, value)
-		case isMerge(key) && value.Kind == yaml.SequenceNode:
-			sources = append(sources, value.Content...)
-		default:
-			list = append(list, pair{key: key, value: value})
-		}
-	}
-	if len(sources) == 0 {
-		return list
-	}
-	taken := map[string]bool{}
-	for _, p := range list {
-		taken[p.key.Value] = true
-	}
-	for _, source := range sources {
-		if source = resolve(source); source.Kind != yaml.MappingNode {
-			list = append(list, pair{key: scalarNode("<<"), value: source})
-			continue
-		}
-		for _, p := range pairs(source) {
-			if !taken[p.key.Value] {
-				taken[p.key.Value] = true
-				list = append(list, pair{p.key, p.value, true})
-			}
-		}
-	}
-	return list
-}
-
-// scalarNode holds nil, a bool, a json.Number or a string.
-func scalarNode(value any) *yaml.Node {
-	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str"}
-	switch value := value.(type) {
-	case nil:
-		n.Tag, n.Value = "!!null", "null"
-	case bool:
-		n.Tag, n.Value = "!!bool", strconv.FormatBool(value)
-	case json.Number:
-		n.Tag, n.Value = "", string(value)
-		n.Tag = n.ShortTag() // with any other, the library would write the tag out
-	case string:
-		n.Value = value
-	}
-	return n
 }
