@@ -5,9 +5,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"github.com/junban/junban"
 )
+
+// commitTimeout keeps a silent store from hanging a run: no cancel reaches a commit.
+const commitTimeout = 30 * time.Second
 
 var (
 	errForced    = errors.New("another run has forced it since this attempt began, perhaps on new inputs; run again")
@@ -124,6 +128,8 @@ func (c *claim) Begin(ctx context.Context) (string, error) {
 func (c *claim) Flush(context.Context) error { return nil }
 
 func (c *claim) Commit(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
 	err := c.mayPublish(ctx)
 	if err == nil {
 		err = c.object.bucket.remove(ctx, c.object.key+flagSuffix)

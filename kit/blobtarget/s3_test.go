@@ -187,6 +187,13 @@ func BenchmarkS3(b *testing.B) {
 		"check-2000-by-Exists": func() {
 			each(keys, func(key string) error { _, err := bucket.Object(key).Exists(ctx); return err })
 		},
+		"list-2000-by-SDK": func() {
+			for token := blob.FirstPageToken; len(token) > 0; {
+				_, next, err := raw.ListPage(ctx, token, 1000, &blob.ListOptions{Prefix: "out/"})
+				require.NoError(b, err)
+				token = next
+			}
+		},
 		"check-2000-by-ExistAll": func() { require.NotContains(b, existAll(b, bucket, keys), false) },
 		"skip-2000-by-Run":       func() { run(keys, junban.Skipped) },
 		"write-200-by-PUT":       func() { each(numbered(rand.Text()+"/%d", 200, 1), put) },

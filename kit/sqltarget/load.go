@@ -58,9 +58,9 @@ func (m Marker) load(ctx context.Context, write func(*sql.Tx) error) error {
 	}
 	_, err = t.tx.ExecContext(ctx, payMarker, m.name, markerFormat, false, rand.Text())
 	if err == nil {
-		err = t.commit(ctx, d.dialect)
+		err = t.commit(d.dialect)
 	}
-	if errors.Is(err, sql.ErrTxDone) {
+	if errors.Is(err, sql.ErrTxDone) && ctx.Err() == nil {
 		return junban.Permanent(fmt.Errorf("the task ended the transaction itself: leave Commit and Rollback to Load: %w", err))
 	}
 	return err
@@ -85,43 +85,4 @@ func (m Marker) take(ctx context.Context) (*transaction, error) {
 		return nil, nil
 	}
 	return nil, err
-}
-
-type transaction struct {
-	conn *sql.Conn
-	tx   *sql.Tx
-}
-
-func begin(ctx context.Context, db *sql.DB) (*transaction, error) {
-	conn, err := db.Conn(ctx)
-	if err != nil {
-		return nil, err
-	}
-	// Given ctx, database/sql would roll back in the background, and Load
-	// could return while its locks were still held.
-	tx, err := conn.BeginTx(context.WithoutCancel(ctx), nil)
-	if err != nil {
-		conn.Close()
-		return nil, err
-	}
-	return &transaction{conn, tx}, nil
-}
-
-func (t *transaction) commit(ctx context.Context, d *dialect) error {
-	restore, err := d.prepareCommit(ctx, t.conn, t.tx)
-	if err != nil {
-		return err
-	}
-	defer restore()
-	if err = t.tx.Commit(); err != nil {
-		// SQLite keeps the transaction open, and not every driver ends it. A later
-		// check on this connection would see the marker.
-		_, _ = t.conn.ExecContext(context.WithoutCancel(ctx), "ROLLBACK")
-	}
-	return err
-}
-
-func (t *transaction) close() {
-	_ = t.tx.Rollback() // fails only after a commit, or on a dead connection
-	t.conn.Close()
 }

@@ -1,10 +1,13 @@
-//go:build e2e
+//go:build e2e && unix
 
 package sqltarget_test
 
 import (
+	"context"
 	"crypto/rand"
+	"database/sql"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/junban/junban/kit/internal/testserver"
@@ -25,6 +28,21 @@ func TestPostgres(t *testing.T) {
 			}, unreachable)
 		})
 	}
+}
+
+func TestCancelEndsALoadOnAFrozenServer(t *testing.T) {
+	d := source{"pgx", testserver.Postgres(t)}.open(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	err := d.Marker("a").Load(ctx, func(tx *sql.Tx) error {
+		var backend int
+		require.NoError(t, tx.QueryRow("SELECT pg_backend_pid()").Scan(&backend))
+		require.NoError(t, syscall.Kill(backend, syscall.SIGSTOP))
+		t.Cleanup(func() { _ = syscall.Kill(backend, syscall.SIGCONT) })
+		cancel()
+		return nil
+	})
+	require.ErrorIs(t, err, context.Canceled)
 }
 
 func BenchmarkPostgresChecks(b *testing.B) {

@@ -179,5 +179,5 @@ func resultOf(err error) (result, error) {
 	if sdk.IsTerminatedError(err) {
 		return res, junban.Permanent(fmt.Errorf("someone terminated the task's activity in Temporal: %w", err))
 	}
-	return res, fmt.Errorf("wait for the task in Temporal, where it may still be running: %w", err)
+	return res, fmt.Errorf("lost touch with Temporal, where the task may still be running; check the server, and run again: %w", err)
 }

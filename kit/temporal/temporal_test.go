@@ -206,6 +206,24 @@ func TestRefusedPollIsRepeatedWhileTheServerIsHeardFrom(t *testing.T) {
 	})
 }
 
+// A silentHandle is on a server that is down.
+type silentHandle struct{ client.ActivityHandle }
+
+func (silentHandle) Describe(context.Context, client.DescribeActivityOptions) (*client.ActivityExecutionDescription, error) {
+	return nil, serviceerror.NewUnavailable("connection refused")
+}
+
+func TestServerThatIsDownIsLoggedOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log strings.Builder
+		x := execution{executor: new(Executor), handle: silentHandle{}, logs: logReplay{logger: slog.New(slog.NewTextHandler(&log, nil))}}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		require.NoError(t, x.watch(ctx))
+		assert.Equal(t, 1, strings.Count(log.String(), "Temporal does not answer"))
+	})
+}
+
 func TestNeedLendsItsSeatAndWaitsToGetItBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		slots := newSlots(1)

@@ -26,7 +26,7 @@ func (x *execution) watch(ctx context.Context) error {
 	if _, needy := x.executor.needy.Load(x.taskType); needy {
 		wait = earlyLook
 	}
-	for ; ; wait = min(2*wait, interval) {
+	for silent := false; ; wait = min(2*wait, interval) {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -37,8 +37,13 @@ func (x *execution) watch(ctx context.Context) error {
 		}
 		state, err := x.handle.Describe(ctx, client.DescribeActivityOptions{IncludeHeartbeatDetails: true})
 		if err != nil {
+			if !silent && ctx.Err() == nil {
+				x.logs.logger.WarnContext(ctx, "Temporal does not answer; still waiting for the task", "error", err)
+			}
+			silent = true
 			continue // if the fault lasts, the wait for the result reports it
 		}
+		silent = false
 		x.heard.Store(true)
 		if state.RunState == enums.PENDING_ACTIVITY_STATE_SCHEDULED {
 			if err := x.checkForWorkers(ctx); err != nil {
