@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/timeleft"
 )
 
 // estimateRuns is how many past runs are searched for durations.
@@ -84,23 +85,17 @@ func (r *Recorder) Estimate() func(junban.Task) time.Duration {
 	}
 }
 
-// timeLeft is the longer of the longest chain of remaining work and each worker's share of it.
 func (m *model) timeLeft(now time.Time, workers int) time.Duration {
-	var longest, total time.Duration
-	finish := make([]time.Duration, len(m.numbers))
+	left := timeleft.New(len(m.numbers))
 	for _, t := range m.entries {
-		var own, wait time.Duration
+		var own time.Duration
 		switch t.State {
 		case junban.Pending:
 			own = t.expected
 		case junban.Running:
-			own = max(0, t.expected-now.Sub(t.attempt.Start))
+			own = t.expected - now.Sub(t.attempt.Start)
 		}
-		for _, required := range t.Requires {
-			wait = max(wait, finish[required])
-		}
-		finish[t.Index] = wait + own
-		longest, total = max(longest, wait+own), total+own
+		left.Add(t.Index, t.Requires, own)
 	}
-	return max(longest, total/time.Duration(workers))
+	return left.With(workers)
 }

@@ -16,7 +16,8 @@ export const failedWith = (error: unknown, code: string): error is ApiError =>
 
 /** A relative address, so that the page works under any prefix. */
 export function url(path: string, query: Query = {}): string {
-  const given = Object.entries({ ...query, key: key() }).flatMap(([name, value]) =>
+  const keyed: Query = { ...query, key: key() }
+  const given = Object.entries(keyed).flatMap(([name, value]) =>
     value === undefined || value === '' ? [] : [[name, String(value)]],
   )
   return given.length > 0 ? `api/${path}?${new URLSearchParams(given).toString()}` : `api/${path}`
