@@ -89,13 +89,14 @@ func (n *Node) under(path []string) bool {
 
 // newStep takes the digests of the params of each include, and adds to them.
 func (r *Run) newStep(n *Node, scopes map[*include]string) (s *step, err error) {
-	s = &step{Node: n, run: r, makes: r.Graph.madeKeys(n)}
+	s = &step{Node: n, run: r}
 	s.task = job{r.Graph.Flow.Name, n.Name, s}
 	if n.taskType != nil {
 		if s.inner, err = n.build(append(n.layers(r.Params), r.variables(r.Graph))); err != nil {
 			return nil, err
 		}
 	}
+	s.makes = r.Graph.madeKeys(n, s.inner)
 	upstream := make([]string, len(n.After))
 	for i, parent := range n.After {
 		upstream[i] = r.steps[parent.index].digest
@@ -108,8 +109,7 @@ func (r *Run) newStep(n *Node, scopes map[*include]string) (s *step, err error) 
 	differs := func(digest string) bool { return digest != "" && digest != owed && digest != s.digest }
 	s.edited, s.redo = differs(r.finished.digests[n.Name]), r.finished.digests[n.Name] == owed
 	for _, key := range s.makes {
-		// A Go task's outputs follow its fields, so other fields in another run are no reason to redo it.
-		s.edited = s.edited || s.inner == nil && differs(r.made.digests[key])
+		s.edited = s.edited || differs(r.made.digests[key])
 		s.redo = s.redo || r.made.digests[key] == owed
 	}
 	s.redo = s.redo || s.edited
@@ -150,7 +150,7 @@ func (r *Run) configure(w junban.Workflow) junban.Workflow {
 		for _, key := range s.makes {
 			if s.redo { // a new run owes it too
 				r.made.digests[key] = owed
-			} else if s.inner == nil { // outputs with no record are taken as they are, whoever made them
+			} else { // outputs with no record are taken as they are, whoever made them
 				r.made.digests[key] = s.digest
 			}
 		}

@@ -5,13 +5,17 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/junban/junban"
 )
 
 // madeKeys names what a job makes in the journal of outputs. A file goes by its path, so that renaming a job cannot
-// pass off its old outputs as new. A Go task's outputs are its own affair, so there the job stands for them.
-func (g *Graph) madeKeys(n *Node) []string {
-	if n.taskType != nil {
-		return []string{"job " + n.Name}
+// pass off its old outputs as new. A Go task's outputs follow its fields, so they go by its ID: the same job makes
+// others on another day.
+func (g *Graph) madeKeys(n *Node, inner junban.Task) []string {
+	if inner != nil {
+		id, _ := junban.ID(inner) // a task that has none fails when its job runs
+		return []string{"task " + digestOf(n.Name, id)}
 	}
 	var keys []string
 	for _, output := range n.Job.Outputs {

@@ -124,6 +124,21 @@ func TestDotDotMeansWhatItDoesToACommandBehindALink(t *testing.T) {
 	p.succeeds(afresh, "b")
 }
 
+func TestANewRunRedoesAGoJobWhoseUpstreamWasEdited(t *testing.T) {
+	p := newProject(t, `name: f
+jobs: [{name: a, sh: echo a1 >> ran}, {name: b, task: Note, with: {Text: b, Out: "${OUT}"}}]
+edges: [[a, b]]
+params: {OUT: monday}`)
+	tuesday := flow.RunOptions{Params: map[string]string{"OUT": "tuesday"}}
+	p.succeeds(afresh, "a1 b")
+	p.succeeds(tuesday, "a1 b")
+	p.succeeds(afresh, "a1")
+	p.edit("f.yaml", "a1", "a2")
+	p.succeeds(afresh, "a2 b")
+	p.succeeds(afresh, "a2")
+	p.succeeds(tuesday, "a2 b")
+}
+
 func TestAnEditToParamsAtAnyLevelRedoesTheJobsBelowIt(t *testing.T) {
 	p := newProject(t, "name: f\nparams: {A: a1}\njobs: [{name: in, flow: in.yaml, params: {B: b1}}, {name: top, sh: echo top >> ran, params: {}}]")
 	p.write("in.yaml", "name: in\nparams: {C: c1}\njobs: [{name: j, sh: echo $A$B$C$D >> ran, params: {D: d1}}]")
