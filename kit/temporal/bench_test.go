@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
@@ -62,28 +61,29 @@ func (c cluster) timeNaps(queue string, n, concurrency int, each time.Duration) 
 	return time.Since(start).Seconds()
 }
 
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
-
 // BenchmarkThroughput sends tasks that do nothing through Junban and through
-// the bare SDK, in alternating order, with one worker process for each.
+// the bare SDK, in alternating order, with one worker process for each. It
+// compares the total times, since single rounds are noisy.
 func BenchmarkThroughput(b *testing.B) {
-	const n, concurrency, rounds = 200, 16, 11
+	const n, concurrency, rounds = 200, 16, 16
 	c := newCluster(b)
 	c.startRole("worker", "junban", concurrency)
 	c.startRole("bare worker", "bare", concurrency)
-	var bare, ours, ratios []float64
+	var bare, ours float64
 	turns := []func(){
-		func() { bare = append(bare, n/c.timeBare(n, concurrency)) },
-		func() { ours = append(ours, n/c.timeNaps("junban", n, concurrency, 0)) },
+		func() { bare += c.timeBare(n, concurrency) },
+		func() { ours += c.timeNaps("junban", n, concurrency, 0) },
 	}
-	for round := range 1 + rounds { // the first warms up
+	for round := range 1 + rounds {
 		turns[round%2]()
 		turns[1-round%2]()
-		ratios = append(ratios, ours[round]/bare[round])
+		if round == 0 { // it warms up
+			bare, ours = 0, 0
+		}
 	}
-	b.ReportMetric(median(bare[1:]), "bare-tasks/s")
-	b.ReportMetric(median(ours[1:]), "junban-tasks/s")
-	b.ReportMetric(median(ratios[1:]), "junban/bare")
+	b.ReportMetric(n*rounds/bare, "bare-tasks/s")
+	b.ReportMetric(n*rounds/ours, "junban-tasks/s")
+	b.ReportMetric(bare/ours, "junban/bare")
 }
 
 // BenchmarkScaling runs tasks that sleep for a second on one worker process and
