@@ -202,29 +202,27 @@ var only = flag.String("only", "", "in the suite wide, only the features whose n
 func wideSuite() {
 	sizes := []int{1000, 10_000, 100_000}
 	fmt.Println("Each feature on the worst of 3 shapes and of 2 and 256 workers: ms at 1,000, 10,000 and 100,000 tasks")
+	dir := must(os.MkdirTemp("", "junban-bench"))
+	defer func() { check(os.RemoveAll(dir)) }() // only now: ext4 without a journal is slow to reuse fresh inodes
 	for _, f := range wideFeatures {
 		if !strings.Contains(f.name, *only) {
 			continue
 		}
-		dir := must(os.MkdirTemp("", "junban-bench"))
 		var worst float64
 		var line string
 		for _, shape := range []string{"chain", "fan-in", "ragged"} {
 			for _, width := range []int{2, 256} {
-				run := func(n int) contender {
-					return func() sample {
-						defer func() { check(errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o777))) }()
-						return inChild("wide", f.name, shape, n, width, dir)()
-					}
+				run := func(n int) contender { return inChild("wide", f.name, shape, n, width, dir) }
+				s := race(1, run(sizes[0]), run(sizes[1]), run(sizes[2]))
+				if s[2].time < time.Second/2 { // what is slower is steady enough, and slow to repeat
+					s = race(*rounds, run(sizes[0]), run(sizes[1]), run(sizes[2]))
 				}
-				s := race(min(3, *rounds), run(sizes[0]), run(sizes[1]), run(sizes[2]))
 				if growth := math.Sqrt(ratio(s[2], s[0])); growth > worst {
 					ms := func(i int) float64 { return s[i].time.Seconds() * 1000 }
 					worst, line = growth, fmt.Sprintf("%8.2f %8.1f %8.0f  %4.1fx for each 10x (%s, %d workers)", ms(0), ms(1), ms(2), growth, shape, width)
 				}
 			}
 		}
-		check(os.RemoveAll(dir))
 		fmt.Printf("%-20s %s\n", f.name, line)
 	}
 }
