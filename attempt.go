@@ -10,11 +10,17 @@ import (
 
 // An attempt is the context that a task is given.
 type attempt struct {
-	context.Context
-	host   host
+	*scope
 	node   int32
 	number int32
 	making *making // nil for a task with no outputs, unless an Executor has it
+}
+
+// A scope is what the attempts of one run share. Keeping it apart halves the
+// memory that each of them takes.
+type scope struct {
+	context.Context
+	host host
 }
 
 // A host is what an attempt needs of the run that it belongs to.

@@ -70,7 +70,7 @@ func (e LocalExecutor) Execute(ctx context.Context, spec Attempt) (outcome Outco
 	if spec.ID, err = ID(spec.Task); err != nil {
 		return outcome, err
 	}
-	a := &attempt{Context: ctx, host: &remoteHost{e, spec}}
+	a := &attempt{scope: &scope{ctx, &remoteHost{e, spec}}}
 	a.making = newMaking(ctx, Outputs(spec.Task.Output()), spec.NoSync)
 	if outcome, err = a.perform(a, &spec); err == nil && !outcome.Skipped {
 		err = a.making.publish(ctx)

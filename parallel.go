@@ -44,7 +44,7 @@ func (r *run) work(j job) {
 		}
 	}()
 	for more := true; more; {
-		a = &attempt{Context: r.ctx, host: r, node: j.node, number: j.number}
+		a = &attempt{scope: &r.scope, node: j.node, number: j.number}
 		ans := r.do(a, j)
 		if ans.next == flush {
 			r.flushAside(a, j, ans)

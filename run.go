@@ -19,6 +19,7 @@ import (
 type run struct {
 	settings
 	ctx     context.Context // the caller's, unless FailFast may cancel it
+	scope scope
 	abort   context.CancelCauseFunc
 	began   time.Time
 	prints  *fingerprints // nil without Fingerprints
@@ -88,6 +89,7 @@ func execute(ctx context.Context, w *Workflow, plan bool, roots []Task) (*Report
 		r.ctx, r.abort = context.WithCancelCause(ctx)
 		defer r.abort(nil)
 	}
+	r.scope = scope{r.ctx, r}
 	r.sched.Init(r.Concurrency, min(maxSuspended, 4*openFileShare()), capacities)
 	r.graph.init(w.MaxTasks)
 	r.graph.workflow = &r.settings
