@@ -83,9 +83,6 @@ func Log(ctx context.Context) *slog.Logger {
 // skip, the claims are still held: the caller must publish or abort.
 func (a *attempt) perform(ctx context.Context, spec *Attempt) (outcome Outcome, err error) {
 	m := a.making
-	if m == nil {
-		return outcome, runTask(ctx, spec.Task, spec.Timeout)
-	}
 	m.abort(ctx) // a wrapper may try twice
 	m.performed, m.note = true, ""
 	defer func() {

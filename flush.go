@@ -17,7 +17,7 @@ type flushLimit struct {
 }
 
 // flushAside gives a task's worker back, and publishes its outputs beside the pool.
-func (r *run) flushAside(a *attempt, j job, ans answer) {
+func (r *run) flushAside(a *attempt) {
 	limit := &r.flushes
 	limit.once.Do(func() {
 		limit.size = int64(min(maxFlushes, openFileShare()))
@@ -27,16 +27,16 @@ func (r *run) flushAside(a *attempt, j job, ans answer) {
 	_ = limit.Acquire(context.Background(), weight) // it fails only on a cancel
 
 	r.enter() // the goroutine below leaves
-	r.stopClock(j.node)
-	r.resume(j.node)
-	r.sched.Leave(j.node)
+	r.stopClock(a.node)
+	r.resume(a.node)
+	r.sched.Leave(a.node)
 	r.mu.Unlock()
 	go func() {
 		result := answer{err: errGoexit}
 		defer func() {
 			limit.Release(weight)
-			r.answer(j, result, false)
+			r.answer(a, result, false)
 		}()
-		result = r.publish(a, ans)
+		result = r.publish(a)
 	}()
 }

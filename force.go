@@ -79,7 +79,5 @@ func spare(n *nodes, unmarked int32, err error, spared map[int32]bool, found *su
 // wasOwed reports whether this run has marked a forced task as owed. If its
 // outputs are finished all the same, another run has redone it since.
 func (r *run) wasOwed(a *attempt) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return len(a.making.claims) > 0 && r.findings.At(a.node).verdict == redone
+	return len(a.making.claims) > 0 && r.finding(a.node).verdict == redone
 }

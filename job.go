@@ -1,31 +1,30 @@
 package junban
 
-import "cmp"
-
 // do does a job, on a worker and with no lock held.
-func (r *run) do(a *attempt, j job) (ans answer) {
+func (r *run) do(a *attempt, ask bool) (ans answer) {
 	defer func() {
 		if value := recover(); value != nil {
 			ans.err = newPanicError("a method of the task, its target, the Executor or the Logger", value)
 		}
-		if ans.err != nil {
-			ans = r.fail(a, ans)
+		if ans.err != nil && ans.next != failed {
+			ans = r.fail(a, ans.err)
 		}
 	}()
 	n := r.nodes.Load()
 	switch {
-	case j.ask:
-		return r.ask(a, n, j.finding)
+	case ask:
+		return r.ask(a, n)
 	case r.plan:
-		return r.pretend(a, n, j.finding)
+		return r.pretend(a, n)
 	}
 	return r.attempt(a, n)
 }
 
 // ask finds out whether a task may run, and whether it has to.
-func (r *run) ask(a *attempt, n *nodes, f finding) answer {
+func (r *run) ask(a *attempt, n *nodes) answer {
 	i := a.node
 	r.mu.Lock()
+	f := r.findings.At(i)
 	var unchecked error
 	if d := r.details.At(i); f.verdict == uncheckable && d.failures == 0 {
 		unchecked = d.err // a retry checks again, under the claim
@@ -41,16 +40,15 @@ func (r *run) ask(a *attempt, n *nodes, f finding) answer {
 			return answer{next: skip}
 		}
 	}
-	if !n.is(i, hasSensor) {
+	if !n.is(i, hasSensor) || r.plan {
 		return answer{next: admit}
-	} else if r.plan {
-		return answer{next: admit, note: "it would wait until it is ready"}
 	}
 	return r.askSensor(a, n)
 }
 
 // pretend is an attempt in a plan.
-func (r *run) pretend(a *attempt, n *nodes, f finding) answer {
+func (r *run) pretend(a *attempt, n *nodes) answer {
+	f := r.finding(a.node)
 	switch input := n.is(a.node, isInput); {
 	case input && f.verdict == complete:
 		return answer{next: skip}
@@ -64,51 +62,56 @@ func (r *run) pretend(a *attempt, n *nodes, f finding) answer {
 
 func (r *run) attempt(a *attempt, n *nodes) answer {
 	i := a.node
-	spec := Attempt{Task: n.task(i), Timeout: r.policy(n, i).Timeout}
+	task, timeout := n.task(i), r.policy(n, i).Timeout
 	if r.Logger != nil {
 		Log(a).InfoContext(a, "task started", "event", "started")
 	}
 	if n.is(i, isInput) {
-		return answer{next: skip, err: runTask(a, spec.Task, spec.Timeout)}
-	}
-	executor := r.Executor
-	if executor != nil && doesNothing(spec.Task) {
-		executor = nil
-	}
-	if n.is(i, hasOutputs) || executor != nil {
-		a.making = newMaking(r.ctx, n.outputsOf(i), r.NoSync)
-		spec.Redo = r.redo(n, i)
+		return answer{skip, runTask(a, task, timeout)}
 	}
 	if r.prints != nil {
 		if err := r.prints.prepare(a, n); err != nil {
 			return answer{err: err}
 		}
 	}
-	var outcome Outcome
+	var skipped bool
 	var err error
-	if executor == nil {
-		outcome, err = a.perform(a, &spec)
+	if delegated := r.Executor != nil && !doesNothing(task); delegated || n.is(i, hasOutputs) {
+		skipped, err = r.make(a, n, delegated)
 	} else {
-		outcome, err = r.delegate(a, executor)
+		err = runTask(a, task, timeout)
 	}
 	if err == nil && r.prints != nil {
-		err = r.prints.record(a, n, outcome.Skipped)
+		err = r.prints.record(a, n, skipped)
 	}
-	switch ans := (answer{note: outcome.Note, err: err}); {
+	switch {
 	case err != nil:
-		return ans
-	case outcome.Skipped:
+		return answer{err: err}
+	case skipped:
 		Log(a).InfoContext(a, "task skipped: its outputs exist by now", "event", "skipped")
-		return answer{next: skip, note: outcome.Note}
+		return answer{next: skip}
 	case a.making.needsFlush():
-		return answer{next: flush, note: outcome.Note}
-	default:
-		return r.publish(a, ans)
+		return answer{next: flush}
 	}
+	return r.publish(a)
+}
+
+// make is an attempt that has outputs to claim, or an Executor to go to.
+func (r *run) make(a *attempt, n *nodes, delegated bool) (skipped bool, err error) {
+	i := a.node
+	a.making = newMaking(r.ctx, n.outputsOf(i), r.NoSync)
+	var outcome Outcome
+	if delegated {
+		outcome, err = r.delegate(a)
+		a.making.note = outcome.Note
+	} else {
+		outcome, err = a.perform(a, &Attempt{Task: n.task(i), Redo: r.redo(n, i), Timeout: r.policy(n, i).Timeout})
+	}
+	return outcome.Skipped, err
 }
 
 // delegate takes an Executor's word only for what it can see itself.
-func (r *run) delegate(a *attempt, executor Executor) (Outcome, error) {
+func (r *run) delegate(a *attempt) (Outcome, error) {
 	spec := r.describe(a)
 	spec.within = a
 	if r.prints != nil {
@@ -117,7 +120,7 @@ func (r *run) delegate(a *attempt, executor Executor) (Outcome, error) {
 		}
 		spec.Redo = true // work that another run began may be on older inputs than ours
 	}
-	outcome, err := executor.Execute(a, spec)
+	outcome, err := r.Executor.Execute(a, spec)
 	if m := a.making; err == nil && !m.made {
 		m.performed = false
 		if err = r.ctx.Err(); err == nil {
@@ -127,32 +130,24 @@ func (r *run) delegate(a *attempt, executor Executor) (Outcome, error) {
 	return outcome, err
 }
 
-func (r *run) publish(a *attempt, ans answer) answer {
+func (r *run) publish(a *attempt) answer {
 	if err := a.making.publish(r.ctx); err != nil {
-		return r.fail(a, answer{err: err})
+		return r.fail(a, err)
 	}
 	if r.Logger != nil {
 		Log(a).InfoContext(a, "task succeeded", "event", "succeeded")
 	}
-	return answer{note: ans.note}
+	return answer{}
 }
 
 // fail cleans up after a job that has failed, however it did, and logs that.
-func (r *run) fail(a *attempt, ans answer) (result answer) {
-	if ans.next == failed {
-		return ans
-	}
-	ans.err = sound(ans.err)
-	result = answer{next: failed, err: ans.err, note: ans.note}
+func (r *run) fail(a *attempt, err error) (ans answer) {
+	ans = answer{failed, sound(err)}
 	defer func() { _ = recover() }() // a broken Claim or Logger must not hide the failure
-	if m := a.making; m != nil {
-		m.abort(r.ctx)
-		result.note = cmp.Or(m.note, ans.note)
-	}
-	if r.Logger != nil {
+	if a.making.abort(r.ctx); r.Logger != nil {
 		r.logFailure(a, ans.err)
 	}
-	return result
+	return ans
 }
 
 func (r *run) logFailure(a *attempt, err error) {
@@ -174,7 +169,11 @@ func (r *run) redo(n *nodes, i int32) bool {
 	if n.is(i, forced) || r.prints == nil {
 		return n.is(i, forced)
 	}
+	return r.finding(i).verdict == stale
+}
+
+func (r *run) finding(i int32) finding {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.findings.At(i).verdict == stale
+	return r.findings.At(i)
 }

@@ -11,17 +11,15 @@ import (
 
 // A job is a task that has been given a worker.
 type job struct {
-	node    int32
-	number  int32 // of the attempt
-	ask     bool  // only find out whether it may run
-	finding finding
+	node   int32
+	number int32 // of the attempt
+	ask    bool  // only find out whether it may run
 }
 
 // An answer is what came of a job.
 type answer struct {
 	next next
 	err  error
-	note string
 }
 
 type next uint8
@@ -40,27 +38,32 @@ func (r *run) work(j job) {
 	returned := false
 	defer func() {
 		if !returned { // the task called runtime.Goexit, and this goroutine is lost
-			r.answer(j, r.fail(a, answer{err: errGoexit}), false)
+			r.answer(a, r.fail(a, errGoexit), false)
 		}
 	}()
-	for more := true; more; {
-		a = &attempt{scope: &r.scope, node: j.node, number: j.number}
-		ans := r.do(a, j)
-		if ans.next == flush {
-			r.flushAside(a, j, ans)
+	var spare []attempt // allocated in growing batches, since a task may keep its own
+	for more, batch := true, 1; more; {
+		if len(spare) == 0 {
+			spare, batch = make([]attempt, batch), min(2*batch, 64)
 		}
-		j, more = r.answer(j, ans, true)
+		a, spare = &spare[0], spare[1:]
+		a.scope, a.node, a.number = &r.scope, j.node, j.number
+		ans := r.do(a, j.ask)
+		if ans.next == flush {
+			r.flushAside(a)
+		}
+		j, more = r.answer(a, ans, true)
 	}
 	returned = true
 }
 
 // answer takes in what came of a job, and returns the next job if one is wanted.
-func (r *run) answer(j job, ans answer, wanted bool) (job, bool) {
+func (r *run) answer(a *attempt, ans answer, wanted bool) (job, bool) {
 	now := time.Since(r.began)
 	r.mu.Lock()
 	r.clock = max(r.clock, now)
 	if ans.next != flush { // flushAside has done this
-		r.apply(j, ans)
+		r.apply(a, ans)
 	}
 	return r.dispatch(wanted)
 }

@@ -135,7 +135,9 @@ func (r *run) reason(n *nodes, i int32, s *standing) string {
 		}
 		fallthrough
 	default:
-		reason = whyDue(n, i, s)
+		if reason = whyDue(n, i, s); r.plan && s.state == Pending && n.is(i, hasSensor) {
+			reason += "; it would wait until it is ready"
+		}
 	}
 	return sentence(reason, s.note)
 }

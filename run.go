@@ -19,7 +19,7 @@ import (
 type run struct {
 	settings
 	ctx     context.Context // the caller's, unless FailFast may cancel it
-	scope scope
+	scope   scope
 	abort   context.CancelCauseFunc
 	began   time.Time
 	prints  *fingerprints // nil without Fingerprints

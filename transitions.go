@@ -16,7 +16,7 @@ func (r *run) begin(step sched.Step) job {
 	i := step.Node
 	rec := &r.records[i]
 	if step.Ask {
-		return job{i, rec.attempts + 1, true, r.findings.At(i)}
+		return job{i, rec.attempts + 1, true}
 	}
 	if !step.Resume {
 		if rec.attempts++; rec.attempts == 1 {
@@ -29,7 +29,7 @@ func (r *run) begin(step sched.Step) job {
 		}
 	}
 	r.feed.changed(r, i, Running)
-	return job{i, rec.attempts, false, r.findings.At(i)}
+	return job{i, rec.attempts, false}
 }
 
 // stopClock notes the time at which an attempt lets go of its worker.
@@ -74,12 +74,12 @@ func (r *run) resume(i int32) {
 }
 
 // apply moves a task on by what came of its job.
-func (r *run) apply(j job, ans answer) {
-	i := j.node
+func (r *run) apply(a *attempt, ans answer) {
+	i := a.node
 	r.stopClock(i)
 	r.resume(i) // a goroutine that the task left behind in Need
-	if ans.note != "" {
-		r.detail(i).note = ans.note
+	if a.making != nil && a.making.note != "" {
+		r.detail(i).note = a.making.note
 	}
 	switch {
 	case ans.err != nil:

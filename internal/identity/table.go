@@ -51,10 +51,11 @@ func (l *List) key(i int32) unsafe.Pointer {
 type Table struct {
 	List
 	namer namer
-	// Open addressing with linear probing. A slot holds 32 bits of a task's
-	// hash above its number plus one, so growing never touches a task.
-	slots []uint64
-	used  int
+	// Open addressing with linear probing, kept small to stay in a cache: a slot's
+	// low bits hold a task's number plus one, and the rest are those of its hash.
+	slots  []uint32
+	hashes []uint32 // by number, so that growing never touches a task
+	used   int
 }
 
 // NewTable returns an empty table.
@@ -110,7 +111,8 @@ func (t *Table) Intern(task any) (int32, error) {
 		return i, t.compareHandles(i, &p)
 	}
 	i = t.Len()
-	t.slots[slot] = uint64(p.hash)<<32 | uint64(i+1)
+	t.slots[slot] = p.hash&^t.mask() | uint32(i+1)
+	t.hashes = column.Append(t.hashes, p.hash)
 	t.used++
 	t.tasks = column.Append(t.tasks, task)
 	if p.name != nil {
@@ -135,13 +137,13 @@ func (t *Table) Find(task any) (int32, bool) {
 
 // search returns the task's number, or -1 and the free slot for it.
 func (t *Table) search(p *probe) (i int32, free uint32) {
-	mask := uint32(len(t.slots) - 1)
+	mask := t.mask()
 	for at := p.hash & mask; ; at = (at + 1) & mask {
 		slot := t.slots[at]
 		if slot == 0 {
 			return -1, at
 		}
-		if i := int32(uint32(slot)) - 1; uint32(slot>>32) == p.hash && i < t.Len() && t.equal(i, p) {
+		if i := int32(slot&mask) - 1; (slot^p.hash)&^mask == 0 && i < t.Len() && t.equal(i, p) {
 			return i, 0
 		}
 	}
@@ -178,29 +180,28 @@ func (t *Table) compareHandles(i int32, p *probe) error {
 const cachedSlots = 1 << 18
 
 func (t *Table) grow() {
-	old := t.slots
-	size := 2 * len(old)
+	size := 2 * len(t.slots)
 	if size < cachedSlots {
 		size = max(16, 2*size)
 	}
-	t.slots = column.Make[uint64](size)
-	mask := uint32(len(t.slots) - 1)
-	for _, slot := range old {
-		if slot != 0 {
-			at := uint32(slot>>32) & mask
-			for t.slots[at] != 0 {
-				at = (at + 1) & mask
-			}
-			t.slots[at] = slot
+	t.slots, t.used = column.Make[uint32](size), len(t.hashes)
+	mask := t.mask()
+	for i, hash := range t.hashes {
+		at := hash & mask
+		for t.slots[at] != 0 {
+			at = (at + 1) & mask
 		}
+		t.slots[at] = hash&^mask | uint32(i+1)
 	}
 }
+
+func (t *Table) mask() uint32 { return uint32(len(t.slots) - 1) }
 
 // Truncate removes the tasks from n on. Their slots stay, and do no harm: a
 // slot is believed only when the task that it names is equal.
 func (t *Table) Truncate(n int32) {
 	clear(t.tasks[n:])
-	t.tasks = t.tasks[:n]
+	t.tasks, t.hashes = t.tasks[:n], t.hashes[:n]
 	t.keys.Truncate(n)
 }
 
