@@ -220,10 +220,11 @@ func (g *graph) inspect(i int32) error {
 			}
 		}
 	}
-	if g.workflow == nil {
-		return nil
+	_, isSensor := t.(sensor)
+	if _, ownPolicy := t.(hasPolicy); g.workflow != nil && (isSensor || ownPolicy || g.workflow.perTask) {
+		return g.applySettings(i, t)
 	}
-	return g.applySettings(i, t)
+	return nil
 }
 
 func (g *graph) invalid(i int32, err error) error {

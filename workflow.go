@@ -79,6 +79,7 @@ type settings struct {
 	defaults    policy
 	defaultsErr error // it is the fault of each task that takes the default resources
 	checker     TaskChecker
+	perTask     bool // something has to be asked of every task
 }
 
 func (s *settings) configure(w *Workflow, plan bool) (capacities []int, err error) {
@@ -98,5 +99,6 @@ func (s *settings) configure(w *Workflow, plan bool) (capacities []int, err erro
 		return nil, fmt.Errorf("junban: Defaults: %w", err)
 	}
 	s.defaults.demands, s.defaultsErr = s.demands(w.Defaults.Resources)
+	s.perTask = w.Force != nil || w.Estimate != nil || s.checker != nil || len(w.Defaults.Resources) > 0
 	return capacities, nil
 }

@@ -13,7 +13,7 @@ import (
 // pipes copies a command's output. exec.Cmd could, but its Wait would then not
 // return while a stray grandchild kept a pipe open.
 type pipes struct {
-	readers []*os.File
+	readers []func() *os.File
 	lent    []*os.File // the command's ends
 	copiers []copier
 	copied  chan error
@@ -36,12 +36,12 @@ func (p *pipes) attach(cmd *exec.Cmd) error {
 		if _, isFile := to.(*os.File); isFile || to == nil {
 			continue
 		}
-		r, w, err := os.Pipe()
+		r, w, err := outputPipe()
 		if err != nil {
 			return err
 		}
 		p.readers, p.lent, *stream = append(p.readers, r), append(p.lent, w), w
-		c := copier{copy: func() { p.copied <- drain(to, r) }}
+		c := copier{copy: func() { p.copied <- drain(to, r()) }}
 		c.timer = time.AfterFunc(copyDelay, c.copy)
 		p.copiers = append(p.copiers, c)
 		if shared {
@@ -75,8 +75,8 @@ func (p *pipes) started() {
 
 // giveUp stops the copying soon, in case a process that left the group holds a pipe.
 func (p *pipes) giveUp() {
-	for _, r := range p.readers {
-		if r.SetReadDeadline(time.Now().Add(time.Second)) != nil {
+	for _, reader := range p.readers {
+		if r := reader(); r.SetReadDeadline(time.Now().Add(time.Second)) != nil {
 			time.AfterFunc(time.Second, func() { r.Close() })
 		}
 	}
@@ -102,8 +102,8 @@ func (p *pipes) wait(delay time.Duration) (err error) {
 }
 
 func (p *pipes) closeReaders() {
-	for _, r := range p.readers {
-		r.Close()
+	for _, reader := range p.readers {
+		reader().Close()
 	}
 }
 

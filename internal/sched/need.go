@@ -1,6 +1,10 @@
 package sched
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/junban/junban/internal/column"
+)
 
 // A Wait is one call in which a running node waits for other nodes. A node can
 // have several at once, and resumes when all are over: on one worker, resuming
@@ -14,12 +18,22 @@ type Wait struct {
 type needs struct {
 	by map[int32][]*Wait // a parked node's waits
 	of map[int32][]*Wait // the waits for a node
+
+	// Kept between searches for a cycle, which would otherwise be mostly allocation.
+	searches int
+	visits   []visit
+	frontier []int32
+}
+
+type visit struct {
+	search   int
+	cameFrom int32
 }
 
 // crowded holds back new work while too many attempts are suspended, for as long
 // as something else is under way that may let some of them finish.
-func (s *Scheduler) crowded(e entry) bool {
-	return s.suspended >= s.maxSuspended && !e.urgent && s.running+s.expected > 0
+func (s *Scheduler) crowded() bool {
+	return s.suspended >= s.maxSuspended && !s.ready.urgentFirst() && s.running+s.expected > 0
 }
 
 // Need parks a node until others have settled; Next then resumes it. It returns
@@ -38,7 +52,7 @@ func (s *Scheduler) Need(parent int32, nodes []int32) (w *Wait, cycle []int32) {
 		return nil, append([]int32{parent}, path...)
 	}
 	if s.needs.by == nil {
-		s.needs = needs{map[int32][]*Wait{}, map[int32][]*Wait{}}
+		s.needs.by, s.needs.of = map[int32][]*Wait{}, map[int32][]*Wait{}
 	}
 	s.needs.by[parent] = append(s.needs.by[parent], w)
 	s.nodes[parent].unmet++
@@ -99,16 +113,14 @@ func (s *Scheduler) path(from []int32, goal int32) []int32 {
 	if !slices.ContainsFunc(from, func(i int32) bool { return i == goal || s.nodes[i].phase == parked || len(s.edges.Of(i)) > 0 }) {
 		return nil
 	}
-	starts := make(map[int32]bool, len(from))
-	for _, i := range from {
-		starts[i] = true
-	}
+	starts := slices.Sorted(slices.Values(from))
+	isStart := func(i int32) bool { _, found := slices.BinarySearch(starts, i); return found }
 	for budget := 16 + 2*len(from); ; budget *= 4 {
 		if path, sure := s.search(from, func(i int32) bool { return i == goal }, s.upstream, budget); sure {
 			slices.Reverse(path)
 			return path
 		}
-		if path, sure := s.search([]int32{goal}, func(i int32) bool { return starts[i] }, s.downstream, budget); sure {
+		if path, sure := s.search([]int32{goal}, isStart, s.downstream, budget); sure {
 			return path
 		}
 	}
@@ -118,28 +130,26 @@ func (s *Scheduler) path(from []int32, goal int32) []int32 {
 // what it found back to its start.
 func (s *Scheduler) search(from []int32, found func(int32) bool, neighbours func(int32, func(int32) bool), budget int) (path []int32, sure bool) {
 	const start = -1
-	cameFrom := map[int32]int32{}
-	var frontier []int32
+	n := &s.needs
+	n.searches++
+	n.visits, n.frontier = column.Extend(n.visits, len(s.nodes)), n.frontier[:0]
 	current := int32(start)
-	visit := func(i int32) bool {
-		if _, seen := cameFrom[i]; !seen && s.nodes[i].phase != settled {
-			cameFrom[i] = current
-			frontier = append(frontier, i)
+	reach := func(i int32) bool {
+		if n.visits[i].search != n.searches && s.nodes[i].phase != settled {
+			n.visits[i], n.frontier = visit{n.searches, current}, append(n.frontier, i)
 		}
 		budget--
 		return budget > 0
 	}
-	for _, i := range from {
-		visit(i)
-	}
-	for ; len(frontier) > 0 && budget > 0; frontier = frontier[1:] {
-		if current = frontier[0]; found(current) {
-			for ; current != start; current = cameFrom[current] {
+	visitAll(from, reach)
+	for at := 0; at < len(n.frontier) && budget > 0; at++ {
+		if current = n.frontier[at]; found(current) {
+			for ; current != start; current = n.visits[current].cameFrom {
 				path = append(path, current)
 			}
 			return path, true
 		}
-		neighbours(current, visit)
+		neighbours(current, reach)
 	}
 	return nil, budget > 0
 }

@@ -57,25 +57,22 @@ func (q *queue) rankedFirst() bool {
 	return len(q.ranked) > 0 && (q.ranked[0].Priority >= 0 || len(q.line) == 0)
 }
 
-func (q *queue) peek() (entry, bool) {
-	switch {
-	case q.rankedFirst():
-		return q.ranked[0], true
-	case len(q.line) > 0:
-		return entry{node: q.line[q.served], arrival: q.arrivals + 1}, true
-	}
-	return entry{}, false
-}
+func (q *queue) empty() bool { return len(q.line)+len(q.ranked) == 0 }
 
-func (q *queue) pop() {
+func (q *queue) urgentFirst() bool { return q.rankedFirst() && q.ranked[0].urgent }
+
+func (q *queue) pop() (e entry) {
 	if q.rankedFirst() {
+		e = q.ranked[0]
 		q.ranked.pop()
-		return
+		return e
 	}
 	q.arrivals++
+	e.node, e.arrival = q.line[q.served], q.arrivals
 	if q.served++; q.served == len(q.line) {
 		q.line, q.served = q.line[:0], 0
 	}
+	return e
 }
 
 // heap is a binary heap. container/heap would allocate for every entry.

@@ -26,11 +26,11 @@ func (s *Scheduler) Rank(order []int32, own func(node int32) Rank) {
 // ahead of unstarted work and at its priority or higher. Each node is visited
 // again only when its priority rises.
 func (s *Scheduler) hurry(nodes []int32, priority int) {
-	type visit struct {
+	type lift struct {
 		nodes    []int32
 		priority int
 	}
-	for stack := []visit{{nodes, priority}}; len(stack) > 0; {
+	for stack := []lift{{nodes, priority}}; len(stack) > 0; {
 		v := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
 		for _, i := range v.nodes {
@@ -46,9 +46,9 @@ func (s *Scheduler) hurry(nodes []int32, priority int) {
 			if n.phase == queued {
 				s.enqueue(i, true) // Next passes over the entry that it had
 			}
-			stack = append(stack, visit{s.edges.Of(i), rank.Priority})
+			stack = append(stack, lift{s.edges.Of(i), rank.Priority})
 			for _, w := range s.needs.by[i] {
-				stack = append(stack, visit{w.nodes, rank.Priority})
+				stack = append(stack, lift{w.nodes, rank.Priority})
 			}
 		}
 	}

@@ -42,6 +42,8 @@ func (r *resources) init(capacities []int) {
 	r.lines = make([]heap, len(capacities))
 }
 
+func (r *resources) inUse() bool { return len(r.demands) > 0 }
+
 // take gives a node its demands, or puts it in line.
 func (r *resources) take(e entry, ready *queue) bool {
 	demands := r.demands.At(e.node)

@@ -138,17 +138,13 @@ type Step struct {
 
 // Next gives a worker to the best node that can have one.
 func (s *Scheduler) Next() (Step, bool) {
-	for s.running < s.workers {
-		e, ok := s.ready.peek()
-		if !ok || s.crowded(e) {
-			break
-		}
-		s.ready.pop()
+	for s.running < s.workers && !s.ready.empty() && !s.crowded() {
+		e := s.ready.pop()
 		n := &s.nodes[e.node]
 		if n.phase != queued { // it was queued twice, or has been canceled
 			continue
 		}
-		if n.mode == Run && !s.resources.take(e, &s.ready) {
+		if s.resources.inUse() && n.mode == Run && !s.resources.take(e, &s.ready) {
 			continue
 		}
 		step := Step{Node: e.node, Ask: n.mode == Ask, Resume: n.flags&suspended != 0}
@@ -252,13 +248,15 @@ func (s *Scheduler) move(i int32, to phase) {
 	switch n.phase {
 	case running:
 		s.running--
-		if n.mode == Run {
+		if s.resources.inUse() && n.mode == Run {
 			s.resources.release(i, &s.ready)
 		}
 	case away, asleep:
 		s.expected--
 	case queued:
-		s.resources.withdraw(i, &s.ready)
+		if s.resources.inUse() {
+			s.resources.withdraw(i, &s.ready)
+		}
 	}
 	switch to {
 	case running:
