@@ -233,8 +233,10 @@ func (c *Claim) sweep() error {
 	}
 	for _, role := range []string{roleFailed, roleScratch} {
 		for n := c.count(role); n > 0; n-- {
-			// What cannot be deleted, such as root's files, must not fail good work.
-			_ = removeAll(c.numbered(role, n))
+			// What we may never delete, such as root's files, must not fail every attempt.
+			if err := removeAll(c.numbered(role, n)); err != nil && !errors.Is(err, fs.ErrPermission) {
+				return err
+			}
 		}
 	}
 	return nil
