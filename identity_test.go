@@ -212,6 +212,9 @@ func (o overriding) Requires() []junban.Task       { return o.mixin.Requires() }
 func (readyA) Ready(context.Context) (bool, error) { return true, nil }
 func (readyB) Ready(context.Context) (bool, error) { return true, nil }
 
+// Only these longer names reach the two methods.
+var _ = []any{ambiguous{}.readyA.Ready, ambiguous{}.readyB.Ready}
+
 func twin() junban.Task {
 	type same struct{ idle }
 	return same{}
