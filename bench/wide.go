@@ -164,7 +164,7 @@ var wideFeatures = []feature{
 		return runAll(w)
 	}},
 	{"Report.All", onReport(func(r *junban.Report) {
-		for range r.All() { //nolint:revive // making the results is the work
+		for range r.All() { // making the results is the work
 		}
 	})},
 	{"Report.String", onReport(func(r *junban.Report) { _ = r.String() })},
