@@ -168,6 +168,17 @@ func inParallel(ctx context.Context, n int, do func(job int)) {
 	_ = group.Wait() // jobs keep their own errors
 }
 
+// tryAll is inParallel for jobs that can fail, and returns each one's error.
+func tryAll(ctx context.Context, n int, method string, do func(job int) error) []error {
+	errs := make([]error, n)
+	inParallel(ctx, n, func(job int) {
+		errs[job] = errGoexit // unless do returns
+		defer catch(method, &errs[job])
+		errs[job] = do(job)
+	})
+	return errs
+}
+
 // openFileShare is how many files one kind of side work may have open.
 func openFileShare() int { return max(1, claim.OpenFileLimit()/16) }
 

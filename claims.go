@@ -248,10 +248,9 @@ func (m *making) begin(ctx context.Context) error {
 }
 
 // owe marks the outputs as unfinished, without running the task.
-func (m *making) owe(ctx context.Context, log *slog.Logger) (err error) {
-	defer catch("Claim", &err)
+func (m *making) owe(ctx context.Context, log *slog.Logger) error {
 	defer m.release()
-	err = m.claim(ctx, func(why string, wait func() error) error {
+	err := m.claim(ctx, func(why string, wait func() error) error {
 		cmp.Or(log, silent).InfoContext(ctx, why, "event", "waiting")
 		return wait()
 	})
@@ -297,13 +296,7 @@ func (m *making) flush(ctx context.Context) error {
 	if len(m.claims) == 1 {
 		return m.claims[0].Flush(ctx)
 	}
-	errs := make([]error, len(m.claims))
-	inParallel(ctx, len(m.claims), func(i int) {
-		errs[i] = errGoexit
-		defer catch("Flush", &errs[i])
-		errs[i] = m.claims[i].Flush(ctx)
-	})
-	return cmp.Or(errs...)
+	return cmp.Or(tryAll(ctx, len(m.claims), "Flush", func(i int) error { return m.claims[i].Flush(ctx) })...)
 }
 
 // abort undoes an attempt that has begun, and releases the claims.

@@ -48,10 +48,8 @@ func (r *run) oweForced(n *nodes, added batch, found *survey) {
 	spared := map[int32]bool{}
 	for _, level := range levels {
 		level = slices.DeleteFunc(slices.Clone(level), func(i int32) bool { return spared[i] })
-		errs := make([]error, len(level))
-		inParallel(r.ctx, len(level), func(at int) {
-			errs[at] = errGoexit
-			errs[at] = newMaking(r.ctx, n.outputsOf(level[at]), r.NoSync).owe(r.ctx, r.Logger)
+		errs := tryAll(r.ctx, len(level), "Claim", func(at int) error {
+			return newMaking(r.ctx, n.outputsOf(level[at]), r.NoSync).owe(r.ctx, r.Logger)
 		})
 		for at, err := range errs {
 			if err != nil && r.ctx.Err() == nil {

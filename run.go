@@ -143,16 +143,14 @@ func (r *run) discover(tasks []Task) (added batch, found survey, err error) {
 	g := &r.graph
 	found.first = g.table.Len()
 	if r.Prune {
-		pruning := found
 		g.prune = func(from, to int32) []bool {
-			pruning.extend(r.ctx, &g.nodes, to, !r.plan)
+			found.extend(r.ctx, &g.nodes, to, !r.plan)
 			pruned := make([]bool, to-from)
 			for i := range pruned {
-				pruned[i] = pruning.of(from+int32(i)).verdict == complete
+				pruned[i] = found.of(from+int32(i)).verdict == complete
 			}
 			return pruned
 		}
-		defer func() { found = pruning }()
 	}
 	added, err = g.add(tasks)
 	return added, found, err

@@ -109,9 +109,7 @@ func (f *fingerprints) judge(a *attempt, n *nodes) (fresh bool, err error) {
 // whyStale returns "" for a fresh task. Only its first look may adopt outputs.
 func (f *fingerprints) whyStale(ctx context.Context, a *attempt, n *nodes, firstLook bool) (string, error) {
 	r, i, keys := f.run, a.node, f.keys(n, a.node)
-	r.mu.Lock()
-	rebuilt := r.rebuiltInput(n, i) - 1
-	r.mu.Unlock()
+	rebuilt := f.rebuiltInput(n, i)
 	if rebuilt >= 0 && r.plan {
 		return "its input " + n.id(rebuilt) + " would be rebuilt, and may change", nil
 	}
@@ -142,6 +140,13 @@ func (f *fingerprints) whyStale(ctx context.Context, a *attempt, n *nodes, first
 		return why, nil
 	}
 	return f.recall(ctx, a, last.Needed), nil
+}
+
+// rebuiltInput returns an input of task i whose outputs are new in this run, or -1.
+func (f *fingerprints) rebuiltInput(n *nodes, i int32) int32 {
+	f.run.mu.Lock()
+	defer f.run.mu.Unlock()
+	return f.run.rebuiltInput(n, i) - 1
 }
 
 // difference names the first change between two sorted lists of inputs.
@@ -300,10 +305,7 @@ func (f *fingerprints) noteGroupChange(p *taskPrint, key string, now *fingerprin
 // pretend is prepare and record for a task without outputs in a plan, which
 // cannot know what it would Need, and goes by what it needed last time.
 func (f *fingerprints) pretend(a *attempt, n *nodes) error {
-	f.run.mu.Lock()
-	unknown := f.run.rebuiltInput(n, a.node) != 0
-	f.run.mu.Unlock()
-	if n.is(a.node, hasOutputs) || unknown {
+	if n.is(a.node, hasOutputs) || f.rebuiltInput(n, a.node) >= 0 {
 		return nil
 	}
 	now, err := f.current(a, n, a.node)
