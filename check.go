@@ -49,8 +49,9 @@ func (c *check) run() {
 	}
 	inParallel(c.ctx, len(singles), func(job int) { c.checkOne(singles[job]) })
 
-	// Claims are looked at after outputs, and these are the claims above.
-	inParallel(c.ctx, len(shelves), func(job int) {
+	// Claims are looked at after outputs, and these are the claims above. A cancel
+	// must not cut this short, or what has been found so far would count as finished.
+	inParallel(context.WithoutCancel(c.ctx), len(shelves), func(job int) {
 		for _, i := range shelves[job].members {
 			if c.status[i] != claim.Finished {
 				continue

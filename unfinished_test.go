@@ -416,3 +416,19 @@ func TestASlowDiskIdlesNoWorkerAndAFailedFlushPublishesNothing(t *testing.T) {
 		require.False(t, exists(t, tasks[0].Output()))
 	})
 }
+
+func TestACancelDuringTheChecksSkipsNothingInAnUnfinishedDirectory(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "parts")
+	killAt(t, "parts", dir)
+	var inputs []junban.Task
+	for i := range 20 { // enough to be found by a listing, which comes before the probe
+		testkit.Write(t, filepath.Join(dir, fmt.Sprint(i)), "half")
+		inputs = append(inputs, junban.External(junban.File(dir, fmt.Sprint(i))))
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	canceler := junban.External(probe{"canceler", func(context.Context) (bool, error) { cancel(); return true, nil }})
+	report, err := junban.Run(ctx, append(inputs, canceler)...)
+	require.ErrorIs(t, err, context.Canceled)
+	require.Equal(t, len(inputs), report.Count(canceled))
+}
