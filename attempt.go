@@ -79,6 +79,16 @@ func Log(ctx context.Context) *slog.Logger {
 	return a.host.logger().With("task", spec.ID, "attempt", spec.Number)
 }
 
+type engineLineKey struct{}
+
+func engineLine(ctx context.Context) context.Context {
+	return context.WithValue(ctx, engineLineKey{}, true)
+}
+
+// FromEngine tells a slog.Handler, by the context that it is given, whether a
+// line is the engine's own, such as "task started", and not a task's.
+func FromEngine(ctx context.Context) bool { return ctx.Value(engineLineKey{}) != nil }
+
 // perform claims, checks again, runs and verifies. After a success that was no
 // skip, the claims are still held: the caller must publish or abort.
 func (a *attempt) perform(ctx context.Context, spec *Attempt) (outcome Outcome, err error) {

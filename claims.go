@@ -251,7 +251,7 @@ func (m *making) begin(ctx context.Context) error {
 func (m *making) owe(ctx context.Context, log *slog.Logger) error {
 	defer m.release()
 	err := m.claim(ctx, func(why string, wait func() error) error {
-		cmp.Or(log, silent).InfoContext(ctx, why, "event", "waiting")
+		cmp.Or(log, silent).InfoContext(engineLine(ctx), why, "event", "waiting")
 		return wait()
 	})
 	if err != nil {

@@ -40,7 +40,7 @@ func (r *run) proceed(ctx context.Context, a *attempt, finished bool) (bool, err
 }
 
 func (r *run) await(a *attempt, why string, wait func() error) error {
-	Log(a).InfoContext(a, why, "event", "waiting")
+	Log(a).InfoContext(engineLine(a), why, "event", "waiting")
 	r.enter()
 	resume := r.suspend(a.node, why)
 	r.sched.Suspend(a.node)

@@ -64,7 +64,7 @@ func (r *run) attempt(a *attempt, n *nodes) answer {
 	i := a.node
 	task, timeout := n.task(i), r.policy(n, i).Timeout
 	if r.Logger != nil {
-		Log(a).InfoContext(a, "task started", "event", "started")
+		Log(a).InfoContext(engineLine(a), "task started", "event", "started")
 	}
 	if n.is(i, isInput) {
 		return answer{skip, runTask(a, task, timeout)}
@@ -88,7 +88,7 @@ func (r *run) attempt(a *attempt, n *nodes) answer {
 	case err != nil:
 		return answer{err: err}
 	case skipped:
-		Log(a).InfoContext(a, "task skipped: its outputs exist by now", "event", "skipped")
+		Log(a).InfoContext(engineLine(a), "task skipped: its outputs exist by now", "event", "skipped")
 		return answer{next: skip}
 	case a.making.needsFlush():
 		return answer{next: flush}
@@ -135,7 +135,7 @@ func (r *run) publish(a *attempt) answer {
 		return r.fail(a, err)
 	}
 	if r.Logger != nil {
-		Log(a).InfoContext(a, "task succeeded", "event", "succeeded")
+		Log(a).InfoContext(engineLine(a), "task succeeded", "event", "succeeded")
 	}
 	return answer{}
 }
@@ -156,11 +156,11 @@ func (r *run) logFailure(a *attempt, err error) {
 	r.mu.Unlock()
 	switch log := Log(a); {
 	case r.ctx.Err() != nil:
-		log.WarnContext(a, "task canceled", "event", "canceled")
+		log.WarnContext(engineLine(a), "task canceled", "event", "canceled")
 	case r.policy(r.nodes.Load(), a.node).retries(failures, err):
-		log.WarnContext(a, "attempt failed, and will be retried", "event", "retrying", "error", err)
+		log.WarnContext(engineLine(a), "attempt failed, and will be retried", "event", "retrying", "error", err)
 	default:
-		log.ErrorContext(a, "task failed", "event", "failed", "error", err)
+		log.ErrorContext(engineLine(a), "task failed", "event", "failed", "error", err)
 	}
 }
 

@@ -248,7 +248,7 @@ func (r *run) conclude(caller context.Context) (*Report, error) {
 		err = errors.Join(err, r.feed.close(r, err))
 	}
 	if r.Logger != nil {
-		r.Logger.LogAttrs(caller, slog.LevelInfo, "run ended", slog.String("event", "ended"), slog.String("summary", report.headline()))
+		r.Logger.LogAttrs(engineLine(caller), slog.LevelInfo, "run ended", slog.String("event", "ended"), slog.String("summary", report.headline()))
 	}
 	return report, err
 }
