@@ -10,13 +10,15 @@ import (
 	"time"
 )
 
-type group struct{ id int }
+type group struct {
+	id    int
+	noted noted
+}
 
 // firstLock is the descriptor of the first lock: scripts redirect those below 10.
 const firstLock = 10
 
-// start sets no parent-death signal. A command that outlives the engine holds the
-// locks for children that it did not pass them to, as Python's subprocess does not.
+// start sets no parent-death signal, which would reach only the leader.
 func start(cmd *exec.Cmd, locks []*os.File) (group, error) {
 	var attr syscall.SysProcAttr
 	if cmd.SysProcAttr != nil {
@@ -26,14 +28,24 @@ func start(cmd *exec.Cmd, locks []*os.File) (group, error) {
 		attr.Setpgid, attr.Pgid = true, 0
 	}
 	cmd.SysProcAttr = &attr
+	var g group
+	var err error
 	if len(locks) > 0 {
 		closed := make([]*os.File, max(0, firstLock-3-len(cmd.ExtraFiles)))
 		cmd.ExtraFiles = slices.Concat(cmd.ExtraFiles, closed, locks)
+		err = g.noted.begin(cmd, locks)
 	}
-	if err := cmd.Start(); err != nil {
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		g.close()
 		return group{}, err
 	}
-	return group{cmd.Process.Pid}, nil
+	if g.id = cmd.Process.Pid; len(locks) > 0 {
+		g.noted.setLeader(g.id)
+	}
+	return g, nil
 }
 
 func (g group) end() {
@@ -58,4 +70,4 @@ func (g group) await(limit time.Duration) (empty bool) {
 	return true
 }
 
-func (group) close() {}
+func (g group) close() { g.noted.erase() }

@@ -85,3 +85,6 @@ func (g group) close() {
 	_ = g.limit(0)
 	_ = windows.CloseHandle(g.job)
 }
+
+// Outlives is always false, since no command outlives its engine here.
+func Outlives([]byte) bool { return false }

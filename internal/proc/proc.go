@@ -13,9 +13,14 @@ import (
 // Grace is how long a process group has to end when asked, before it is killed.
 const Grace = 3 * time.Second
 
+// NotesOffset is where Run's notes begin in a lock file. The bytes before it are the caller's.
+const NotesOffset = 21
+
 // Run runs cmd in a process group of its own, and waits until it has exited and
 // its output has ended. If it fails, or ctx is done, the whole group is ended.
-// Its processes inherit locks, where the system can do that.
+// Its processes inherit locks, where the system can do that. Some do not, such
+// as those of Python's subprocess, so each lock file also gets a note for Outlives,
+// which whoever takes the lock next must ask before running a command with it.
 func Run(ctx context.Context, cmd *exec.Cmd, locks []*os.File) error {
 	if err := ctx.Err(); err != nil {
 		return err
