@@ -13,13 +13,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/urfave/cli/v3"
 
@@ -55,27 +53,8 @@ func Main(prototypes ...junban.Task) { App{Tasks: prototypes}.Main() }
 // Main runs the process's arguments, and exits. The first interrupt stops the tasks cleanly, and the second exits at
 // once. So does the first, while no task can be running.
 func (a App) Main() {
-	ctx, stop := context.WithCancel(context.Background())
-	signals := make(chan os.Signal, 2)
-	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
-		if s != syscall.SIGHUP || !signal.Ignored(s) { // as under nohup
-			signal.Notify(signals, s)
-		}
-	}
 	p := &program{App: a}
-	go func() {
-		<-signals
-		stop()
-		if !p.mustWindDown.Load() {
-			os.Exit(exitInterrupted)
-		}
-		for s := range signals {
-			if s == os.Interrupt { // timeout(1) and others send one TERM twice
-				os.Exit(exitInterrupted)
-			}
-		}
-	}()
-	os.Exit(p.run(ctx, os.Args[1:]))
+	os.Exit(p.main(os.Args[1:]))
 }
 
 // Run runs one command, and returns its exit status: 0 done, 1 a task failed, 2 bad usage or a bad definition,
