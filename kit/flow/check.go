@@ -13,14 +13,33 @@ import (
 
 var paramName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-func checkParamName(name string) error {
+func checkParamName(name string) error { return checkVariableName("param", name) }
+
+func checkVariableName(kind, name string) error {
 	switch {
 	case !paramName.MatchString(name):
-		return fmt.Errorf("param %q cannot be an environment variable: use ASCII letters, digits and _, and no digit first", name)
+		return fmt.Errorf("%s %q cannot be an environment variable: use ASCII letters, digits and _, and no digit first", kind, name)
 	case strings.HasPrefix(name, "JUNBAN_"):
-		return fmt.Errorf("param %q: names that start with JUNBAN_ are set by the run", name)
+		return fmt.Errorf("%s %q: names that start with JUNBAN_ are set by the run", kind, name)
 	}
 	return nil
+}
+
+var onChangeWords = []string{"rebuild", "keep", "refuse"}
+
+func checkOnChange(word string, at place, found *findings) {
+	if word != "" && !slices.Contains(onChangeWords, strings.ToLower(word)) {
+		found.add(at, "on_change must be rebuild, keep or refuse, not %q", word)
+	}
+}
+
+// keyKinds lists the keys that only some kinds of job take. On a flow job, they are defaults for the included jobs.
+var keyKinds = []struct {
+	key   string
+	kinds []string
+}{
+	{"with", []string{"task"}}, {"concurrency", []string{"task"}}, {"inputs", []string{"sh"}}, {"outputs", []string{"sh"}},
+	{"shell", []string{"sh", "flow"}}, {"reuse", []string{"sh", "flow"}},
 }
 
 // check reports what is wrong with the document as a whole, and puts its jobs in order.
@@ -39,6 +58,7 @@ func (doc *document) check(found *findings) {
 			found.add(doc.lines.at("schedule"), "%v", err)
 		}
 	}
+	checkOnChange(doc.OnChange, doc.lines.at("on_change"), found)
 	if len(doc.Jobs) > maxJobs || len(doc.Edges) > maxEdges {
 		found.add(doc.lines.at("jobs"), "%s", tooManyJobs)
 		return
@@ -81,9 +101,9 @@ func (job *Job) check(lines *keyLines, found *findings) {
 			found.add(lines.place, "it has nothing to do: give it sh, task or flow")
 		}
 	case 1:
-		for _, only := range [][2]string{{"with", "task"}, {"concurrency", "task"}, {"outputs", "sh"}} {
-			if lines.has(only[0]) && kinds[0] != only[1] {
-				found.add(lines.at(only[0]), "%s is only for %s jobs, and this is a %s job", only[0], only[1], kinds[0])
+		for _, only := range keyKinds {
+			if lines.has(only.key) && !slices.Contains(only.kinds, kinds[0]) {
+				found.add(lines.at(only.key), "%s is only for %s jobs, and this is a %s job", only.key, strings.Join(only.kinds, " and "), kinds[0])
 			}
 		}
 	default:
@@ -94,6 +114,7 @@ func (job *Job) check(lines *keyLines, found *findings) {
 			found.add(lines.at(duration[0]), "%s must be a duration above zero with its unit, such as 30s, 10m or 1h30m, not %q", duration[0], duration[1])
 		}
 	}
+	checkOnChange(job.OnChange, lines.at("on_change"), found)
 	for _, output := range job.Outputs {
 		if len(output) > maxPathBytes {
 			found.add(lines.at("outputs"), "an output's path is longer than %d bytes", maxPathBytes)

@@ -19,7 +19,8 @@ func (ld *loading) expand(src *source, in *include, after []*Node) []*Node {
 			Retries: cmp.Or(job.Retries, outer.Retries), Backoff: cmp.Or(parseDuration(job.Backoff), outer.Backoff),
 			Timeout: cmp.Or(parseDuration(job.Timeout), outer.Timeout), at: &src.doc.jobLines[i],
 		}
-		n.Name = JobName(n.Path)
+		n.Name, n.Shell = JobName(n.Path), cmp.Or(job.Shell, in.shell)
+		n.Reuse, n.OnChange = *cmp.Or(job.Reuse, &outer.Reuse), strings.ToLower(cmp.Or(job.OnChange, src.doc.OnChange, outer.OnChange))
 		if parents := src.doc.parents[i]; len(parents) > 0 {
 			n.After = make([]*Node, len(parents))
 			for p, parent := range parents {
@@ -27,7 +28,9 @@ func (ld *loading) expand(src *source, in *include, after []*Node) []*Node {
 			}
 		}
 		if inner := src.included[i]; inner != nil {
-			n.own = &include{doc: inner.doc, dir: filepath.Dir(inner.path), job: n, parent: in}
+			// This flow's shell stays out of it: the other's commands were not written for that.
+			n.Shell = cmp.Or(inner.doc.Shell, job.Shell)
+			n.own = &include{doc: inner.doc, dir: filepath.Dir(inner.path), shell: n.Shell, job: n, parent: in}
 			n.After = ld.expand(inner, n.own, n.After)
 			n.Command, n.OnFailure, n.Dir, n.Limit = inner.doc.OnSuccess, inner.doc.OnFailure, n.own.dir, inner.doc.Concurrency
 		} else if job.Task != "" {

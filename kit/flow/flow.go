@@ -25,7 +25,7 @@ const (
 	maxTextBytes    = 256 << 20 // likewise
 	maxNameBytes    = 1000      // with the names of the including jobs
 	maxPathBytes    = 4096
-	maxParams       = 1000 // in one map
+	maxParams       = 1000 // in one map; dates too
 	maxProblems     = 100
 )
 
@@ -42,6 +42,9 @@ type Flow struct {
 	Timezone    string            `json:"timezone,omitempty"`    // an IANA name; UTC by default
 	Schedule    string            `json:"schedule,omitempty"`    // cron, five fields
 	Concurrency int               `json:"concurrency,omitempty"` // jobs at once; 0 means 5
+	Shell       string            `json:"shell,omitempty"`       // what runs this file's commands, in place of the strict shell
+	OnChange    string            `json:"on_change,omitempty"`   // the default for its jobs
+	Dates       map[string]Date   `json:"dates,omitempty"`       // variables made from the run's time
 	Params      map[string]string `json:"params,omitempty"`      // environment variables for every command
 	Jobs        []Job             `json:"jobs"`
 	Edges       []Edge            `json:"edges"`
@@ -53,7 +56,8 @@ type Flow struct {
 type Job struct {
 	Name        string            `json:"name"`
 	Description string            `json:"description,omitempty"`
-	Sh          string            `json:"sh,omitempty"`     // a command for /bin/sh, run in the flow file's directory
+	Sh          string            `json:"sh,omitempty"`     // a command, run in the flow file's directory
+	Shell       string            `json:"shell,omitempty"`  // what runs Sh, in place of the flow's shell
 	Task        string            `json:"task,omitempty"`   // a registered Go task type
 	Flow        string            `json:"flow,omitempty"`   // another flow's file, relative to this one
 	With        map[string]any    `json:"with,omitempty"`   // the fields of Task
@@ -61,7 +65,10 @@ type Job struct {
 	Retries     int               `json:"retries,omitempty"`
 	Backoff     string            `json:"backoff,omitempty"`     // the wait before the first retry; it doubles
 	Timeout     string            `json:"timeout,omitempty"`     // of one attempt
+	Inputs      []string          `json:"inputs,omitempty"`      // files, directories and patterns that Sh reads
 	Outputs     []string          `json:"outputs,omitempty"`     // what Sh makes; a directory ends in a slash
+	Reuse       *bool             `json:"reuse,omitempty"`       // outputs that were made for another time will do
+	OnChange    string            `json:"on_change,omitempty"`   // for outputs that are out of date: rebuild, keep or refuse
 	Concurrency int               `json:"concurrency,omitempty"` // how many of Task's own requirements run at once; 0 means 1
 	Position    *Position         `json:"position,omitempty"`
 }

@@ -26,12 +26,15 @@ type Node struct {
 
 	Command   string // Job.Sh, or the on_success command of the flow that the job includes
 	OnFailure string // the on_failure command of the flow that the job includes
+	Shell     string // what runs them, as written; empty for the strict shell
 	Dir       string // where they run
 	Limit     int    // the concurrency that the included flow sets for its own jobs, or 0
 
 	// The job's own settings, or else those of the nearest including job.
 	Retries          int
 	Backoff, Timeout time.Duration
+	Reuse            bool
+	OnChange         string // rebuild, keep, refuse or empty; its own flow's comes before that of an including job
 
 	index    int
 	at       *keyLines
@@ -44,6 +47,7 @@ type Node struct {
 type include struct {
 	doc    *document
 	dir    string
-	job    *Node // nil for the outermost
+	shell  string // for its hooks, and the jobs that name none
+	job    *Node  // nil for the outermost
 	parent *include
 }

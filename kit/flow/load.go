@@ -104,7 +104,7 @@ func (l Loader) load(file string, data []byte) (*Graph, error) {
 	}
 	zone, _ := top.doc.Location() // a bad one has been reported
 	ld.graph.Flow, ld.graph.zone = top.doc.Flow, cmp.Or(zone, time.UTC)
-	ld.graph.top = &include{doc: top.doc, dir: filepath.Dir(path)}
+	ld.graph.top = &include{doc: top.doc, dir: filepath.Dir(path), shell: top.doc.Shell}
 	ld.expand(top, ld.graph.top, nil)
 	if len(ld.list) == 0 {
 		ld.checkOutputs()

@@ -41,6 +41,30 @@ func TestProblemsOfIncludedFlowsAndTasksAreReportedTogether(t *testing.T) {
 	}
 }
 
+func TestSettingsReachJobsThroughIncludedFlows(t *testing.T) {
+	p := newProject(t, `name: f
+shell: outer -c
+on_change: Keep
+jobs:
+- {name: a, sh: x}
+- {name: b, sh: x, shell: own -c, on_change: rebuild, reuse: yes}
+- {name: plain, flow: in.yaml}
+- {name: set, flow: in.yaml, shell: given -c, reuse: true}
+- {name: other, flow: other.yaml, shell: given -c, on_change: rebuild}`)
+	p.write("in.yaml", "name: in\njobs: [{name: a, sh: x}, {name: b, sh: x, reuse: false}]")
+	p.write("other.yaml", oneCommand+"shell: inner -c\non_change: refuse")
+	var got []string
+	for _, n := range p.graph().Nodes {
+		if n.Job.Sh != "" {
+			got = append(got, fmt.Sprintf("%s %q %s %v", n.Name, n.Shell, n.OnChange, n.Reuse))
+		}
+	}
+	assert.Equal(t, []string{
+		`a "outer -c" keep false`, `b "own -c" rebuild true`, `plain/a "" keep false`, `plain/b "" keep false`,
+		`set/a "given -c" keep true`, `set/b "given -c" keep false`, `other/a "inner -c" refuse false`,
+	}, got)
+}
+
 func TestIncludesCannotLeaveTheRoot(t *testing.T) {
 	outside := newProject(t, oneCommand)
 	p := newProject(t, "")

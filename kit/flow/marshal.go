@@ -64,8 +64,13 @@ func (f *Flow) tree() (*yaml.Node, error) {
 	for _, edge := range lookup(root, "edges").Content {
 		edge.Style = yaml.FlowStyle
 	}
+	if dates := lookup(root, "dates"); dates != nil {
+		for _, date := range pairs(dates) {
+			date.value.Style = yaml.FlowStyle
+		}
+	}
 	for _, job := range lookup(root, "jobs").Content {
-		for _, key := range []string{"position", "outputs"} {
+		for _, key := range []string{"position", "inputs", "outputs"} {
 			if value := lookup(job, key); value != nil {
 				value.Style = yaml.FlowStyle
 			}

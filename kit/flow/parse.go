@@ -11,10 +11,11 @@ import (
 	"github.com/junban/junban/kit/internal/suggest"
 )
 
-// The keys of a document and of a job, in the order they are written.
+// The keys of a document, a job and a date, in the order they are written.
 var (
-	flowKeys = []string{"version", "name", "description", "timezone", "schedule", "concurrency", "params", "jobs", "edges", "on_success", "on_failure"}
-	jobKeys  = []string{"name", "description", "sh", "task", "flow", "with", "params", "retries", "backoff", "timeout", "outputs", "concurrency", "position"}
+	flowKeys = []string{"version", "name", "description", "timezone", "schedule", "concurrency", "shell", "on_change", "dates", "params", "jobs", "edges", "on_success", "on_failure"}
+	jobKeys  = []string{"name", "description", "sh", "shell", "task", "flow", "with", "params", "retries", "backoff", "timeout", "inputs", "outputs", "reuse", "on_change", "concurrency", "position"}
+	dateKeys = []string{"format", "shift"}
 )
 
 // Parse reads a flow document in YAML or JSON, or a bare adjacency list, and checks all that can be checked without
@@ -45,7 +46,7 @@ type document struct {
 type keyLines struct {
 	place
 	keys    []string
-	lines   [16]int32
+	lines   [32]int32
 	misread bool // a value was reported as bad, so what follows from its absence need not be
 }
 
@@ -107,7 +108,7 @@ func (d *decoder) document(root *yaml.Node) *document {
 	}
 	texts := map[string]*string{
 		"name": &doc.Name, "description": &doc.Description, "timezone": &doc.Timezone, "schedule": &doc.Schedule,
-		"on_success": &doc.OnSuccess, "on_failure": &doc.OnFailure,
+		"shell": &doc.Shell, "on_change": &doc.OnChange, "on_success": &doc.OnSuccess, "on_failure": &doc.OnFailure,
 	}
 	doc.lines = d.fields(root, flowKeys, func(key string, value *yaml.Node) {
 		switch key {
@@ -116,6 +117,8 @@ func (d *decoder) document(root *yaml.Node) *document {
 			doc.Concurrency = d.count(key, value)
 		case "params":
 			doc.Params = d.params(value)
+		case "dates":
+			doc.Dates = d.dates(value)
 		case "jobs":
 			d.jobs(doc, value)
 		case "edges":
@@ -190,6 +193,8 @@ func (d *decoder) jobField(job *Job, key string, value *yaml.Node) {
 		job.Description = d.text(key, value)
 	case "sh":
 		job.Sh = d.text(key, value)
+	case "shell":
+		job.Shell = d.text(key, value)
 	case "task":
 		job.Task = d.text(key, value)
 	case "flow":
@@ -208,10 +213,14 @@ func (d *decoder) jobField(job *Job, key string, value *yaml.Node) {
 		job.Concurrency = d.count(key, value)
 	case "position":
 		job.Position = d.position(value)
+	case "inputs":
+		job.Inputs = d.texts(key, "an input", value)
 	case "outputs":
-		for _, output := range d.items(key, value) {
-			job.Outputs = append(job.Outputs, d.text("an output", resolve(output)))
-		}
+		job.Outputs = d.texts(key, "an output", value)
+	case "reuse":
+		job.Reuse = d.flag(key, value)
+	case "on_change":
+		job.OnChange = d.text(key, value)
 	}
 }
 

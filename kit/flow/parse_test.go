@@ -25,6 +25,10 @@ description: every key
 timezone: Asia/Tokyo
 schedule: "0 3 * * *"
 concurrency: 3
+shell: bash
+on_change: keep
+dates:
+  DAY: {format: "%Y%m%d", shift: -1d}
 params: {REGION: eu, ZIP: 007, COUNTRY: no}
 jobs:
   - name: ジョブ１
@@ -36,7 +40,11 @@ jobs:
     retries: 2
     backoff: 5s
     timeout: 10m
+    shell: /bin/sh -c
+    inputs: [import.sh, "sql/*.sql"]
     outputs: [out/raw.csv]
+    reuse: true
+    on_change: refuse
     position: {x: 1.5, y: -20}
   - name: segment
     task: BuildSegment
@@ -61,6 +69,7 @@ func TestValuesAreTheTextThatWasTyped(t *testing.T) {
 	assert.Equal(t, flow.Job{
 		Name: "ジョブ１", Description: "the first", Sh: "./import.sh\necho done\n", Params: map[string]string{"V": "1.10"}, Retries: 2,
 		Backoff: "5s", Timeout: "10m", Outputs: []string{"out/raw.csv"}, Position: &flow.Position{X: 1.5, Y: -20},
+		Shell: "/bin/sh -c", Inputs: []string{"import.sh", "sql/*.sql"}, Reuse: new(true), OnChange: "refuse",
 	}, f.Jobs[0])
 	assert.Equal(t, map[string]any{"Table": "users", "N": json.Number("5"), "Big": "9007199254740993", "On": true, "Tags": []any{"a", "1.10"}}, f.Jobs[1].With)
 }
@@ -152,24 +161,31 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		"typographic quotation mark": `[[“START”, “a”]]`,
 		"write START exactly so":     `[["Start", "a"]]`,
 		"f.yaml:1: not valid YAML or JSON: remove the line that starts with //": "// mine\n[[\"a\", \"b\"]]",
-		"full-width space":             "name:\u3000f\njobs: []",
-		"longer than 1000 bytes":       `[["START", "` + strings.Repeat("a", 1001) + `"]]`,
-		"is null":                      `[["a", null]]`,
-		"as a tag":                     "name: f\njobs: [{name: a, sh: !grep x}]",
-		"NUL":                          `{"name": "f", "jobs": [{"name": "a", "sh": "\u0000"}]}`,
-		"be an environment variable":   job + "params: {a-b: c}",
-		"whole number":                 job + "  retries: -1",
-		"only this job writes":         job + "  outputs: [./]",
-		"not expanded":                 job + "  outputs: [out/$DAY.csv]",
-		"only for task jobs":           job + "  with: {A: b}",
-		"five fields":                  job + "schedule: '@every 5m'",
-		"never comes":                  job + "schedule: 0 0 30 2 *",
-		"what its aliases stand for":   laughs,
-		"alias holds itself":           "a: &a [*a]",
-		"nested more than 64":          strings.Repeat("[", 100) + strings.Repeat("]", 100),
-		"more than 5000000 values":     strings.Repeat("a,", 10_000_001),
-		"larger than 64 MiB":           string(make([]byte, flow.MaxBytes+1)),
-		"more problems follow these 1": job + "edges:\n" + strings.Repeat("- [a, b]\n", 200),
+		"full-width space":               "name:\u3000f\njobs: []",
+		"longer than 1000 bytes":         `[["START", "` + strings.Repeat("a", 1001) + `"]]`,
+		"is null":                        `[["a", null]]`,
+		"as a tag":                       "name: f\njobs: [{name: a, sh: !grep x}]",
+		"NUL":                            `{"name": "f", "jobs": [{"name": "a", "sh": "\u0000"}]}`,
+		"be an environment variable":     job + "params: {a-b: c}",
+		"whole number":                   job + "  retries: -1",
+		"only this job writes":           job + "  outputs: [./]",
+		"not expanded":                   job + "  outputs: [out/$DAY.csv]",
+		"only for task jobs":             job + "  with: {A: b}",
+		"rebuild, keep or refuse":        job + "on_change: skip",
+		"true or false":                  job + "  reuse: daily",
+		"must be a map, such as {format": job + "dates: {D: '%F'}",
+		"shows nothing of the date":      job + "dates: {D: {format: YYYYMMDD}}",
+		`unknown directive "%q"`:         job + "dates: {D: {format: '%Y%q'}}",
+		"months or minutes":              job + "dates: {D: {format: '%Y%m', shift: -1m}}",
+		"with the units":                 job + "dates: {D: {shift: -1.5d}}",
+		"five fields":                    job + "schedule: '@every 5m'",
+		"never comes":                    job + "schedule: 0 0 30 2 *",
+		"what its aliases stand for":     laughs,
+		"alias holds itself":             "a: &a [*a]",
+		"nested more than 64":            strings.Repeat("[", 100) + strings.Repeat("]", 100),
+		"more than 5000000 values":       strings.Repeat("a,", 10_000_001),
+		"larger than 64 MiB":             string(make([]byte, flow.MaxBytes+1)),
+		"more problems follow these 1":   job + "edges:\n" + strings.Repeat("- [a, b]\n", 200),
 	} {
 		_, err := flow.Parse("f.yaml", []byte(text))
 		assert.ErrorContains(t, err, want)
@@ -231,6 +247,8 @@ func TestTheSchemaAgreesWithTheParser(t *testing.T) {
 	for _, change := range [][2]string{
 		{"", ""}, {`"retries"`, `"retrys"`}, {`"retries"`, `"x-retries"`}, {`"10m"`, `"10"`}, {`"version":1`, `"version":2`},
 		{`"flow":`, `"sh":"x","flow":`}, {`"REGION"`, `"JUNBAN_X"`}, {`"name":"nightly",`, ``}, {`["START",`, `[`},
+		{`"keep"`, `"skip"`}, {`"-1d"`, `"-1"`}, {`"-1d"`, `"+1mo 2days"`}, {`"%Y%m%d"`, `"YYYY"`}, {`"shift"`, `"offset"`}, {`"DAY"`, `"A DAY"`},
+		{`"reuse":true`, `"reuse":2`}, {`"task":`, `"shell":"sh","task":`}, {`"flow":`, `"reuse":false,"flow":`}, {`"flow":`, `"inputs":["a"],"flow":`},
 	} {
 		text := strings.Replace(string(good), change[0], change[1], 1)
 		value, err := jsonschema.UnmarshalJSON(strings.NewReader(text))

@@ -47,6 +47,24 @@ func (d *decoder) items(key string, n *yaml.Node) []*yaml.Node {
 	return n.Content
 }
 
+func (d *decoder) texts(key, item string, n *yaml.Node) (texts []string) {
+	for _, value := range d.items(key, n) {
+		texts = append(texts, d.text(item, resolve(value)))
+	}
+	return texts
+}
+
+var flagWords = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
+
+func (d *decoder) flag(key string, n *yaml.Node) *bool {
+	set, ok := flagWords[strings.ToLower(n.Value)]
+	if !ok {
+		d.fault(n, "%s must be true or false, not %q", key, n.Value)
+		return nil
+	}
+	return &set
+}
+
 func (d *decoder) position(n *yaml.Node) *Position {
 	var xy [2]float64
 	for i, key := range []string{"x", "y"} {
@@ -67,21 +85,42 @@ func (d *decoder) position(n *yaml.Node) *Position {
 }
 
 func (d *decoder) params(n *yaml.Node) map[string]string {
-	if n.Kind == yaml.MappingNode && len(n.Content) == 0 {
-		return nil // as if left out: an editor may drop it, which is no edit
-	}
-	if n.Kind == yaml.MappingNode && len(pairs(n)) > maxParams {
-		d.fault(n, "there are more than %d params", maxParams)
-		return nil
-	}
-	return decodeMap(d, "params", n, func(p pair) string {
-		if err := checkParamName(p.key.Value); err != nil {
-			d.fault(p.key, "%v", err)
-		}
+	return decodeVariables(d, "param", n, func(p pair) string {
 		if isNull(p.value) {
 			return ""
 		}
 		return d.text("param "+p.key.Value, p.value)
+	})
+}
+
+func (d *decoder) dates(n *yaml.Node) map[string]Date {
+	return decodeVariables(d, "date", n, func(p pair) (date Date) {
+		if p.value.Kind != yaml.MappingNode {
+			d.fault(p.key, `date %q must be a map, such as {format: "%%Y%%m%%d", shift: -1d}`, p.key.Value)
+			return date
+		}
+		texts := map[string]*string{"format": &date.Format, "shift": &date.Shift}
+		lines := d.fields(p.value, dateKeys, func(key string, value *yaml.Node) { *texts[key] = d.text(key, value) })
+		if _, _, err := date.Parse(); err != nil && !lines.misread {
+			d.fault(p.key, "date %q: %v", p.key.Value, err)
+		}
+		return date
+	})
+}
+
+func decodeVariables[V any](d *decoder, kind string, n *yaml.Node, decode func(pair) V) map[string]V {
+	if n.Kind == yaml.MappingNode && len(n.Content) == 0 {
+		return nil // as if left out: an editor may drop it, which is no edit
+	}
+	if n.Kind == yaml.MappingNode && len(pairs(n)) > maxParams {
+		d.fault(n, "there are more than %d %ss", maxParams, kind)
+		return nil
+	}
+	return decodeMap(d, kind+"s", n, func(p pair) V {
+		if err := checkVariableName(kind, p.key.Value); err != nil {
+			d.fault(p.key, "%v", err)
+		}
+		return decode(p)
 	})
 }
 
