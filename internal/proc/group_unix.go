@@ -35,6 +35,8 @@ func start(cmd *exec.Cmd, locks []*os.File) (group, error) {
 		cmd.ExtraFiles = slices.Concat(cmd.ExtraFiles, closed, locks)
 		err = g.noted.begin(cmd, locks)
 	}
+	starting.RLock()
+	defer starting.RUnlock()
 	if err == nil {
 		err = cmd.Start()
 	}
@@ -42,7 +44,9 @@ func start(cmd *exec.Cmd, locks []*os.File) (group, error) {
 		g.close()
 		return group{}, err
 	}
-	if g.id = cmd.Process.Pid; len(locks) > 0 {
+	g.id = cmd.Process.Pid
+	running.Store(g.id, nil)
+	if len(locks) > 0 {
 		g.noted.setLeader(g.id)
 	}
 	return g, nil
@@ -70,4 +74,7 @@ func (g group) await(limit time.Duration) (empty bool) {
 	return true
 }
 
-func (g group) close() { g.noted.erase() }
+func (g group) close() {
+	running.Delete(g.id)
+	g.noted.erase()
+}

@@ -86,5 +86,11 @@ func (g group) close() {
 	_ = windows.CloseHandle(g.job)
 }
 
-// Outlives is always false, since no command outlives its engine here.
-func Outlives([]byte) bool { return false }
+// watchForPrompt has nothing to find: a command shares the console, and can prompt on it.
+func (group) watchForPrompt(func()) (stop func() bool) { return func() bool { return false } }
+
+// Suspend does nothing, since Windows has no Ctrl-Z.
+func Suspend() (resume func()) { return func() {} }
+
+// Orphans finds none, since no command outlives its engine here.
+func Orphans([]byte) []int { return nil }

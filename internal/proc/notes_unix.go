@@ -143,23 +143,20 @@ func tokensIn(env []string) string {
 	return ""
 }
 
-// Outlives reports whether a process still lives of a command that did not end under its
-// engine. The notes are all that a lock file holds from NotesOffset on.
-func Outlives(notes []byte) bool {
+// Orphans returns the IDs of the live processes of the commands in notes.
+func Orphans(notes []byte) (pids []int) {
 	open := parseNotes(notes)
 	if len(open) == 0 {
-		return false
+		return nil
 	}
 	for p := range liveProcesses {
-		if p.pid == os.Getpid() {
-			continue
-		}
 		tokens := tokensIn(environment(p.pid))
-		if slices.ContainsFunc(open, func(n note) bool { return strings.Contains(tokens, n.tokenText()) || n.hasInGroup(p) }) {
-			return true
+		belongs := func(n note) bool { return strings.Contains(tokens, n.tokenText()) || n.hasInGroup(p) }
+		if p.pid != os.Getpid() && slices.ContainsFunc(open, belongs) {
+			pids = append(pids, p.pid)
 		}
 	}
-	return false
+	return pids
 }
 
 // hasInGroup tells the command's group from a later one with its number, by the

@@ -26,7 +26,11 @@ type copier struct {
 	timer *time.Timer
 }
 
-const copyDelay = 5 * time.Millisecond
+const (
+	copyDelay    = 5 * time.Millisecond
+	lastReadWait = 100 * time.Millisecond
+	largestPipe  = 1 << 20
+)
 
 func (p *pipes) attach(cmd *exec.Cmd) error {
 	p.copied = make(chan error, 2)
@@ -63,6 +67,13 @@ func drain(to io.Writer, r *os.File) error {
 	buffer := buffers.Get().(*[32 << 10]byte)
 	defer buffers.Put(buffer)
 	_, err := io.CopyBuffer(to, struct{ io.Reader }{r}, buffer[:])
+	if errors.Is(err, os.ErrDeadlineExceeded) && r.SetReadDeadline(time.Now().Add(lastReadWait)) == nil {
+		// The time may have gone on a slow writer, with the command's last words still in the pipe.
+		rest := make([]byte, largestPipe)
+		if n, _ := r.Read(rest); n > 0 {
+			_, _ = to.Write(rest[:n]) // the command has failed already
+		}
+	}
 	return err
 }
 

@@ -3,6 +3,7 @@ package proc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,17 +14,36 @@ import (
 // Grace is how long a process group has to end when asked, before it is killed.
 const Grace = 3 * time.Second
 
+var errPrompt = errors.New("it asked for input on the terminal, which a task's command cannot use; " +
+	"sign in before the run (sudo -v, ssh-add), or pass the answer in another way")
+
 // NotesOffset is where Run's notes begin in a lock file. The bytes before it are the caller's.
 const NotesOffset = 21
 
+type lockKey struct{}
+
+// WithLock gives Run one more lock.
+func WithLock(ctx context.Context, lock *os.File) context.Context {
+	return context.WithValue(ctx, lockKey{}, lock)
+}
+
+// Outlives reports whether a process still lives of a command that did not end under its
+// engine. The notes are all that a lock file holds from NotesOffset on.
+func Outlives(notes []byte) bool { return len(Orphans(notes)) > 0 }
+
 // Run runs cmd in a process group of its own, and waits until it has exited and
-// its output has ended. If it fails, or ctx is done, the whole group is ended.
+// its output has ended. If it fails, prompts on the terminal, or ctx is done, the
+// whole group is ended.
+//
 // Its processes inherit locks, where the system can do that. Some do not, such
 // as those of Python's subprocess, so each lock file also gets a note for Outlives,
 // which whoever takes the lock next must ask before running a command with it.
 func Run(ctx context.Context, cmd *exec.Cmd, locks []*os.File) error {
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	if lock, ok := ctx.Value(lockKey{}).(*os.File); ok {
+		locks = append([]*os.File{lock}, locks...)
 	}
 	var out pipes
 	defer out.close()
@@ -51,15 +71,19 @@ func Run(ctx context.Context, cmd *exec.Cmd, locks []*os.File) error {
 	}
 	defer g.close()
 
-	stop := context.AfterFunc(ctx, end)
+	stop, stopWatching := context.AfterFunc(ctx, end), g.watchForPrompt(end)
 	if err = cmd.Wait(); err != nil {
 		end()
 	}
 	outputErr := out.wait(cmd.WaitDelay)
-	if !stop() {
+	switch prompted := stopWatching(); {
+	case !stop():
 		end() // waits for the call in progress
 		return ctx.Err()
-	} else if err != nil {
+	case prompted:
+		end()
+		return errPrompt
+	case err != nil:
 		return err
 	}
 	select {

@@ -21,16 +21,20 @@ func processIDs() (pids []int) {
 }
 
 func findProcess(pid int) (process, bool) {
-	const zombie = 5 // SZOMB
+	const stopped, zombie = 4, 5 // SSTOP, SZOMB
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {
 		return process{}, false
 	}
 	session, _ := unix.Getsid(pid)
-	return process{
-		pid: pid, group: int(info.Eproc.Pgid), session: session,
+	p := process{
+		pid: pid, parent: int(info.Eproc.Ppid), group: int(info.Eproc.Pgid), session: session,
 		started: uint64(info.Proc.P_starttime.Nano()), dead: info.Proc.P_stat == zombie,
-	}, true
+	}
+	if info.Proc.P_stat == stopped {
+		p.stoppedBy = unix.Signal(info.Proc.P_xstat)
+	}
+	return p, true
 }
 
 // environment is what a process started with, after its arguments, or nothing if it is another user's.

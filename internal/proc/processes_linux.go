@@ -8,6 +8,9 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // ownProc reports whether /proc is there, and numbers processes as this one does.
@@ -43,10 +46,12 @@ func processIDs() (pids []int) {
 // The fields of /proc/PID/stat, counted from the end of the command's name.
 const (
 	stateField   = 0
+	parentField  = 1
 	groupField   = 2
 	sessionField = 3
 	threadsField = 17
 	startedField = 19
+	statusField  = 49
 )
 
 func findProcess(pid int) (process, bool) {
@@ -67,10 +72,32 @@ func findProcess(pid int) (process, bool) {
 		return process{}, false
 	}
 	p := process{pid: pid, dead: fields[stateField] == "Z" && fields[threadsField] == "1"} // a zombie's other threads may live
+	p.parent, _ = strconv.Atoi(fields[parentField])
 	p.group, _ = strconv.Atoi(fields[groupField])
 	p.session, _ = strconv.Atoi(fields[sessionField])
 	p.started, _ = strconv.ParseUint(fields[startedField], 10, 64)
+	if fields[stateField] == "T" {
+		if p.stoppedBy = childStoppedBy(pid); p.stoppedBy == 0 && len(fields) > statusField {
+			status, _ := strconv.Atoi(fields[statusField])
+			p.stoppedBy = syscall.Signal(status)
+		}
+	}
 	return p, true
+}
+
+// childStoppedBy asks as a parent, who is told even of a set-user-ID program such as sudo.
+func childStoppedBy(pid int) syscall.Signal {
+	var info unix.Siginfo
+	if unix.Waitid(unix.P_PID, pid, &info, unix.WSTOPPED|unix.WNOHANG|unix.WNOWAIT, nil) != nil {
+		return 0
+	}
+	type childInfo struct { // siginfo_t for SIGCHLD, whose fields package unix does not name
+		_      [3]int32
+		_      [0]uintptr
+		_, _   int32
+		status int32
+	}
+	return syscall.Signal((*childInfo)(unsafe.Pointer(&info)).status)
 }
 
 // environment is what a process started with, or nothing if it is another user's.

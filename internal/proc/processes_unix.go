@@ -2,11 +2,44 @@
 
 package proc
 
+import (
+	"os"
+	"syscall"
+)
+
 // A process is a row of the system's table of them.
 type process struct {
-	pid, group, session int
-	started             uint64 // in the system's own unit
-	dead                bool   // a zombie
+	pid, parent, group, session int
+	started                     uint64         // in the system's own unit
+	dead                        bool           // a zombie
+	stoppedBy                   syscall.Signal // 0 if it is not stopped, or the system does not tell why
+}
+
+// A tree is the live processes of this one's session, by parent.
+type tree map[int][]process
+
+func sessionTree() tree {
+	self, _ := findProcess(os.Getpid())
+	t := tree{}
+	for p := range liveProcesses {
+		if p.session == self.session {
+			t[p.parent] = append(t[p.parent], p)
+		}
+	}
+	return t
+}
+
+// command returns a command's leader and all below it. Some may have a group of their own, as timeout(1) does.
+func (t tree) command(leader int) (found []process) {
+	for _, p := range t[os.Getpid()] {
+		if p.pid == leader || p.group == leader { // the first process of a container adopts orphans
+			found = append(found, p)
+		}
+	}
+	for i := 0; i < len(found); i++ {
+		found = append(found, t[found[i].pid]...)
+	}
+	return found
 }
 
 // liveProcesses yields every process that lives. One that ends while they are read may

@@ -1,0 +1,32 @@
+package junban
+
+import (
+	"context"
+	"io"
+	"math"
+	"os"
+
+	"github.com/junban/junban/internal/proc"
+)
+
+// SuspendCommands does to every program that [Exec] is running in this process
+// what Ctrl-Z would, and lets no other start, until resume is called. They have
+// process groups of their own, so the terminal's signal does not reach them: call
+// this on SIGTSTP, before the process stops itself. On Windows it does nothing.
+func SuspendCommands() (resume func()) { return proc.Suspend() }
+
+// WithCommandLock returns a context in which [Exec] treats a locked file as it does
+// a task's claims: the program inherits it, and is noted in it while it runs, for
+// [Orphans]. The file must be open to read and write, and not to append. Only its
+// first 21 bytes remain the caller's.
+func WithCommandLock(ctx context.Context, lock *os.File) context.Context {
+	return proc.WithLock(ctx, lock)
+}
+
+// Orphans returns the IDs of the processes that still live of the programs noted in
+// a file by [WithCommandLock]. After the engine was killed, these are the ones that
+// it left at work, whether or not they inherited the lock.
+func Orphans(lock *os.File) ([]int, error) {
+	notes, err := io.ReadAll(io.NewSectionReader(lock, proc.NotesOffset, math.MaxInt32))
+	return proc.Orphans(notes), err
+}

@@ -1,0 +1,34 @@
+//go:build unix
+
+package proc
+
+import (
+	"context"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/junban/junban/internal/testkit"
+)
+
+func TestACanceledCommandsLastOutputWaitsForASlowWriter(t *testing.T) {
+	t.Parallel()
+	written := filepath.Join(t.TempDir(), "written")
+	ctx, cancel := context.WithCancel(t.Context())
+	var lines []string
+	cmd := exec.Command("sh", "-c", `echo first; until test -e "$0.go"; do sleep 0.01; done; echo last; : >"$0"; sleep 600`, written)
+	cmd.Stdout = &Lines{Emit: func(line string) {
+		if lines = append(lines, line); line == "first" {
+			testkit.Write(t, written+".go", "")
+			testkit.AwaitFile(t, written)
+			cancel()
+			time.Sleep(2 * time.Second) // longer than a pipe is waited for
+		}
+	}}
+	require.ErrorIs(t, Run(ctx, cmd, nil), context.Canceled)
+	require.Equal(t, "first last", strings.Join(lines, " "))
+}
