@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/mattn/go-runewidth"
@@ -18,19 +19,43 @@ const (
 // bar keeps the progress of a run at the bottom of a terminal. Each Write, even of nothing, goes above it and redraws it.
 type bar struct {
 	terminal *cupwriter.Writer
+	fd       int
 	progress *progress
 	palette  palette
 	start    time.Time
+
+	suspensions *atomic.Int64 // as in process
+	seen        int64
 
 	last  snapshot
 	taken time.Time
 }
 
-func newBar(terminal io.Writer, p *progress, colours palette) *bar {
-	return &bar{terminal: cupwriter.New(terminal, false), progress: p, palette: colours, start: time.Now()}
+func newBar(terminal io.Writer, p *progress, colours palette, suspensions *atomic.Int64) *bar {
+	b := &bar{
+		terminal: cupwriter.New(terminal, false), fd: int(fileOf(terminal).Fd()),
+		progress: p, palette: colours, start: time.Now(), suspensions: suspensions,
+	}
+	b.terminal.SetTermFd(b.fd)
+	return b
+}
+
+// ownsScreen is false while a shell has the terminal. Once it has had it, the last lines there are not the bar's to erase.
+func (b *bar) ownsScreen() bool {
+	suspensions := b.suspensions.Load()
+	owns := suspensions%2 == 0 && inForeground(b.fd)
+	if !owns || suspensions != b.seen {
+		b.terminal.Reset()
+	}
+	b.seen = suspensions
+	return owns
 }
 
 func (b *bar) Write(lines []byte) (int, error) {
+	if !b.ownsScreen() {
+		b.terminal.Write(lines)
+		return len(lines), b.terminal.Flush(0)
+	}
 	width, height, err := b.terminal.GetTermSize()
 	if err != nil || width == 0 {
 		width, height = 80, 24
@@ -47,8 +72,10 @@ func (b *bar) Write(lines []byte) (int, error) {
 
 // close takes the bar away.
 func (b *bar) close() {
-	fmt.Fprint(b.terminal, "\r")
-	_ = b.terminal.Flush(0) // nothing is lost with it
+	if b.ownsScreen() {
+		fmt.Fprint(b.terminal, "\r")
+		_ = b.terminal.Flush(0) // nothing is lost with it
+	}
 }
 
 func (s snapshot) gauge(width int, elapsed time.Duration, colours palette) string {

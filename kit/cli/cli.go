@@ -17,7 +17,6 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/urfave/cli/v3"
 
@@ -65,7 +64,7 @@ func (a App) Run(ctx context.Context, args ...string) int {
 
 func (p *program) run(ctx context.Context, args []string) int {
 	p.Name = cmp.Or(p.Name, strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"))
-	p.Stdout, p.Stderr = cmp.Or[io.Writer](p.Stdout, os.Stdout), cmp.Or[io.Writer](p.Stderr, os.Stderr)
+	defer p.openStreams(ctx)()
 	var err error
 	if p.types, err = registry.New(p.Tasks...); err == nil {
 		err = p.command().Run(ctx, append([]string{p.Name}, p.spellType(args)...))
@@ -76,10 +75,9 @@ func (p *program) run(ctx context.Context, args []string) int {
 // program is an App at work on one command.
 type program struct {
 	App
+	process
 	types   *registry.Registry
 	options runOptions
-
-	mustWindDown atomic.Bool // set before tasks can start; until then an interrupt has nothing to wait for
 }
 
 // status ends a command that has already said what went wrong.

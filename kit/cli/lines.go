@@ -2,76 +2,62 @@ package cli
 
 import (
 	"context"
-	"io"
+	"errors"
 	"log/slog"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/junban/junban"
 )
 
-const (
-	flushEvery = 100 * time.Millisecond
-	flushBytes = 64 << 10
-)
+// display shows the log of w's run on standard error, above a bar if that is a terminal. Give stop the run's error.
+func (p *program) display(ctx context.Context, w *junban.Workflow, name func(taskID string) string, workers int) (stop func(error)) {
+	lines := &logLines{name: name, palette: paletteFor(p.Stderr), quiet: p.options.quiet, started: map[string]time.Time{}}
+	out, closeBar := p.Stderr, func() {}
+	if isTerminal(p.Stderr) && !p.options.quiet {
+		progress := newProgress(name, workers, w.Estimate)
+		bar := newBar(p.Stderr, progress, lines.palette, &p.suspensions)
+		out, closeBar, lines.brief, w.Observer = bar, bar.close, true, junban.Observers{progress, w.Observer}
+	}
+	lines.out = newBacklog(out, p.hurried)
+	var handler slog.Handler = lineHandler{lines: lines}
+	if w.Logger != nil {
+		handler = slog.NewMultiHandler(handler, w.Logger.Handler())
+	}
+	w.Logger = slog.New(handler)
+	stopSaying := context.AfterFunc(ctx, func() { lines.say("stopping; press Ctrl-C again to exit at once") })
+	return func(err error) {
+		stopSaying()
+		if errors.Is(err, context.DeadlineExceeded) {
+			p.hurry()
+		}
+		lines.out.close()
+		closeBar()
+	}
+}
 
-// logLines prints a run's log, a line for each record. It writes in batches, since a write for each line would take
-// longer than a small task does.
+// logLines prints a run's log, a line for each record.
 type logLines struct {
 	name    func(taskID string) string
 	palette palette
 	quiet   bool // only warnings and errors
-	brief   bool // out is a bar, which tells what starts and ends
+	brief   bool // there is a bar, which tells what starts and ends
+	out     *backlog
 
 	mu      sync.Mutex
-	out     io.Writer
-	pending []byte
 	started map[string]time.Time
-}
-
-// writeTo starts the writing, and returns what ends it.
-func (l *logLines) writeTo(out io.Writer) (stop func()) {
-	l.out = out
-	done := make(chan struct{})
-	var writer sync.WaitGroup
-	writer.Go(func() {
-		ticker := time.NewTicker(flushEvery)
-		defer ticker.Stop()
-		for last := false; !last; {
-			select {
-			case <-ticker.C:
-			case <-done:
-				last = true
-			}
-			l.mu.Lock()
-			l.flush()
-			l.mu.Unlock()
-		}
-	})
-	return func() {
-		close(done)
-		writer.Wait()
-	}
-}
-
-func (l *logLines) flush() {
-	if len(l.pending) > 0 || l.brief {
-		_, _ = l.out.Write(l.pending) // the work goes on without its log
-		l.pending = l.pending[:0]
-	}
 }
 
 func (l *logLines) say(text string) { l.print(time.Now(), l.palette.paint(yellow, text)) }
 
 func (l *logLines) print(at time.Time, text string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	line := make([]byte, 0, 256)
 	if !l.brief {
-		l.pending = at.AppendFormat(l.pending, time.TimeOnly+" ")
+		line = at.AppendFormat(line, time.TimeOnly+" ")
 	}
-	if l.pending = append(append(l.pending, text...), '\n'); len(l.pending) > flushBytes {
-		l.flush()
-	}
+	_, _ = l.out.Write(append(append(line, text...), '\n')) // a backlog has no errors
 }
 
 // took returns how long a task has run, at an event that ends it.

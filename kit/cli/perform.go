@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"slices"
-	"time"
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/history"
@@ -93,20 +91,8 @@ func (p *program) watch(ctx context.Context, job work) (*junban.Report, error) {
 			}
 		}
 	}
-	lines := &logLines{name: job.name, palette: paletteFor(p.Stderr), quiet: p.options.quiet, started: map[string]time.Time{}}
-	out := p.Stderr
-	if isTerminal(p.Stderr) && !p.options.quiet {
-		progress := newProgress(job.name, job.workers, w.Estimate)
-		bar := newBar(p.Stderr, progress, lines.palette)
-		defer bar.close()
-		out, lines.brief, w.Observer = bar, true, junban.Observers{progress, w.Observer}
-	}
-	defer lines.writeTo(out)()
-	defer context.AfterFunc(ctx, func() { lines.say("stopping; press Ctrl-C again to exit at once") })()
-	var handler slog.Handler = lineHandler{lines: lines}
-	if w.Logger != nil {
-		handler = slog.NewMultiHandler(handler, w.Logger.Handler())
-	}
-	w.Logger = slog.New(handler)
-	return execute(ctx, w)
+	stop := p.display(ctx, &w, job.name, job.workers)
+	report, err := execute(ctx, w)
+	stop(err)
+	return report, err
 }

@@ -28,9 +28,11 @@ func (p *program) serveCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
+			log := newBacklog(p.Stderr, p.hurried)
+			defer log.close()
 			config := console.Config{
 				Dir: dir, Registry: p.types, Shell: !c.Bool("no-shell"), Schedules: !c.Bool("no-schedules"), Hosts: c.StringSlice("allow-host"),
-				Workflow: p.Workflow, Token: os.Getenv(tokenVariable), Logger: slog.New(slog.NewTextHandler(p.Stderr, nil)),
+				Workflow: p.Workflow, Token: os.Getenv(tokenVariable), Logger: slog.New(slog.NewTextHandler(log, nil)),
 			}
 			if err := os.Unsetenv(tokenVariable); err != nil { // jobs would inherit it, and might log it
 				return err
