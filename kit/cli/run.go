@@ -166,7 +166,7 @@ func (p *program) runFlow(ctx context.Context, c *cli.Command, g *flow.Graph) er
 		historyDir: filepath.Dir(g.File),
 		record:     func(s *history.Store) (*history.Recorder, error) { return s.RecordFlow(ctx, run, launch) },
 		execute:    run.Execute,
-		summarize:  flowSummary{run: run, file: file, palette: paletteFor(p.summaryStream())}.write,
+		summarize:  flowSummary{run: run, palette: paletteFor(p.summaryStream())}.write,
 		again:      []string{"--resume", file},
 	})
 }

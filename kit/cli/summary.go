@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -32,7 +33,6 @@ func tally(counts func(junban.State) int) string {
 // flowSummary speaks of jobs by name, where a Report's own summary would give task IDs and one type.
 type flowSummary struct {
 	run     *flow.Run
-	file    string // as it was typed
 	palette palette
 }
 
@@ -92,11 +92,21 @@ func (s flowSummary) failure(out io.Writer, name string, err error) {
 }
 
 func (s flowSummary) log(out io.Writer, n *flow.Node, result junban.Result) {
-	if logs, _ := flow.Logs(s.file, s.run.ID, n.Path); len(logs) > 0 {
+	if logs, _ := s.run.Graph.Logs(s.run.ID, n.Path); len(logs) > 0 {
 		if last := logs[len(logs)-1]; last.Start == s.run.Starts && last.Attempt == result.Attempts {
-			fmt.Fprintf(out, "  %s\n", s.palette.paint(dim, "all its output: "+filepath.ToSlash(last.File)))
+			fmt.Fprintf(out, "  %s\n", s.palette.paint(dim, "all its output: "+printable(shortPath(last.File))))
 		}
 	}
+}
+
+// shortPath leaves out the working directory.
+func shortPath(path string) string {
+	dir, _ := os.Getwd()
+	dir, _ = filepath.EvalSymlinks(dir)
+	if relative, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(relative) {
+		path = relative
+	}
+	return filepath.ToSlash(path)
 }
 
 func someOf(names []string) string {

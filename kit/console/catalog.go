@@ -143,7 +143,7 @@ func (e *listing) fill(d *document) {
 	e.cron, _ = d.parsed.Cron() // Problems has the fault
 	e.unscheduled = d.Flow != nil && d.Flow.Schedule == ""
 	if d.graph != nil {
-		e.sources = d.graph.Files
+		e.sources = append(e.sources, d.graph.Files[1:]...)
 	} else if slices.ContainsFunc(d.parsed.Jobs, func(j flow.Job) bool { return j.Flow != "" }) {
 		e.expires = time.Now() // which files it includes is not known
 	}

@@ -9,24 +9,27 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/flowstate"
 	"github.com/junban/junban/kit/internal/suggest"
 )
 
 const digestLength = 32
 
+var dirty = flowstate.Entry{Status: flowstate.Dirty}
+
+func (s *step) finished() flowstate.Entry {
+	return flowstate.Entry{Status: flowstate.Finished, Record: s.digest}
+}
+
 // prepare reads the flow's state, and compares each job with it. It writes nothing.
 func (g *Graph) prepare(options RunOptions) (r *Run, err error) {
-	r = &Run{Graph: g, state: stateOf(g.File), byID: make(map[string]*step, len(g.Nodes))}
-	if r.RunInfo, err = r.state.runFor(options); err != nil {
+	r = &Run{Graph: g, trust: options.Trust, byID: make(map[string]*step, len(g.Nodes))}
+	if r.RunInfo, err = g.runFor(options); err != nil {
 		return nil, err
 	}
-	if r.finished, err = readJournal(r.state.path("runs", r.ID, "journal")); err != nil {
-		return nil, err
-	}
-	if r.made, err = readJournal(r.state.path("outputs")); err != nil {
+	if r.state, err = g.state.ReadRun(r.ID); err != nil {
 		return nil, err
 	}
 	scopes := map[*include]string{g.top: digestOf(g.top.layers(r.Params).merged())}
@@ -45,27 +48,6 @@ func (g *Graph) prepare(options RunOptions) (r *Run, err error) {
 		}
 	}
 	return r, nil
-}
-
-func (s stateDir) runFor(options RunOptions) (info RunInfo, err error) {
-	for name := range options.Params {
-		if err := checkParamName(name); err != nil {
-			return info, err
-		}
-	}
-	now := time.Now()
-	if options.Resume == "" {
-		info.Scheduled = cmp.Or(options.Scheduled, now.Truncate(time.Second))
-		info.ID, err = s.nextRunID()
-	} else if info, err = s.readRun(options.Resume); err == nil && !options.Scheduled.IsZero() && !options.Scheduled.Equal(info.Scheduled) {
-		err = fmt.Errorf("run %s is for %s; start a new run for another time", info.ID, info.Scheduled.Format(time.RFC3339))
-	}
-	if info.Params == nil {
-		info.Params = map[string]string{}
-	}
-	maps.Copy(info.Params, options.Params)
-	info.Started, info.Starts = now, info.Starts+1
-	return info, err
 }
 
 // redoFrom takes a job that includes a flow to mean all the jobs of that flow.
@@ -106,12 +88,15 @@ func (r *Run) newStep(n *Node, scopes map[*include]string) (s *step, err error) 
 	s.digest = digestOf(n.Name, n.Command, n.Job.Task, n.Job.With, n.Job.Outputs, cmp.Or(n.own, n.within).digest(scopes), n.Job.Params,
 		filepath.ToSlash(r.Graph.relativeDir(n)), upstream)
 
-	differs := func(digest string) bool { return digest != "" && digest != owed && digest != s.digest }
-	s.edited, s.redo = differs(r.finished.digests[n.Name]), r.finished.digests[n.Name] == owed
-	for _, key := range s.makes {
-		s.edited = s.edited || differs(r.made.digests[key])
-		s.redo = s.redo || r.made.digests[key] == owed
+	compare := func(e flowstate.Entry) {
+		s.edited, s.redo = s.edited || e.Done() && e.Record != s.digest, s.redo || e.Status == flowstate.Dirty
 	}
+	compare(r.state.Jobs.Get(n.Name))
+	for _, key := range s.makes {
+		compare(r.state.Outputs.Get(key))
+	}
+	// Outputs that exist may be what it left half done, or another run's.
+	s.redo = s.redo || r.state.Jobs.Get(n.Name).Status == flowstate.Begun && s.declaresOutputs()
 	s.redo = s.redo || s.edited
 	return s, nil
 }
@@ -129,7 +114,7 @@ func digestOf(parts ...any) string {
 	return hex.EncodeToString(sum[:digestLength/2])
 }
 
-// configure settles which jobs are due, and returns the workflow that runs them.
+// configure settles which jobs are due, and returns the workflow that runs them. It writes nothing.
 func (r *Run) configure(w junban.Workflow) junban.Workflow {
 	r.workflow = w
 	outer := junban.Workflow{
@@ -140,18 +125,18 @@ func (r *Run) configure(w junban.Workflow) junban.Workflow {
 	for _, s := range r.steps {
 		s.redo = s.redo || w.Force != nil && w.Force(s.task) || slices.ContainsFunc(s.After, func(n *Node) bool { return r.steps[n.index].redo })
 		if s.redo {
-			r.finished.digests[s.Name] = owed
+			_ = r.state.Jobs.Set(s.Name, dirty)
 			outer.Force = func(t junban.Task) bool { return t.(job).step.redo }
 		}
-		s.done.Store(r.finished.digests[s.Name] == s.digest)
+		s.done.Store(r.state.Jobs.Get(s.Name).Done())
 		if s.Limit > 0 {
 			outer.Resources[s.own.resource()] = s.Limit
 		}
 		for _, key := range s.makes {
-			if s.redo { // a new run owes it too
-				r.made.digests[key] = owed
+			if s.redo { // a new run must redo it too
+				_ = r.state.Outputs.Set(key, dirty)
 			} else { // outputs with no record are taken as they are, whoever made them
-				r.made.digests[key] = s.digest
+				_ = r.state.Outputs.Set(key, s.finished())
 			}
 		}
 	}

@@ -124,9 +124,9 @@ func (h innerHandler) Handle(ctx context.Context, record slog.Record) error {
 	if h.task != h.root {
 		line.Message = h.task + ": " + line.Message
 	}
-	repeated := false
+	fromEngine, repeated := junban.FromEngine(ctx), false
 	record.Attrs(func(attr slog.Attr) bool {
-		if attr.Key == "event" {
+		if fromEngine && attr.Key == "event" {
 			repeated = attr.Value.String() == "ended" || h.task == h.root && attr.Value.String() != "retrying" && attr.Value.String() != "waiting"
 		} else {
 			line.AddAttrs(attr)
@@ -135,6 +135,9 @@ func (h innerHandler) Handle(ctx context.Context, record slog.Record) error {
 	})
 	if repeated {
 		return nil
+	}
+	if fromEngine {
+		ctx = context.Background()
 	}
 	return h.Handler.Handle(ctx, line)
 }

@@ -3,18 +3,20 @@ package flow
 import (
 	"time"
 
+	"github.com/junban/junban/kit/internal/flowstate"
 	"github.com/junban/junban/kit/registry"
 )
 
 // Graph is a checked flow, with the flows that it includes expanded. Treat it as read-only.
 type Graph struct {
 	Flow  *Flow
-	File  string   // absolute
+	File  string   // absolute, with the links to its directory followed
 	Files []string // File, and each that it includes
 	Nodes []*Node  // each after those it follows
 
-	zone *time.Location
-	top  *include
+	zone  *time.Location
+	top   *include
+	state flowstate.Flow
 }
 
 // Node is a job in a Graph. A job that includes a flow is a node too, which follows that flow's jobs.

@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/tasklog"
 )
 
 // afterFailure runs the on_failure command of each flow in which a job failed, innermost first.
-func (r *Run) afterFailure(ctx context.Context, logs *logRouter, report *junban.Report) error {
+func (r *Run) afterFailure(ctx context.Context, report *junban.Report) error {
 	const maxNamed = 100 // an environment variable holds only so much
 	failed := map[*include][]string{}
 	for result := range report.All() {
@@ -23,7 +24,7 @@ func (r *Run) afterFailure(ctx context.Context, logs *logRouter, report *junban.
 	var errs []error
 	run := func(in *include) {
 		if len(failed[in]) > 0 {
-			errs = append(errs, r.hook(ctx, logs, "on_failure", in, in.doc.OnFailure, "JUNBAN_FAILED_JOBS="+strings.Join(failed[in], "\n")))
+			errs = append(errs, r.hook(ctx, "on_failure", in, in.doc.OnFailure, "JUNBAN_FAILED_JOBS="+strings.Join(failed[in], "\n")))
 		}
 	}
 	for _, s := range r.steps {
@@ -36,7 +37,7 @@ func (r *Run) afterFailure(ctx context.Context, logs *logRouter, report *junban.
 }
 
 // hook runs a command of a flow as a task outside the graph, named by its key.
-func (r *Run) hook(ctx context.Context, logs *logRouter, name string, in *include, command string, env ...string) error {
+func (r *Run) hook(ctx context.Context, name string, in *include, command string, env ...string) error {
 	if command == "" {
 		return nil
 	}
@@ -44,13 +45,14 @@ func (r *Run) hook(ctx context.Context, logs *logRouter, name string, in *includ
 	if in.job != nil {
 		id += " of " + in.job.Name
 	}
-	log := logs.add(name)
+	var log tasklog.Writer
+	logger := slog.New(tasklog.NewRouter(r.workflow.Logger, func(string) *tasklog.Writer { return &log }))
 	task := &junban.Func{Name: name, Do: func(ctx context.Context) error {
-		return log.during(ctx, r.logPath("hook-"+logStem(id), 1), func() error {
+		return log.During(ctx, r.logPath("hook-"+tasklog.Stem(id), 1), func() error {
 			return r.shell(ctx, id, command, in.dir, in.layers(r.Params), env...)
 		})
 	}}
-	if _, err := (junban.LocalExecutor{Logger: slog.New(logs)}).Execute(ctx, junban.Attempt{Task: task, Number: 1}); err != nil {
+	if _, err := (junban.LocalExecutor{Logger: logger}).Execute(ctx, junban.Attempt{Task: task, Number: 1}); err != nil {
 		return &HookError{Hook: id, Err: err}
 	}
 	return nil

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/flowstate"
+	"github.com/junban/junban/kit/internal/tasklog"
 )
 
 // job is the task that a Node becomes. Its ID is the same in every run.
@@ -27,7 +29,7 @@ type step struct {
 	edited bool        // its digest is not the one that it last finished with
 	redo   bool        // run it even if it finished or its outputs exist
 	done   atomic.Bool
-	log    attemptLog
+	log    tasklog.Writer
 }
 
 // NodeOf returns the job that a task in a run's events or report stands for.
@@ -113,7 +115,12 @@ func (in *include) resource() string { return "the concurrency of " + in.job.Nam
 func (j job) Run(ctx context.Context) error {
 	s, r := j.step, j.step.run
 	attempt, _ := junban.CurrentAttempt(ctx)
-	err := s.log.during(ctx, r.logPath(logStem(s.Name), attempt.Number), func() error {
+	if !s.redo { // or it is recorded as dirty, which says more
+		if err := r.state.Jobs.Set(s.Name, flowstate.Entry{Status: flowstate.Begun}); err != nil {
+			return junban.Permanent(fmt.Errorf("the job's start cannot be recorded: %w", err))
+		}
+	}
+	err := s.log.During(ctx, r.logPath(tasklog.Stem(s.Name), attempt.Number), func() error {
 		switch {
 		case s.inner != nil:
 			return s.runInner(ctx)
@@ -130,11 +137,9 @@ func (j job) Run(ctx context.Context) error {
 		return err
 	}
 	// The engine still has to check and publish declared outputs. Until it has, their claims say that they are unfinished.
-	err = r.finished.add(s.Name, s.digest)
+	err = errors.Join(r.state.Restore(), r.state.Jobs.Set(s.Name, s.finished()))
 	for _, key := range s.makes {
-		if r.made.digests[key] == owed {
-			err = errors.Join(err, r.made.add(key, s.digest))
-		}
+		err = errors.Join(err, r.state.Outputs.Set(key, s.finished()))
 	}
 	if err != nil {
 		return junban.Permanent(fmt.Errorf("the job finished, but that cannot be recorded: %w", err))

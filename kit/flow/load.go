@@ -23,6 +23,8 @@ type Loader struct {
 	Root string
 	// AllowShell permits `sh` jobs and hooks, with which a flow can do anything that this process can.
 	AllowShell bool
+	// State, if set, is a directory that holds the flow's runs in place of .junban beside it. Any flows may share one.
+	State string
 }
 
 // Load reads and checks the flow in file, and all that it includes. A bad definition is reported as [Problems].
@@ -60,13 +62,16 @@ type source struct {
 }
 
 func (l Loader) load(file string, data []byte) (*Graph, error) {
-	path, err := filepath.Abs(file)
+	state, path, err := locate(file, l.State)
 	if err != nil {
 		return nil, err
 	}
-	ld := &loading{Loader: l, sources: map[string]*source{}, graph: &Graph{File: path}}
+	ld := &loading{Loader: l, sources: map[string]*source{}, graph: &Graph{File: path, state: state}}
 	if l.Root != "" {
 		if ld.Root, err = filepath.Abs(l.Root); err != nil {
+			return nil, err
+		}
+		if ld.Root, err = filepath.EvalSymlinks(ld.Root); err != nil {
 			return nil, err
 		}
 		if ld.root, err = os.OpenRoot(ld.Root); err != nil {

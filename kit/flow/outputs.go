@@ -42,7 +42,7 @@ func (ld *loading) checkOutputs() {
 			entries = append(entries, entry{pathFrom(n.Dir, output) + separator, output, n})
 		}
 	}
-	for _, file := range append(slices.Clip(ld.graph.Files), string(stateOf(ld.graph.File))) {
+	for _, file := range append(slices.Clip(ld.graph.Files), ld.graph.state.Path()) {
 		entries = append(entries, entry{prefix: file + separator})
 	}
 	slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(a.prefix, b.prefix) })

@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/flowstate"
+	"github.com/junban/junban/kit/internal/tasklog"
 )
 
-// Latest names the flow's last run, in RunOptions.Resume.
+// Latest names the flow's newest run, in RunOptions.Resume. With RunOptions.Scheduled, it is the newest for that time.
 const Latest = "latest"
 
 // RunOptions says which run to open. The zero value starts a new one.
@@ -22,6 +24,8 @@ type RunOptions struct {
 	From [][]string
 	// Force redoes every job.
 	Force bool
+	// Trust resumes a run that would be refused with an [*OvertakenError], and takes those jobs' files as they are.
+	Trust bool
 	// Scheduled is the time that the run is for; by default, now. A resumed run keeps its own.
 	Scheduled time.Time
 	// Params are set over the flow's. A resumed run keeps those that it was given before.
@@ -33,13 +37,12 @@ type Run struct {
 	RunInfo
 	Graph *Graph
 
-	state    stateDir
+	state    *flowstate.Run
 	unlock   func() error // nil once it is closed
 	steps    []*step      // by Node.index
 	byID     map[string]*step
-	finished *journal // this run's jobs
-	made     *journal // the outputs' definitions, over all runs
-	commands *commandLocks
+	trust    bool
+	checked  bool // it is safe to resume
 	environ  []string
 	stdin    *os.File        // the null device, opened once for all commands
 	workflow junban.Workflow // as the caller gave it, for the tasks of Go jobs
@@ -47,7 +50,7 @@ type Run struct {
 
 // Open takes the flow's lock, or fails at once with [ErrRunning], and prepares a run. No job starts until Execute.
 func (g *Graph) Open(options RunOptions) (*Run, error) {
-	unlock, err := lockFlow(g.File)
+	unlock, err := g.state.Lock(g.Files[1:])
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +68,11 @@ func (g *Graph) Plan(ctx context.Context, options RunOptions, w junban.Workflow)
 	if err != nil {
 		return new(junban.Report), err
 	}
-	return r.configure(w).Plan(ctx, r.tasks()...)
+	plan, err := r.configure(w).Plan(ctx, r.tasks()...)
+	if refusal := r.checkPlan(plan); refusal != nil && plan.Len() > 0 {
+		return new(junban.Report), refusal
+	}
+	return plan, err
 }
 
 // Node returns the job whose task has this ID, as in the "task" attribute of a log record.
@@ -94,6 +101,9 @@ func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Re
 	if r.unlock == nil {
 		return report, errors.New("the run is closed")
 	}
+	if err := r.Check(ctx, w); err != nil {
+		return report, errors.Join(err, r.Close())
+	}
 	outer := r.configure(w)
 	var ended *junban.Event
 	if w.Observer != nil {
@@ -118,44 +128,49 @@ func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Re
 		}
 	}()
 	wasFinished := r.Finished
-	logs := newLogRouter(w.Logger, r.byID)
-	outer.Logger = slog.New(logs)
+	outer.Logger = slog.New(tasklog.NewRouter(w.Logger, r.logWriter))
 	if err := r.begin(ctx, outer.Logger); err != nil {
 		return report, err
 	}
 	report, err = outer.Run(ctx, r.tasks()...)
 	switch {
 	case err != nil && ctx.Err() == nil:
-		if hookErr := r.afterFailure(ctx, logs, report); hookErr != nil {
+		if hookErr := r.afterFailure(ctx, report); hookErr != nil {
 			err = errors.Join(err, hookErr)
 		}
 	case err == nil && (!wasFinished || report.Count(junban.Succeeded) > 0):
-		err = r.hook(ctx, logs, "on_success", r.Graph.top, r.Graph.Flow.OnSuccess)
+		err = r.hook(ctx, "on_success", r.Graph.top, r.Graph.Flow.OnSuccess)
 	}
 	if err != nil {
 		return report, err
 	}
 	r.Finished = true
-	return report, r.state.writeRun(r.RunInfo)
+	return report, r.state.Finish()
 }
 
-// begin stores what is owed before any job starts, so that a kill cannot make it look finished.
 func (r *Run) begin(ctx context.Context, log *slog.Logger) (err error) {
 	if r.stdin, err = os.Open(os.DevNull); err != nil {
 		return err
 	}
 	r.Finished, r.environ = false, os.Environ()
-	r.commands = &commandLocks{dir: r.state.path("commands")}
-	if err := errors.Join(os.MkdirAll(r.state.path("runs", r.ID, "logs"), 0o777), os.MkdirAll(r.commands.dir, 0o777)); err != nil {
+	if state := r.state.Flow.Dir.State; state != "" { // for a command that calls junban
+		r.environ = append(r.environ, flowstate.Variable+"="+state)
+	}
+	if err := r.state.Begin(flowstate.Info(r.RunInfo)); err != nil {
 		return err
 	}
-	if err := errors.Join(r.finished.open(), r.made.open()); err != nil {
-		return err
+	return r.state.Commands.AwaitOrphans(ctx, log)
+}
+
+func (r *Run) logWriter(taskID string) *tasklog.Writer {
+	if s := r.byID[taskID]; s != nil {
+		return &s.log
 	}
-	if err := r.state.writeRun(r.RunInfo); err != nil {
-		return err
-	}
-	return r.commands.awaitOrphans(ctx, log)
+	return nil
+}
+
+func (r *Run) logPath(stem string, attempt int) string {
+	return tasklog.Path(r.state.Flow.LogDir(r.ID), stem, r.Starts, attempt)
 }
 
 // Close frees the flow for another run. Execute calls it, and calling it again does nothing.
@@ -166,5 +181,5 @@ func (r *Run) Close() error {
 	unlock := r.unlock
 	r.unlock = nil
 	r.stdin.Close() // it may be nil, and holds nothing
-	return errors.Join(r.finished.close(), r.made.close(), unlock())
+	return errors.Join(r.state.Close(), unlock())
 }

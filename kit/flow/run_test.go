@@ -53,7 +53,7 @@ func TestAnEditedJobRunsAgainWithWhatIsDownstream(t *testing.T) {
 	p.fails(resume, "b")
 }
 
-func TestAnEditThatFailedAndWasUndoneIsStillOwed(t *testing.T) {
+func TestAnEditThatFailedAndWasUndoneIsStillDue(t *testing.T) {
 	p := newProject(t, diamond)
 	p.fails(afresh, "a b c e")
 	p.edit("f.yaml", "echo c >> ran", "exit 1")
@@ -62,7 +62,7 @@ func TestAnEditThatFailedAndWasUndoneIsStillOwed(t *testing.T) {
 	p.fails(resume, "b c e")
 }
 
-func TestRerunFromAJobIsOwedUntilItIsDone(t *testing.T) {
+func TestRerunFromAJobIsDueUntilItIsDone(t *testing.T) {
 	p := newProject(t, diamond)
 	p.write("fixed", "")
 	p.succeeds(afresh, "a b c d e")
@@ -201,7 +201,7 @@ edges: [[first, make], [make, use], [use, last]]`)
 	assert.Equal(t, []string{"1.1 noting text=twice\n"}, p.logs("1", "last"))
 }
 
-func TestARedoThatWasCutShortIsOwedByTheNextRunToo(t *testing.T) {
+func TestARedoThatWasCutShortIsDueByTheNextRunToo(t *testing.T) {
 	p := newProject(t, `name: f
 jobs:
   - {name: a, sh: echo a >> ran; touch out, outputs: [out]}
@@ -374,7 +374,7 @@ func TestStateCutShortNeverPassesForFinishedWork(t *testing.T) {
 			_, err := p.graph().Plan(t.Context(), resume, junban.Workflow{})
 			require.ErrorContains(t, err, "is damaged", "%s cut at %d", name, n)
 		}
-		p.write(name, strings.NewReplacer("junban-journal 1", "junban-journal 2", `"version":1`, `"version":2`).Replace(whole))
+		p.write(name, strings.NewReplacer("junban-journal 2", "junban-journal 3", `"version":2`, `"version":3`).Replace(whole))
 		_, err := p.graph().Open(resume)
 		require.ErrorContains(t, err, "use a newer Junban")
 		p.write(name, whole)

@@ -58,11 +58,8 @@ func (s *Schedule) Next(after time.Time) time.Time {
 	fixedHours := s.spec.Hour&everyHour != everyHour
 	// Each turn searches one period in which the zone's offset does not change.
 	for from := after.In(s.zone); ; {
-		start, end := from.ZoneBounds()
-		if !end.IsZero() && !end.After(from) { // on the last day of a leap year, ZoneBounds can be a day short
-			end = end.Add(24 * time.Hour)
-		}
-		offset := offsetAt(from)
+		start, _ := from.ZoneBounds()
+		end, offset := periodEnd(from), offsetAt(from)
 		floor := after.UTC().Add(offset)
 		if !start.IsZero() {
 			periodStart := start.UTC().Add(offset)
@@ -86,6 +83,15 @@ func (s *Schedule) Next(after time.Time) time.Time {
 		}
 		from = end
 	}
+}
+
+// periodEnd returns when t's zone may next change its offset, or zero for never.
+func periodEnd(t time.Time) time.Time {
+	_, end := t.ZoneBounds()
+	if !end.IsZero() && !end.After(t) { // on the last day of a leap year, ZoneBounds can be a day short
+		end = end.Add(24 * time.Hour)
+	}
+	return end
 }
 
 func offsetAt(t time.Time) time.Duration {

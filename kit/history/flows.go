@@ -21,7 +21,11 @@ type Launch struct {
 
 // RecordFlow begins the record of an opened run of a flow. Pass run.Execute to the recorder's Run.
 func (s *Store) RecordFlow(ctx context.Context, run *flow.Run, l Launch) (*Recorder, error) {
-	file, err := filepath.Rel(s.dir, run.Graph.File)
+	dir, err := filepath.EvalSymlinks(s.dir)
+	if err != nil {
+		return nil, err
+	}
+	file, err := filepath.Rel(dir, run.Graph.File)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,52 @@
+package flowstate
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"sync"
+)
+
+// CommandLocks keeps a run from starting while a command of a killed run is still at work. Each command in progress
+// has a locked file that its processes inherit. There are only as many files as commands at once.
+type CommandLocks struct {
+	dir string
+
+	mu   sync.Mutex
+	free []string
+	made int
+}
+
+// Hold lends cmd a lock, until release is called.
+func (c *CommandLocks) Hold(cmd *exec.Cmd, job string) (release func(), err error) {
+	c.mu.Lock()
+	if len(c.free) == 0 {
+		c.made++
+		c.free = append(c.free, filepath.Join(c.dir, strconv.Itoa(c.made)))
+	}
+	path := c.free[len(c.free)-1]
+	c.free = c.free[:len(c.free)-1]
+	c.mu.Unlock()
+
+	// Opened anew each time: a server that an earlier command left running on purpose shares the earlier opening.
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, FileMode)
+	if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(c.dir, DirMode) == nil { // a job has deleted the state
+		f, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, FileMode)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := lendLock(f, cmd, job); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return func() {
+		unlock(f)
+		f.Close()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.free = append(c.free, path)
+	}, nil
+}

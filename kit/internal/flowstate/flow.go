@@ -1,0 +1,161 @@
+package flowstate
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// ErrNoRun means that there is no such run.
+var ErrNoRun = errors.New("no run to resume")
+
+const infoVersion = 2
+
+// Info is what run.json holds. Package flow documents the fields.
+type Info struct {
+	ID        string            `json:"id"`
+	Started   time.Time         `json:"started"`
+	Scheduled time.Time         `json:"scheduled"`
+	TimeGiven bool              `json:"timeGiven"`
+	Params    map[string]string `json:"params,omitempty"`
+	Starts    int               `json:"starts"`
+	Finished  bool              `json:"finished"`
+}
+
+type storedInfo struct {
+	Version int `json:"version"`
+	Info
+}
+
+// Flow is the state of one flow file.
+type Flow struct {
+	Dir  Dir
+	File string // its name in the directory
+}
+
+// Flow returns the state of the flow in the named file.
+func (d Dir) Flow(file string) Flow { return Flow{d, file} }
+
+// Path returns the path of something in the flow's state.
+func (f Flow) Path(elem ...string) string { return f.Dir.Path(f.within(elem)...) }
+
+func (f Flow) makeDir(elem ...string) error { return f.Dir.Make(f.within(elem)...) }
+
+func (f Flow) within(elem []string) []string { return append([]string{"flows", f.File}, elem...) }
+
+// LogDir returns where a run's logs are.
+func (f Flow) LogDir(id string) string { return f.Path("runs", id, "logs") }
+
+// IsID reports whether id could be a run's.
+func IsID(id string) bool {
+	n, err := strconv.Atoi(id)
+	return err == nil && n > 0 && strconv.Itoa(n) == id
+}
+
+// numbers lists the runs' directories, newest first.
+func (f Flow) numbers() ([]int, error) {
+	entries, err := os.ReadDir(f.Path("runs"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var numbers []int
+	for _, entry := range entries {
+		if IsID(entry.Name()) {
+			n, _ := strconv.Atoi(entry.Name())
+			numbers = append(numbers, n)
+		}
+	}
+	slices.Sort(numbers)
+	slices.Reverse(numbers)
+	return numbers, nil
+}
+
+// NextID returns the ID that a new run gets.
+func (f Flow) NextID() (string, error) {
+	numbers, err := f.numbers()
+	return strconv.Itoa(append(numbers, 0)[0] + 1), err
+}
+
+// Info reads one run, or returns ErrNoRun.
+func (f Flow) Info(id string) (Info, error) {
+	missing := fmt.Errorf("%w: the flow has no run %q", ErrNoRun, id)
+	if !IsID(id) {
+		return Info{}, missing
+	}
+	var stored storedInfo
+	path := f.Path("runs", id, "run.json")
+	switch err := readJSON(path, infoVersion, &stored); {
+	case errors.Is(err, fs.ErrNotExist):
+		return Info{}, missing
+	case errors.Is(err, errDamaged), err == nil && stored.ID != id:
+		return Info{}, fmt.Errorf("%s is damaged, so that run cannot be resumed; delete it, or start a new run", path)
+	case err != nil:
+		return Info{}, err
+	}
+	if stored.Version < 2 { // it did not say, but a run that is given no time takes that of its start
+		stored.TimeGiven = !stored.Scheduled.Equal(stored.Started.Truncate(time.Second))
+	}
+	return stored.Info, nil
+}
+
+// Each calls visit with the runs, newest first, until it returns false.
+func (f Flow) Each(visit func(Info) bool) error {
+	numbers, err := f.numbers()
+	for _, n := range numbers {
+		switch info, err := f.Info(strconv.Itoa(n)); {
+		case errors.Is(err, ErrNoRun): // a process that died before it stored its run had started no job
+		case err != nil:
+			return err
+		case !visit(info):
+			return nil
+		}
+	}
+	return err
+}
+
+// Prune removes the runs that last started before the given time, and returns how many. It leaves the keep newest,
+// and at least one, so that no number is used twice. It passes over a flow that is running.
+func (f Flow) Prune(before time.Time, keep int) (removed int, err error) {
+	lock, err := f.lockState()
+	if errors.Is(err, ErrRunning) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	defer lock.Close()
+	keep = max(keep, 1)
+	numbers, err := f.numbers()
+	for _, n := range numbers {
+		id := strconv.Itoa(n)
+		info, readErr := f.Info(id)
+		switch {
+		case readErr != nil && !errors.Is(readErr, ErrNoRun):
+			err = errors.Join(err, readErr)
+		case keep > 0:
+			if readErr == nil {
+				keep--
+			}
+		case info.Started.Before(before):
+			// run.json goes first, so that a run that is half removed cannot be resumed.
+			if removeErr := errors.Join(os.RemoveAll(f.Path("runs", id, "run.json")), os.RemoveAll(f.Path("runs", id))); removeErr != nil {
+				return removed, removeErr
+			}
+			removed++
+		}
+	}
+	return removed, err
+}
+
+// Prune prunes each flow.
+func (d Dir) Prune(before time.Time, keep int) (removed int, err error) {
+	flows, err := d.Flows()
+	for _, f := range flows {
+		n, pruneErr := f.Prune(before, keep)
+		removed, err = removed+n, errors.Join(err, pruneErr)
+	}
+	return removed, err
+}

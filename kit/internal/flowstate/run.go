@@ -1,0 +1,121 @@
+package flowstate
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"sync"
+)
+
+const lastVersion = 1
+
+// last names the run that started last, which after a resume need not be the newest.
+type last struct {
+	Version int    `json:"version"`
+	Run     string `json:"run"`
+}
+
+// Run is the state of one run. Nothing is written before Begin, for which the flow's lock must be held.
+type Run struct {
+	Flow     Flow
+	Jobs     *Journal // by job, for this run
+	Outputs  *Journal // by output, over all runs
+	Commands *CommandLocks
+
+	mu   sync.Mutex
+	info *Info // as it was stored; nil before Begin
+}
+
+// ReadRun reads a run's journals, which are empty for a new one. If another run has started since this one last did,
+// its finished jobs become Suspect.
+func (f Flow) ReadRun(id string) (r *Run, err error) {
+	r = &Run{Flow: f, Commands: &CommandLocks{dir: f.Path("commands")}}
+	if r.Jobs, err = readJournal(f.Path("runs", id, "journal")); err != nil {
+		return nil, err
+	}
+	if r.Outputs, err = readJournal(f.Path("outputs")); err != nil {
+		return nil, err
+	}
+	if len(r.Jobs.entries) == 0 {
+		return r, nil
+	}
+	lastID, err := f.startedLast()
+	for name, entry := range r.Jobs.entries {
+		if lastID != id && entry.Status == Finished {
+			r.Jobs.entries[name] = Entry{Suspect, entry.Record}
+		}
+	}
+	return r, err
+}
+
+func (f Flow) startedLast() (id string, err error) {
+	var stored last
+	if err := readJSON(f.Path("last"), lastVersion, &stored); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errDamaged) {
+		return stored.Run, err
+	}
+	// The first release kept no such file.
+	var latest Info
+	err = f.Each(func(info Info) bool {
+		if info.Started.After(latest.Started) {
+			latest = info
+		}
+		return true
+	})
+	return latest.ID, err
+}
+
+// Begin stores the run and its journals as they stand, so that a kill cannot make work that is due look finished.
+func (r *Run) Begin(info Info) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.info = &info
+	return r.storeLocked()
+}
+
+func (r *Run) storeLocked() error {
+	if err := errors.Join(r.Flow.makeDir("runs", r.info.ID, "logs"), os.MkdirAll(r.Commands.dir, DirMode)); err != nil {
+		return err
+	}
+	if err := errors.Join(r.Jobs.store(), r.Outputs.store()); err != nil {
+		return err
+	}
+	if err := WriteJSON(r.infoPath(), storedInfo{infoVersion, *r.info}); err != nil {
+		return err
+	}
+	return WriteJSON(r.Flow.Path("last"), last{lastVersion, r.info.ID})
+}
+
+func (r *Run) infoPath() string { return r.Flow.Path("runs", r.info.ID, "run.json") }
+
+// Restore stores the run again if a job has deleted its state, as `git clean -fdx` does.
+func (r *Run) Restore() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.restoreLocked()
+}
+
+func (r *Run) restoreLocked() error {
+	if r.info == nil || !isGone(r.infoPath()) && !isGone(r.Jobs.path) && !isGone(r.Outputs.path) || isGone(r.Flow.Dir.Real) {
+		return nil
+	}
+	return r.storeLocked()
+}
+
+func isGone(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// Finish stores that the run has succeeded.
+func (r *Run) Finish() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.restoreLocked(); err != nil {
+		return err
+	}
+	r.info.Finished = true
+	return WriteJSON(r.infoPath(), storedInfo{infoVersion, *r.info})
+}
+
+// Close closes the journals.
+func (r *Run) Close() error { return errors.Join(r.Restore(), r.Jobs.close(), r.Outputs.close()) }

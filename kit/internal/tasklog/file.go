@@ -1,0 +1,60 @@
+// Package tasklog keeps what each attempt at a task logs in a file of its own.
+package tasklog
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// File is the log of one attempt.
+type File struct {
+	Start   int // which start of the run
+	Attempt int
+	File    string
+}
+
+const suffix = ".%d.%d.log"
+
+// Path returns the file in dir for an attempt at the task with this stem.
+func Path(dir, stem string, start, attempt int) string {
+	return filepath.Join(dir, stem+fmt.Sprintf(suffix, start, attempt))
+}
+
+// List returns the logs in dir of the task with this stem, oldest first.
+func List(dir, stem string) ([]File, error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var logs []File
+	for _, entry := range entries {
+		if numbers, ok := strings.CutPrefix(entry.Name(), stem); ok {
+			log := File{File: filepath.Join(dir, entry.Name())}
+			if _, err := fmt.Sscanf(numbers, suffix, &log.Start, &log.Attempt); err == nil {
+				logs = append(logs, log)
+			}
+		}
+	}
+	slices.SortFunc(logs, func(a, b File) int { return cmp.Or(a.Start-b.Start, a.Attempt-b.Attempt) })
+	return logs, err
+}
+
+// Stem starts the names of a task's logs. It is readable, safe on every file system, and differs for names that differ only in case.
+func Stem(name string) string {
+	readable := []rune(strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return '_'
+	}, name))
+	sum := sha256.Sum256([]byte(name))
+	return fmt.Sprintf("%s-%x", string(readable[:min(len(readable), 40)]), sum[:6])
+}
