@@ -49,6 +49,9 @@ func (p *program) checkCommand() *cli.Command {
 			all := flow.Problems{}
 			for _, file := range c.Args().Slice() {
 				g, loadErr := p.load(file)
+				if loadErr == nil {
+					loadErr = g.Check()
+				}
 				if problems, ok := errors.AsType[flow.Problems](loadErr); ok {
 					all = append(all, problems...)
 				} else if loadErr != nil {

@@ -20,7 +20,7 @@ type document struct {
 	Flow     *flow.Flow    `json:"flow"` // parsed, unless that leaves out some of Source
 	Problems flow.Problems `json:"problems"`
 	parsed   *flow.Flow    // nil if nothing can be made of Source
-	graph    *flow.Graph   // nil if it has problems
+	graph    *flow.Graph   // nil if it has problems that no params could mend
 }
 
 func revisionOf(source []byte) string {
@@ -33,7 +33,7 @@ func (l *library) examine(file string, source []byte) *document {
 	graph, err := l.loader.LoadBytes(l.path(file), source)
 	d := &document{File: file, Revision: revisionOf(source), Source: string(source), Problems: problemsOf(file, err), graph: graph}
 	if err == nil {
-		d.Flow, d.parsed = graph.Flow, graph.Flow
+		d.Flow, d.parsed, d.Problems = graph.Flow, graph.Flow, problemsOf(file, graph.Check())
 		return d
 	}
 	var whole bool

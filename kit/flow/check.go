@@ -1,8 +1,8 @@
 package flow
 
 import (
+	"cmp"
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -59,6 +59,9 @@ func (doc *document) check(found *findings) {
 		}
 	}
 	checkOnChange(doc.OnChange, doc.lines.at("on_change"), found)
+	checkShellSetting(doc.Shell, doc.lines.at("shell"), found)
+	checkCommand(doc.Shell, doc.OnSuccess, doc.lines.at("on_success"), found)
+	checkCommand(doc.Shell, doc.OnFailure, doc.lines.at("on_failure"), found)
 	if len(doc.Jobs) > maxJobs || len(doc.Edges) > maxEdges {
 		found.add(doc.lines.at("jobs"), "%s", tooManyJobs)
 		return
@@ -67,6 +70,10 @@ func (doc *document) check(found *findings) {
 	for i := range doc.Jobs {
 		job, lines := &doc.Jobs[i], &doc.jobLines[i]
 		job.check(lines, found)
+		checkShellSetting(job.Shell, lines.at("shell"), found)
+		if !lines.misread {
+			checkCommand(cmp.Or(job.Shell, doc.Shell), job.Sh, lines.at("sh"), found)
+		}
 		if first, twice := index[job.Name]; twice && job.Name != "" {
 			found.add(lines.at("name"), "duplicate name: the job on line %d has it too", doc.jobLines[first].line)
 			continue
@@ -115,13 +122,14 @@ func (job *Job) check(lines *keyLines, found *findings) {
 		}
 	}
 	checkOnChange(job.OnChange, lines.at("on_change"), found)
+	for _, input := range job.Inputs {
+		if err := checkInput(input); err != nil {
+			found.add(lines.at("inputs"), "input %q: %v", input, err)
+		}
+	}
 	for _, output := range job.Outputs {
-		if len(output) > maxPathBytes {
-			found.add(lines.at("outputs"), "an output's path is longer than %d bytes", maxPathBytes)
-		} else if base := path.Base(path.Clean(output)); base == "." || base == ".." || base == "/" {
-			found.add(lines.at("outputs"), "output %q must name a file, or a directory that only this job writes", output)
-		} else if strings.ContainsAny(output, "*$") {
-			found.add(lines.at("outputs"), "output %q: patterns and variables are not expanded; name the file, or its directory with a / at the end", output)
+		if err := checkOutput(output); err != nil {
+			found.add(lines.at("outputs"), "output %q: %v", output, err)
 		}
 	}
 }

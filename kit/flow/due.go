@@ -32,12 +32,12 @@ func (g *Graph) prepare(options RunOptions) (r *Run, err error) {
 	if r.state, err = g.state.ReadRun(r.ID); err != nil {
 		return nil, err
 	}
-	scopes := map[*include]string{g.top: digestOf(g.top.layers(r.Params).merged())}
+	if r.resolution, err = g.Resolve(r.RunInfo); err != nil {
+		return nil, err
+	}
+	scopes := map[*include]string{g.top: digestOf(g.top.params(r.Params))}
 	for _, n := range g.Nodes {
-		s, err := r.newStep(n, scopes)
-		if err != nil {
-			return nil, fmt.Errorf("job %q: %w", n.Name, err)
-		}
+		s := r.newStep(n, scopes)
 		s.redo = s.redo || options.Force
 		id, _ := junban.ID(s.task) // two strings are always a valid identity
 		r.steps, r.byID[id] = append(r.steps, s), s
@@ -70,15 +70,11 @@ func (n *Node) under(path []string) bool {
 }
 
 // newStep takes the digests of the params of each include, and adds to them.
-func (r *Run) newStep(n *Node, scopes map[*include]string) (s *step, err error) {
-	s = &step{Node: n, run: r}
+func (r *Run) newStep(n *Node, scopes map[*include]string) *step {
+	s := &step{Node: n, run: r, resolved: r.resolution.Job(n)}
 	s.task = job{r.Graph.Flow.Name, n.Name, s}
-	if n.taskType != nil {
-		if s.inner, err = n.build(append(n.layers(r.Params), r.variables(r.Graph))); err != nil {
-			return nil, err
-		}
-	}
-	s.makes = r.Graph.madeKeys(n, s.inner)
+	s.inner = s.resolved.Task
+	s.makes = r.Graph.madeKeys(s.resolved, s.inner)
 	upstream := make([]string, len(n.After))
 	for i, parent := range n.After {
 		upstream[i] = r.steps[parent.index].digest
@@ -98,7 +94,7 @@ func (r *Run) newStep(n *Node, scopes map[*include]string) (s *step, err error) 
 	// Outputs that exist may be what it left half done, or another run's.
 	s.redo = s.redo || r.state.Jobs.Get(n.Name).Status == flowstate.Begun && s.declaresOutputs()
 	s.redo = s.redo || s.edited
-	return s, nil
+	return s
 }
 
 func (in *include) digest(known map[*include]string) string {

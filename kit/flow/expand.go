@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 )
 
 // expand adds a flow's jobs to the graph, its first jobs following after, and returns its last jobs.
@@ -34,7 +33,10 @@ func (ld *loading) expand(src *source, in *include, after []*Node) []*Node {
 			n.After = ld.expand(inner, n.own, n.After)
 			n.Command, n.OnFailure, n.Dir, n.Limit = inner.doc.OnSuccess, inner.doc.OnFailure, n.own.dir, inner.doc.Concurrency
 		} else if job.Task != "" {
-			ld.checkTask(n)
+			var err error
+			if n.taskType, err = ld.Tasks.Lookup(job.Task); err != nil {
+				ld.add(n.at.at("task"), "%v", err)
+			}
 		}
 		if ld.edges += len(n.After); ld.edges > maxEdges {
 			ld.add(ld.sources[ld.graph.File].doc.lines.at("jobs"), "%s", tooManyJobs)
@@ -50,17 +52,4 @@ func (ld *loading) expand(src *source, in *include, after []*Node) []*Node {
 		}
 	}
 	return last
-}
-
-func (ld *loading) checkTask(n *Node) {
-	var err error
-	if n.taskType, err = ld.Tasks.Lookup(n.Job.Task); err != nil {
-		ld.add(n.at.at("task"), "%v", err)
-		return
-	}
-	if _, err := n.build(append(n.layers(nil), RunInfo{ID: "1", Scheduled: time.Now()}.variables(ld.graph))); err != nil {
-		for _, line := range strings.Split(err.Error(), "\n") {
-			ld.add(n.at.at("with"), "%s", line)
-		}
-	}
 }

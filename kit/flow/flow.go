@@ -19,14 +19,15 @@ const (
 	maxJobs  = 250_000  // with included flows
 	maxEdges = 2_000_000
 
-	maxIncludeDepth = 32
-	maxValueDepth   = 64
-	maxValues       = 5_000_000 // with aliases and included flows expanded
-	maxTextBytes    = 256 << 20 // likewise
-	maxNameBytes    = 1000      // with the names of the including jobs
-	maxPathBytes    = 4096
-	maxParams       = 1000 // in one map; dates too
-	maxProblems     = 100
+	maxIncludeDepth  = 32
+	maxValueDepth    = 64
+	maxValues        = 5_000_000 // with aliases and included flows expanded
+	maxTextBytes     = 256 << 20 // likewise
+	maxNameBytes     = 1000      // with the names of the including jobs
+	maxExpandedBytes = 1 << 20   // of one value that has variables
+	maxPathBytes     = 4096
+	maxParams        = 1000 // in one map; dates too
+	maxProblems      = 100
 )
 
 const (

@@ -2,54 +2,11 @@ package flow
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"maps"
-	"regexp"
-	"slices"
 	"time"
 
 	"github.com/junban/junban"
-	"github.com/junban/junban/kit/internal/suggest"
 )
-
-var reference = regexp.MustCompile(`^\$\{([A-Za-z_][A-Za-z0-9_]*)\}$`)
-
-// build makes a Go job's task. Only a whole value can name a variable, so no text is ever pasted into other text.
-func (n *Node) build(variables layers) (junban.Task, error) {
-	var unknown error
-	var substitute func(any) any
-	substitute = func(value any) any {
-		switch value := value.(type) {
-		case map[string]any:
-			members := make(map[string]any, len(value))
-			for key, member := range value {
-				members[key] = substitute(member)
-			}
-			return members
-		case []any:
-			items := make([]any, len(value))
-			for i, item := range value {
-				items[i] = substitute(item)
-			}
-			return items
-		case string:
-			if match := reference.FindStringSubmatch(value); match != nil {
-				text, ok := variables.lookup(match[1])
-				if !ok {
-					unknown = fmt.Errorf("%s names no param%s", value, suggest.Hint(match[1], slices.Values(slices.Sorted(maps.Keys(variables.merged())))))
-				}
-				return text
-			}
-		}
-		return value
-	}
-	fields := substitute(n.Job.With).(map[string]any)
-	if unknown != nil {
-		return nil, unknown
-	}
-	return n.taskType.Build(fields)
-}
 
 // runInner gives a Go task a workflow of its own. Its requirements then wait for the job's, as the edges promise,
 // and two jobs that name one task each run it.
@@ -68,7 +25,7 @@ func (s *step) runInner(ctx context.Context) error {
 			return other == id || force != nil && force(t)
 		}
 	}
-	current := JobInfo{Node: s.Node, Run: s.run.ID, Scheduled: s.run.Scheduled.In(s.run.Graph.zone), Params: s.Params(s.run.Params)}
+	current := JobInfo{Node: s.Node, Run: s.run.ID, Scheduled: s.run.Scheduled.In(s.run.Graph.zone), Params: s.resolved.Params()}
 	report, err := w.Run(context.WithValue(ctx, currentKey{}, current), s.inner)
 	if result, ok := report.Result(s.inner); ok && result.State == junban.Failed {
 		return result.Err // without the summary of a run that the user never sees

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"maps"
 	"time"
 
 	"github.com/junban/junban/kit/internal/flowstate"
@@ -14,9 +15,11 @@ type Graph struct {
 	Files []string // File, and each that it includes
 	Nodes []*Node  // each after those it follows
 
-	zone  *time.Location
-	top   *include
-	state flowstate.Flow
+	zone     *time.Location
+	top      *include
+	state    flowstate.Flow
+	trusted  bool  // it may read the environment, as its commands could
+	mendable error // for Check
 }
 
 // Node is a job in a Graph. A job that includes a flow is a node too, which follows that flow's jobs.
@@ -52,4 +55,27 @@ type include struct {
 	shell  string // for its hooks, and the jobs that name none
 	job    *Node  // nil for the outermost
 	parent *include
+}
+
+// Params returns a job's params as they are written; [Graph.Resolve] expands them. An included flow's params are defaults
+// for what those who include it do not set, a job's own come over both, and overrides take the place of the outermost flow's.
+func (n *Node) Params(overrides map[string]string) map[string]string {
+	if n.own != nil {
+		return n.own.params(overrides)
+	}
+	params := n.within.params(overrides)
+	maps.Copy(params, n.Job.Params)
+	return params
+}
+
+func (in *include) params(overrides map[string]string) map[string]string {
+	params := map[string]string{}
+	maps.Copy(params, in.doc.Params)
+	if in.parent == nil {
+		maps.Copy(params, overrides)
+	} else {
+		maps.Copy(params, in.parent.params(overrides))
+		maps.Copy(params, in.job.Job.Params)
+	}
+	return params
 }

@@ -21,15 +21,16 @@ type job struct {
 // step is a job in one run.
 type step struct {
 	*Node
-	run    *Run
-	task   junban.Task // its job
-	inner  junban.Task // what a Go job runs
-	digest string      // of its definition, and of all upstream
-	makes  []string    // its keys in the journal of outputs
-	edited bool        // its digest is not the one that it last finished with
-	redo   bool        // run it even if it finished or its outputs exist
-	done   atomic.Bool
-	log    tasklog.Writer
+	run      *Run
+	resolved *Resolved
+	task     junban.Task // its job
+	inner    junban.Task // what a Go job runs
+	digest   string      // of its definition, and of all upstream
+	makes    []string    // its keys in the journal of outputs
+	edited   bool        // its digest is not the one that it last finished with
+	redo     bool        // run it even if it finished or its outputs exist
+	done     atomic.Bool
+	log      tasklog.Writer
 }
 
 // NodeOf returns the job that a task in a run's events or report stands for.
@@ -53,11 +54,11 @@ func (j job) Output() junban.Target {
 		return finishedMark{j.step}
 	}
 	var targets junban.Targets
-	for _, output := range j.step.Job.Outputs {
-		if path := pathFrom(j.step.Dir, output); strings.HasSuffix(output, "/") {
-			targets = append(targets, junban.Dir(path))
+	for _, output := range j.step.resolved.Outputs {
+		if output.IsDir {
+			targets = append(targets, junban.Dir(output.Path))
 		} else {
-			targets = append(targets, junban.File(path))
+			targets = append(targets, junban.File(output.Path))
 		}
 	}
 	return targets
@@ -125,7 +126,7 @@ func (j job) Run(ctx context.Context) error {
 		case s.inner != nil:
 			return s.runInner(ctx)
 		case s.Command != "":
-			return r.shell(ctx, s.Name, s.Command, s.Dir, s.layers(r.Params), "JUNBAN_JOB="+s.Job.Name, fmt.Sprint("JUNBAN_ATTEMPT=", attempt.Number))
+			return r.shell(ctx, s.Name, s.resolved.command(), "JUNBAN_JOB="+s.Job.Name, fmt.Sprint("JUNBAN_ATTEMPT=", attempt.Number))
 		}
 		return nil
 	})

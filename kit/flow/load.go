@@ -21,14 +21,15 @@ type Loader struct {
 	// Root, if set, is a directory that the flow and all it includes must lie in, whatever links lead to.
 	// Problems then name files relative to it.
 	Root string
-	// AllowShell permits `sh` jobs and hooks, with which a flow can do anything that this process can.
+	// AllowShell permits `sh` jobs and hooks, with which a flow can do anything that this process can. It also lets
+	// ${NAME} and ~ read the environment.
 	AllowShell bool
 	// State, if set, is a directory that holds the flow's runs in place of .junban beside it. Any flows may share one.
 	State string
 }
 
 // Load reads and checks the flow in file, and all that it includes. A bad definition is reported as [Problems].
-// If file itself cannot be read, the error is that of the file system.
+// If file itself cannot be read, the error is that of the file system. See also [Graph.Check].
 func (l Loader) Load(file string) (*Graph, error) {
 	return l.load(file, nil)
 }
@@ -66,7 +67,7 @@ func (l Loader) load(file string, data []byte) (*Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	ld := &loading{Loader: l, sources: map[string]*source{}, graph: &Graph{File: path, state: state}}
+	ld := &loading{Loader: l, sources: map[string]*source{}, graph: &Graph{File: path, state: state, trusted: l.AllowShell}}
 	if l.Root != "" {
 		if ld.Root, err = filepath.Abs(l.Root); err != nil {
 			return nil, err
@@ -111,12 +112,15 @@ func (l Loader) load(file string, data []byte) (*Graph, error) {
 	ld.graph.Flow, ld.graph.zone = top.doc.Flow, cmp.Or(zone, time.UTC)
 	ld.graph.top = &include{doc: top.doc, dir: filepath.Dir(path), shell: top.doc.Shell}
 	ld.expand(top, ld.graph.top, nil)
-	if len(ld.list) == 0 {
-		ld.checkOutputs()
+	var mendable findings
+	ld.graph.resolveRun(RunInfo{ID: "1", Scheduled: time.Now()}, &ld.findings, &mendable)
+	if len(ld.list) > 0 {
+		for _, p := range mendable.list {
+			ld.add(place{p.File, p.Line, p.Job}, "%s", p.Message)
+		}
+		return nil, ld.err()
 	}
-	if err := ld.err(); err != nil {
-		return nil, err
-	}
+	ld.graph.mendable = mendable.err()
 	return ld.graph, nil
 }
 

@@ -35,7 +35,7 @@ func TestProblemsOfIncludedFlowsAndTasksAreReportedTogether(t *testing.T) {
 		`f.yaml:6: job "t": unknown task type "Not"; did you mean "Note"?`,
 		`f.yaml:7: job "u": field Day: `,
 		`f.yaml:7: job "u": unknown field "Txt"; did you mean "Text"?`,
-		`f.yaml:8: job "v": ${REGON} names no param; did you mean "REGION"?`,
+		`f.yaml:8: job "v": ${REGON} names no param, date or environment variable; did you mean "REGION"?`,
 	} {
 		assert.Contains(t, problems[i], want)
 	}

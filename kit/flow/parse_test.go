@@ -169,7 +169,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		"be an environment variable":     job + "params: {a-b: c}",
 		"whole number":                   job + "  retries: -1",
 		"only this job writes":           job + "  outputs: [./]",
-		"not expanded":                   job + "  outputs: [out/$DAY.csv]",
+		"is written ${NAME}":             job + "  outputs: [out/$DAY.csv]",
 		"only for task jobs":             job + "  with: {A: b}",
 		"rebuild, keep or refuse":        job + "on_change: skip",
 		"true or false":                  job + "  reuse: daily",

@@ -37,15 +37,16 @@ type Run struct {
 	RunInfo
 	Graph *Graph
 
-	state    *flowstate.Run
-	unlock   func() error // nil once it is closed
-	steps    []*step      // by Node.index
-	byID     map[string]*step
-	trust    bool
-	checked  bool // it is safe to resume
-	environ  []string
-	stdin    *os.File        // the null device, opened once for all commands
-	workflow junban.Workflow // as the caller gave it, for the tasks of Go jobs
+	state      *flowstate.Run
+	unlock     func() error // nil once it is closed
+	resolution *Resolution
+	steps      []*step // by Node.index
+	byID       map[string]*step
+	trust      bool
+	checked    bool // it is safe to resume
+	environ    []string
+	stdin      *os.File        // the null device, opened once for all commands
+	workflow   junban.Workflow // as the caller gave it, for the tasks of Go jobs
 }
 
 // Open takes the flow's lock, or fails at once with [ErrRunning], and prepares a run. No job starts until Execute.

@@ -22,6 +22,15 @@ func (d *decoder) text(what string, n *yaml.Node) string {
 	return n.Value
 }
 
+// template is text in which variables are expanded.
+func (d *decoder) template(what string, n *yaml.Node) string {
+	text := d.text(what, n)
+	if err := checkTemplate(text); err != nil {
+		d.fault(n, "%s: %v", what, err)
+	}
+	return text
+}
+
 // name makes names that look alike equal: macOS writes ジ as two characters.
 func (d *decoder) name(what string, n *yaml.Node) string {
 	if isNull(n) {
@@ -89,7 +98,7 @@ func (d *decoder) params(n *yaml.Node) map[string]string {
 		if isNull(p.value) {
 			return ""
 		}
-		return d.text("param "+p.key.Value, p.value)
+		return d.template("param "+p.key.Value, p.value)
 	})
 }
 
@@ -164,7 +173,7 @@ func (d *decoder) value(n *yaml.Node) any {
 			return json.Number(n.Value)
 		}
 	}
-	return d.text("a value", n)
+	return d.template("a value", n)
 }
 
 func number(f float64) json.Number { return json.Number(strconv.FormatFloat(f, 'f', -1, 64)) }

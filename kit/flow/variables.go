@@ -1,59 +1,363 @@
 package flow
 
 import (
+	"errors"
+	"fmt"
 	"maps"
+	"os"
 	"slices"
-	"time"
+	"strings"
+
+	"github.com/junban/junban/kit/internal/suggest"
 )
 
-// layers are sets of variables, each of which comes over those before it. They are merged only for a job that runs,
-// so that a thousand params do not cost a thousand steps for each job that is checked or skipped.
-type layers []map[string]string
+// value is text with its variables expanded.
+type value struct {
+	text    string
+	undated string            // with each date left as ${NAME}
+	dates   map[string]string // those that went into it; shared, so never changed
+	empty   string            // an empty variable that went into it
+}
 
-func (l layers) lookup(name string) (string, bool) {
-	for _, layer := range slices.Backward(l) {
-		if value, ok := layer[name]; ok {
-			return value, true
+func plain(text string) value { return value{text: text, undated: text} }
+
+func dated(name, text string) value {
+	return value{text: text, undated: "${" + name + "}", dates: map[string]string{name: text}}
+}
+
+// level is where a variable is set. Each comes over those after it.
+type level int
+
+const (
+	jobLevel   level = iota
+	outerLevel       // by the including job and its flow, or for the run
+	flowLevel
+	dateLevel
+	runLevel
+	environmentLevel
+)
+
+// scope holds the variables of a job, or of a flow's hooks. Names are looked up through the levels, not merged, so that
+// a thousand params do not cost a thousand steps for each job. Once check has run, a scope is only read.
+type scope struct {
+	*resolver
+	file   *fileVariables
+	outer  *scope // the including job's; nil in the outermost flow
+	job    *Node  // nil for the flow itself
+	shared *scope // the flow's, if the job sets nothing that the flow's params name
+
+	expanded map[binding]*expansion
+	checked  bool
+}
+
+type binding struct {
+	level level
+	name  string
+}
+
+type expansion struct {
+	value
+	err error
+}
+
+// fileVariables is what all the uses of one flow file have in common.
+type fileVariables struct {
+	doc       *document
+	dates     map[string]value
+	templates []string        // the params that need expanding
+	named     map[string]bool // by those
+}
+
+func (rs *resolver) variablesOf(doc *document) *fileVariables {
+	if file := rs.files[doc]; file != nil {
+		return file
+	}
+	file := &fileVariables{doc: doc, dates: map[string]value{}, templates: templatesIn(doc.Params), named: map[string]bool{}}
+	for name, date := range doc.Dates {
+		file.dates[name] = dated(name, rs.Date(date))
+	}
+	for _, name := range file.templates {
+		for p := range pieces(doc.Params[name]) {
+			if p.isName {
+				file.named[p.text] = true
+			}
 		}
 	}
-	return "", false
+	rs.files[doc] = file
+	return file
 }
 
-func (l layers) merged() map[string]string {
-	all := map[string]string{}
-	for _, layer := range l {
-		maps.Copy(all, layer)
+func templatesIn(params map[string]string) (names []string) {
+	for name, text := range params {
+		if isTemplate(text) {
+			names = append(names, name)
+		}
 	}
-	return all
+	slices.Sort(names)
+	return names
 }
 
-// Params returns a job's variables. An included flow's params are defaults for what those who include it do not set,
-// a job's own come over both, and overrides take the place of the outermost flow's.
-func (n *Node) Params(overrides map[string]string) map[string]string {
-	return n.layers(overrides).merged()
-}
-
-func (n *Node) layers(overrides map[string]string) layers {
-	if n.own != nil {
-		return n.own.layers(overrides)
+// forJob takes the scope of the job's flow.
+func (s *scope) forJob(n *Node) *scope {
+	job := &scope{resolver: s.resolver, file: s.file, outer: s.outer, job: n, shared: s}
+	if s.file.named[jobVariable] {
+		job.shared = nil
 	}
-	return append(n.within.layers(overrides), n.Job.Params)
+	for name := range n.Job.Params {
+		if s.file.named[name] {
+			job.shared = nil
+		}
+	}
+	return job
 }
 
-func (in *include) layers(overrides map[string]string) layers {
-	var defaults, set layers
-	for ; in.parent != nil; in = in.parent {
-		defaults, set = append(defaults, in.doc.Params), append(set, in.job.Job.Params)
+// find returns the scope and level that set a name, from a level down.
+func (s *scope) find(name string, from level) (*scope, level) {
+	if from <= jobLevel && s.job != nil && has(s.job.Job.Params, name) {
+		return s, jobLevel
 	}
-	slices.Reverse(set)
-	return slices.Concat(defaults, layers{in.doc.Params, overrides}, set)
+	if from <= outerLevel {
+		if s.outer == nil && has(s.given, name) {
+			return s, outerLevel
+		} else if s.outer != nil {
+			if owner, at := s.outer.find(name, jobLevel); at <= dateLevel {
+				return owner, at
+			}
+		}
+	}
+	switch {
+	case from <= flowLevel && has(s.file.doc.Params, name) && s.shared != nil:
+		return s.shared, flowLevel
+	case from <= flowLevel && has(s.file.doc.Params, name):
+		return s, flowLevel
+	case has(s.file.dates, name):
+		return s, dateLevel
+	case has(s.run, name) || name == jobVariable && s.job != nil:
+		return s, runLevel
+	}
+	return s, environmentLevel
 }
 
-// variables returns what a run tells every job.
-func (info RunInfo) variables(g *Graph) map[string]string {
-	scheduled := info.Scheduled.In(g.zone)
-	return map[string]string{
-		"JUNBAN_FLOW": g.Flow.Name, "JUNBAN_RUN": info.ID,
-		"JUNBAN_SCHEDULED_TIME": scheduled.Format(time.RFC3339), "JUNBAN_DATE": scheduled.Format(time.DateOnly),
+func has[V any](m map[string]V, name string) bool {
+	_, ok := m[name]
+	return ok
+}
+
+func (s *scope) lookup(name string, from level) (value, error) {
+	switch owner, at := s.find(name, from); {
+	case at == jobLevel:
+		return owner.param(binding{at, name}, owner.job.Job.Params[name])
+	case at == outerLevel:
+		return plain(s.given[name]), nil
+	case at == flowLevel:
+		return owner.param(binding{at, name}, owner.file.doc.Params[name])
+	case at == dateLevel:
+		return owner.file.dates[name], nil
+	case at == runLevel && name == jobVariable:
+		return plain(s.job.Job.Name), nil
+	case at == runLevel:
+		return s.run[name], nil
+	case name == jobVariable:
+		return value{}, fmt.Errorf("${%s} is not set for hooks, which get the flow's params too", name)
+	case name == "JUNBAN_ATTEMPT" || name == "JUNBAN_FAILED_JOBS":
+		return value{}, fmt.Errorf("${%s} is set only for commands", name)
 	}
+	if text, ok := s.Variable(name); ok {
+		return plain(text), nil
+	}
+	return value{}, s.unknown(name)
+}
+
+func (s *scope) unknown(name string) error {
+	if s.unknowns++; s.unknowns > 10*maxProblems { // each hint reads every name
+		return fmt.Errorf("${%s} is not set", name)
+	}
+	names := slices.Concat(slices.Sorted(maps.Keys(s.names())), slices.Sorted(maps.Keys(s.run)))
+	hint := suggest.Hint(name, slices.Values(slices.DeleteFunc(names, func(other string) bool { return other == name })))
+	if !s.graph.trusted {
+		return fmt.Errorf("${%s} names no param or date%s", name, hint)
+	}
+	return fmt.Errorf("${%s} names no param, date or environment variable%s", name, hint)
+}
+
+// errReported stands for a fault in another value, which is reported there.
+var errReported = errors.New("a value that it names has a fault")
+
+// param expands a param once. Its own name in it means the value that it replaces, as in PATH: "${PATH}:bin".
+func (s *scope) param(b binding, text string) (value, error) {
+	if !isTemplate(text) {
+		return plain(text), nil
+	}
+	if e := s.expanded[b]; e != nil {
+		return e.value, e.err
+	}
+	if s.expanded == nil {
+		s.expanded = map[binding]*expansion{}
+	}
+	e := &expansion{err: cycleError(b.name)}
+	s.expanded[b] = e
+	if e.value, e.err = s.expand(text, b, nil); e.err != nil {
+		at := s.file.doc.lines.at("params")
+		if b.level == jobLevel {
+			at = s.job.at.at("params")
+		} else if s.job != nil {
+			at.job = s.job.Job.Name
+		}
+		s.report(at, true, "param "+b.name, e.err)
+		e.err = errReported
+	}
+	return e.value, e.err
+}
+
+type cycleError string
+
+func (name cycleError) Error() string {
+	return fmt.Sprintf("it names ${%s}, which is made from it in turn", string(name))
+}
+
+// expand puts in the variables and a leading ~, each through escape if that is set. What it puts in is never expanded again.
+func (s *scope) expand(template string, self binding, escape func(string) string) (value, error) {
+	if !isTemplate(template) {
+		return plain(template), nil
+	}
+	if s.spent.overLimit() {
+		return value{}, errReported
+	}
+	var out value
+	var text, undated strings.Builder
+	add := func(v value, isVariable bool) error {
+		if isVariable && escape != nil {
+			v.text = escape(v.text)
+		}
+		size := max(len(v.text), len(v.undated))
+		if max(text.Len(), undated.Len())+size > maxExpandedBytes {
+			return errValueTooLong
+		}
+		text.WriteString(v.text)
+		undated.WriteString(v.undated)
+		out.dates = mergeDates(out.dates, v.dates)
+		return s.spend(1+len(out.dates), size)
+	}
+	if rest, ok := strings.CutPrefix(template, "~/"); ok {
+		home, err := s.home()
+		if err == nil {
+			err = add(plain(home), true)
+		}
+		if err != nil {
+			return value{}, err
+		}
+		template = "/" + rest
+	}
+	for p, err := range pieces(template) {
+		if err != nil {
+			return value{}, errReported // when the file was parsed
+		}
+		v := plain(p.text)
+		if p.isName {
+			from := jobLevel
+			if p.text == self.name {
+				from = self.level + 1
+			}
+			if v, err = s.lookup(p.text, from); err != nil {
+				return value{}, err
+			}
+			if v.text == "" {
+				out.empty = p.text
+			} else if v.empty != "" {
+				out.empty = v.empty
+			}
+		}
+		if err := add(v, p.isName); err != nil {
+			return value{}, err
+		}
+	}
+	out.text, out.undated = text.String(), undated.String()
+	return out, nil
+}
+
+func mergeDates(a, b map[string]string) map[string]string {
+	if len(a) == 0 {
+		return b
+	}
+	if len(b) > 0 {
+		a = maps.Clone(a)
+		maps.Copy(a, b)
+	}
+	return a
+}
+
+func (s *scope) home() (string, error) {
+	if home, ok := s.Variable("HOME"); ok && home != "" {
+		return strings.TrimSuffix(home, "/"), nil
+	}
+	if home, err := os.UserHomeDir(); err == nil && s.graph.trusted { // Windows has another name for it
+		return home, nil
+	}
+	return "", errors.New("~ needs HOME, which is not set here")
+}
+
+// check expands every param that the scope's commands get, which reports their faults.
+func (s *scope) check() {
+	if s.checked || s.spent.overLimit() {
+		return
+	}
+	s.checked = true
+	names := s.file.templates
+	if s.shared != nil {
+		s.shared.check()
+		names = nil
+	}
+	if s.job != nil {
+		names = slices.Concat(names, templatesIn(s.job.Job.Params))
+	}
+	for _, name := range names {
+		_, _ = s.lookup(name, jobLevel)
+	}
+}
+
+// names returns every param and date that is set.
+func (s *scope) names() map[string]bool {
+	names := map[string]bool{}
+	add := func(params map[string]string) {
+		for name := range params {
+			names[name] = true
+		}
+	}
+	for add(s.given); s != nil; s = s.outer {
+		if add(s.file.doc.Params); s.job != nil {
+			add(s.job.Job.Params)
+		}
+		for name := range s.file.dates {
+			names[name] = true
+		}
+	}
+	return names
+}
+
+// params leaves out the dates.
+func (s *scope) params(pick func(value) string) map[string]string {
+	params := map[string]string{}
+	for name := range s.names() {
+		if _, at := s.find(name, jobLevel); at < dateLevel {
+			v, _ := s.lookup(name, jobLevel) // check has found no fault
+			params[name] = pick(v)
+		}
+	}
+	return params
+}
+
+// variables returns all that a command gets over the process's environment.
+func (s *scope) variables() map[string]string {
+	variables := map[string]string{}
+	for name, v := range s.run {
+		variables[name] = v.text
+	}
+	if s.job != nil {
+		variables[jobVariable] = s.job.Job.Name
+	}
+	for name := range s.names() {
+		v, _ := s.lookup(name, jobLevel) // check has found no fault
+		variables[name] = v.text
+	}
+	return variables
 }

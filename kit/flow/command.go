@@ -1,0 +1,77 @@
+package flow
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"syscall"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/shell"
+)
+
+// command is the command of a job or a hook, with all that decides how it runs.
+type command struct {
+	text, shell, dir string
+	variables        map[string]string
+}
+
+func (j *Resolved) command() command { return command{j.Command, j.Shell, j.Dir, j.Variables()} }
+
+func (r *Resolution) hookCommand(in *include, text string) command {
+	return command{text, in.shell, in.dir, r.flows[in].variables()}
+}
+
+// process runs the text as it was written. Variables reach it only through its environment, which is environ, then the
+// command's own, then extra. Call cleanup when the process has ended.
+func (c command) process(environ []string, extra ...string) (cmd *exec.Cmd, cleanup func(), err error) {
+	interpreter, err := shell.For(c.shell, c.text)
+	if err == nil {
+		cmd, cleanup, err = interpreter.Command(c.text)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	cmd.Dir = c.dir
+	cmd.Env = append(slices.Grow(slices.Clip(environ), 1+len(c.variables)+len(extra)), "PWD="+c.dir)
+	for name, value := range c.variables {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	cmd.Env = append(cmd.Env, extra...)
+	return cmd, cleanup, nil
+}
+
+const exitBrokenPipe = 141 // 128 and SIGPIPE
+
+// explain says what to do about the failures that another attempt would only repeat.
+func explain(err error) error {
+	if errors.Is(err, syscall.E2BIG) {
+		return junban.Permanent(fmt.Errorf("the command or its params are longer than this system allows; move the text into a file: %w", syscall.E2BIG))
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == exitBrokenPipe {
+		return junban.Permanent(fmt.Errorf("a program wrote to a pipe that the next had stopped reading, as head and grep -q do (SIGPIPE); "+
+			"if that is meant, put `set +o pipefail` before it: %w", err))
+	}
+	return err
+}
+
+// checkCommand takes the `shell` that applies, which is checked where it is written.
+func checkCommand(setting, text string, at place, found *findings) {
+	if _, err := shell.For(setting, ""); text == "" || err != nil {
+		return
+	}
+	interpreter, err := shell.For(setting, text)
+	if err == nil {
+		err = interpreter.Check(text)
+	}
+	if err != nil {
+		found.add(at, "%v", err)
+	}
+}
+
+func checkShellSetting(setting string, at place, found *findings) {
+	if _, err := shell.For(setting, ""); err != nil {
+		found.add(at, "%v", err)
+	}
+}

@@ -1,0 +1,90 @@
+package flow
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// checkOutputs reports, by line, the outputs that overlap each other or hold one of the flow's own files. Paths are
+// compared both as they are written and as links lead.
+func (rs *resolver) checkOutputs(jobs []Resolved) {
+	type entry struct {
+		prefix string // the path and a separator, so that what lies inside it sorts right after it
+		output *Output
+		owner  *Node // nil for the flow's own files
+	}
+	var entries []entry
+	links := realPaths{}
+	add := func(path string, followLast bool, e entry) {
+		spellings := []string{path, filepath.Join(links.of(filepath.Dir(path), 0), filepath.Base(path))}
+		if followLast {
+			spellings = append(spellings, links.of(path, 0))
+		}
+		for _, spelling := range slices.Compact(spellings) {
+			e.prefix = strings.TrimSuffix(spelling, separator) + separator
+			entries = append(entries, e)
+		}
+	}
+	for _, j := range jobs {
+		for i, output := range j.Outputs {
+			add(output.Path, output.IsDir, entry{output: &j.Outputs[i], owner: j.Node})
+		}
+	}
+	if len(entries) == 0 {
+		return
+	}
+	for _, file := range append(slices.Clip(rs.graph.Files), rs.graph.state.Path()) {
+		add(file, true, entry{})
+	}
+	slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(a.prefix, b.prefix) })
+	var outer entry
+	for _, e := range entries {
+		if outer.owner == nil || !strings.HasPrefix(e.prefix, outer.prefix) {
+			outer = e
+			continue
+		}
+		report := func(n *Node, format string, args ...any) {
+			rs.report(n.at.at("outputs"), outer.output.varies || e.output != nil && e.output.varies, "", fmt.Errorf(format, args...))
+		}
+		switch {
+		case e.output == outer.output:
+		case e.owner == nil:
+			report(outer.owner, "an output holds the flow itself, and a job's outputs are cleared before it runs")
+		case e.prefix == outer.prefix:
+			report(e.owner, "job %q makes %s too", outer.owner.Name, e.output.Text)
+		default:
+			report(e.owner, "%s lies inside an output of job %q", e.output.Text, outer.owner.Name)
+		}
+	}
+}
+
+// realPaths follows links as filepath.EvalSymlinks does, but also where the path does not exist yet, and reads each
+// directory's link only once.
+type realPaths map[string]string
+
+func (known realPaths) of(path string, hops int) string {
+	const maxHops = 40
+	parent := filepath.Dir(path)
+	if resolved, ok := known[path]; ok {
+		return resolved
+	} else if parent == path {
+		return path
+	}
+	parent = known.of(parent, hops)
+	resolved := filepath.Join(parent, filepath.Base(path))
+	known[path] = resolved // which ends a loop of links
+	if target, err := os.Readlink(resolved); err == nil && hops < maxHops {
+		if resolved = parent; filepath.IsAbs(target) {
+			volume := filepath.VolumeName(target)
+			resolved, target = volume+separator, target[len(volume):]
+		}
+		for name := range strings.SplitSeq(target, separator) {
+			resolved = known.of(filepath.Join(resolved, name), hops+1)
+		}
+		known[path] = resolved
+	}
+	return resolved
+}

@@ -1,5 +1,0 @@
-//go:build unix
-
-package flow
-
-const shellPath = "/bin/sh"
