@@ -14,6 +14,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -21,6 +22,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/flowstate"
 	"github.com/junban/junban/kit/internal/suggest"
 	"github.com/junban/junban/kit/registry"
 )
@@ -114,6 +116,8 @@ func (p *program) command() *cli.Command {
 		ConfigureShellCompletionCommand: p.configureCompletion,
 		ExitErrHandler:                  func(context.Context, *cli.Command, error) {}, // Run gives the status
 		Action:                          unknownCommand,
+		Flags: []cli.Flag{&cli.StringFlag{Name: "state", Destination: &p.options.state, TakesFile: true, Validator: notEmpty,
+			Usage: "keep runs, logs and history in `DIR`, not in .junban beside the flows (default: $" + flowstate.Variable + ")"}},
 		Commands: []*cli.Command{
 			p.runCommand(), p.planCommand(), p.graphCommand(), p.listCommand(), p.checkCommand(), p.exportCommand(),
 			p.importCommand(), p.schemaCommand(), p.runsCommand(), p.serveCommand(),
@@ -121,10 +125,28 @@ func (p *program) command() *cli.Command {
 	}
 	_ = root.Walk(func(c *cli.Command) error {
 		c.OnUsageError, c.DisableSliceFlagSeparator, c.HideHelpCommand = usageError, true, c != root
+		refuseRepeats(c.Flags)
 		return nil
 	})
 	return root
 }
+
+// refuseRepeats keeps a flag that takes one value from dropping the first of two.
+func refuseRepeats(flags []cli.Flag) {
+	for _, flag := range flags {
+		switch flag := flag.(type) {
+		case *cli.StringFlag:
+			flag.OnlyOnce = true
+		case *cli.IntFlag:
+			flag.OnlyOnce = true
+		case *cli.BoolFlag:
+			flag.OnlyOnce = true
+		}
+	}
+}
+
+// state returns the state directory that the user has named, if any.
+func (p *program) state() string { return cmp.Or(p.options.state, os.Getenv(flowstate.Variable)) }
 
 func moduleVersion() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
@@ -144,7 +166,13 @@ func unknownCommand(_ context.Context, c *cli.Command) error {
 	return misuse(c, "unknown command %q%s", c.Args().First(), suggest.Hint(c.Args().First(), slices.Values(names)))
 }
 
+var repeatedFlag = regexp.MustCompile(`flag -+(\S+): can't duplicate this flag$`)
+
 func usageError(_ context.Context, c *cli.Command, err error, _ bool) error {
+	if match := repeatedFlag.FindStringSubmatch(err.Error()); match != nil {
+		dashes := "--"[:min(len(match[1]), 2)]
+		return misuse(c, "%s%s is given twice", dashes, match[1])
+	}
 	typed, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
 	if !unknown {
 		return misuse(c, "%v", err)

@@ -17,7 +17,7 @@ import (
 )
 
 func (p *program) load(file string) (*flow.Graph, error) {
-	return flow.Loader{Tasks: p.types, AllowShell: true}.Load(file)
+	return flow.Loader{Tasks: p.types, AllowShell: true, State: p.state()}.Load(file)
 }
 
 func (p *program) loadArgument(c *cli.Command) (*flow.Graph, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -22,12 +23,10 @@ func (p *program) planFlow(ctx context.Context, c *cli.Command, g *flow.Graph) e
 	if err != nil {
 		return err
 	}
-	report, err := g.Plan(ctx, options, p.Workflow)
-	if errors.Is(err, flow.ErrNoRun) {
-		options.Resume = ""
-		report, err = g.Plan(ctx, options, p.Workflow)
-	}
-	return p.printPlan(report, err, "job")
+	r := p.newRunner(filepath.Dir(g.File), p.Workflow)
+	defer r.Close()
+	report, err := r.Plan(ctx, g, options)
+	return p.printPlan(report, p.withWaysOut(c, err), "job")
 }
 
 func (p *program) planTasks(ctx context.Context, c *cli.Command, chosen selection) error {

@@ -1,27 +1,23 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 
 	"github.com/junban/junban"
-	"github.com/junban/junban/kit/history"
+	"github.com/junban/junban/kit/runner"
 )
 
 // work is a run that is ready to start, of a flow or of Go tasks.
 type work struct {
-	workflow   junban.Workflow
-	workers    int
-	name       func(taskID string) string
-	historyDir string
-	record     func(*history.Store) (*history.Recorder, error)
-	execute    func(context.Context, junban.Workflow) (*junban.Report, error)
-	summarize  func(out io.Writer, report *junban.Report, err error)
-	again      []string // the arguments that resume it
+	*runner.Run
+	name      func(taskID string) string
+	summarize func(out io.Writer, report *junban.Report, err error)
+	again     []string // the arguments that resume it
 }
 
 func (p *program) summaryStream() io.Writer {
@@ -36,7 +32,7 @@ func (p *program) perform(ctx context.Context, job work) error {
 	var trace *os.File
 	if p.options.trace != "" {
 		var err error
-		if trace, err = os.Create(p.options.trace); err != nil {
+		if trace, err = createTrace(p.options.trace); err != nil {
 			return fmt.Errorf("--trace: %w", err)
 		}
 		defer trace.Close()
@@ -50,7 +46,7 @@ func (p *program) perform(ctx context.Context, job work) error {
 	out := p.summaryStream()
 	job.summarize(out, report, err)
 	if err != nil {
-		fmt.Fprintf(out, "To resume: %s\n", shellWords(slices.Concat([]string{p.invokedAs(), "run"}, job.again)))
+		fmt.Fprintf(out, "To resume: %s\n", p.runCommandLine(job.again...))
 	}
 	var outputErr error
 	if p.options.json {
@@ -72,27 +68,40 @@ func (p *program) perform(ctx context.Context, job work) error {
 
 // watch runs the work with the display and the history attached.
 func (p *program) watch(ctx context.Context, job work) (*junban.Report, error) {
-	w, execute := job.workflow, job.execute
 	if !p.options.noRecord {
-		store, err := history.Open(job.historyDir)
-		var recorder *history.Recorder
-		if err == nil {
-			defer store.Close()
-			recorder, err = job.record(store)
-		}
-		if err != nil {
+		if _, err := job.Record(ctx); err != nil {
 			p.note("this run is not recorded: %v", err)
-		} else {
-			if w.Estimate == nil {
-				w.Estimate = recorder.Estimate()
-			}
-			execute = func(ctx context.Context, w junban.Workflow) (*junban.Report, error) {
-				return recorder.Run(ctx, w, job.execute)
-			}
 		}
 	}
-	stop := p.display(ctx, &w, job.name, job.workers)
-	report, err := execute(ctx, w)
+	stop := p.display(ctx, &job.Workflow, job.name, job.Workers())
+	report, err := job.Execute(ctx)
 	stop(err)
 	return report, err
+}
+
+// runCommandLine is `run` with these arguments, and with the state and history of this one.
+func (p *program) runCommandLine(args ...string) string {
+	words := []string{p.invokedAs(), "run"}
+	if state := p.state(); state != "" { // even from the environment, which the next shell may not have
+		words = append(words, "--state", state)
+	}
+	if p.options.history != "" {
+		words = append(words, "--history", p.options.history)
+	}
+	return shellWords(append(words, args...))
+}
+
+// createTrace replaces nothing but an earlier trace: any other file may be the flow, or something that it reads.
+func createTrace(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		old, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer old.Close()
+		if head, _ := io.ReadAll(io.LimitReader(old, 100)); !bytes.HasPrefix(head, []byte("{")) || !bytes.Contains(head, []byte(`"traceEvents"`)) {
+			return nil, fmt.Errorf("%s exists and is not a trace, so it is left as it is; name another file", path)
+		}
+	}
+	return os.Create(path)
 }

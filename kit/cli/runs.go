@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,8 +16,8 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/junban/junban"
-	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/history"
+	"github.com/junban/junban/kit/internal/flowstate"
 )
 
 var statuses = []history.Status{history.Running, history.Succeeded, history.Failed, history.Canceled, history.Interrupted, history.Missed}
@@ -58,32 +57,44 @@ func (p *program) runs(ctx context.Context, c *cli.Command) error {
 	case c.IsSet("keep"):
 		return misuse(c, "--keep goes with --prune")
 	}
-	runs := []history.Run{}
-	err = withHistory(dir, func(store *history.Store) error {
-		found, err := store.Runs(ctx, filter)
-		runs = append(runs, found...)
-		return err
-	})
+	runs, err := p.runsOf(ctx, dir, filter)
+	if err == nil && !c.Args().Present() && p.state() != "" && history.Stat(dir, p.state()) != nil {
+		runs, err = p.runsInState(ctx, filter)
+	}
 	switch {
 	case err != nil:
-		return err
+		return failure{err}
 	case c.Bool("json"):
-		return p.printJSON(runs)
+		return p.printJSON(append([]history.Run{}, runs...))
 	case len(runs) == 0:
 		return p.print([]byte("no runs\n"))
 	}
 	return p.print(runsTable(runs, time.Now()))
 }
 
-// withHistory does nothing where nothing has been recorded.
-func withHistory(dir string, use func(*history.Store) error) error {
-	store, err := history.OpenExisting(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return failure{err}
+func (p *program) runsOf(ctx context.Context, dir string, filter history.Filter) ([]history.Run, error) {
+	r := p.newRunner(dir, p.Workflow)
+	runs, err := r.Runs(ctx, filter)
+	return runs, errors.Join(err, r.Close())
+}
+
+// runsInState lists the runs of every directory that keeps its state in the one that was named, with their flows' paths.
+func (p *program) runsInState(ctx context.Context, filter history.Filter) (all []history.Run, err error) {
+	dirs, err := flowstate.Directories(p.state())
+	for _, dir := range dirs {
+		runs, err := p.runsOf(ctx, dir, filter)
+		if err != nil {
+			return nil, err
+		}
+		for _, run := range runs {
+			if run.Flow != "" {
+				run.Flow = shortPath(filepath.Join(dir, run.Flow))
+			}
+			all = append(all, run)
+		}
 	}
-	return outputError(errors.Join(use(store), store.Close()))
+	slices.SortStableFunc(all, func(a, b history.Run) int { return b.Start.Compare(a.Start) })
+	return all[:min(len(all), filter.Limit)], err
 }
 
 func (p *program) prune(ctx context.Context, c *cli.Command, dir string) error {
@@ -96,22 +107,18 @@ func (p *program) prune(ctx context.Context, c *cli.Command, dir string) error {
 	if err != nil || age < 0 {
 		return misuse(c, "--prune: %q is not an age such as 30d or 12h", c.String("prune"))
 	}
-	records := 0
-	err = withHistory(dir, func(store *history.Store) (err error) {
-		records, err = store.Prune(ctx, history.Retention{OlderThan: age, Keep: c.Int("keep")})
-		return err
-	})
-	logs, logsErr := flow.Prune(dir, time.Now().Add(-age), c.Int("keep"))
-	fmt.Fprintf(p.Stdout, "deleted %s from the history, and the files of %s\n", count(records, "record"), count(logs, "flow run"))
-	return outputError(errors.Join(err, logsErr))
+	r := p.newRunner(dir, p.Workflow)
+	records, flowRuns, err := r.Prune(ctx, history.Retention{OlderThan: age, Keep: c.Int("keep")})
+	fmt.Fprintf(p.Stdout, "deleted %s from the history, and the files of %s\n", count(records, "record"), count(flowRuns, "flow run"))
+	return outputError(errors.Join(err, r.Close()))
 }
 
 // runsTable pads by hand, since text/tabwriter takes a Japanese character to be one cell wide.
 func runsTable(runs []history.Run, now time.Time) []byte {
-	rows := [][]string{{"ID", "WORKFLOW", "STATUS", "STARTED", "TOOK", "BY", "TASKS"}}
+	rows := [][]string{{"RUN", "WORKFLOW", "STATUS", "STARTED", "TOOK", "BY", "TASKS"}}
 	for _, run := range runs {
 		rows = append(rows, []string{
-			fmt.Sprint(run.ID), strings.ReplaceAll(printable(cmp.Or(run.Flow, run.Name)), "\n", " "), string(run.Status),
+			cmp.Or(run.Number(), "-"), strings.ReplaceAll(printable(cmp.Or(run.Flow, run.Name)), "\n", " "), string(run.Status),
 			run.Start.Local().Format(time.DateTime), roughly(cmp.Or(run.End, now).Sub(run.Start)), string(run.Trigger),
 			tally(func(state junban.State) int { return run.Counts[state] }),
 		})

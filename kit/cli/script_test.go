@@ -3,6 +3,7 @@
 package cli_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -125,7 +126,7 @@ func api(ts *testscript.TestScript, _ bool, args []string) {
 	eventually(ts, fmt.Sprint(args), func() bool {
 		request, err := http.NewRequest(args[1], "http://"+console.Host+args[2], strings.NewReader("{}"))
 		ts.Check(err)
-		request.Header.Set("Authorization", "Bearer "+console.Query().Get("token"))
+		request.Header.Set("Authorization", "Bearer "+cmp.Or(console.Query().Get("token"), ts.Getenv("JUNBAN_TOKEN")))
 		request.Header.Set("Content-Type", "application/json")
 		response, err := http.DefaultClient.Do(request)
 		ts.Check(err)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"strings"
 
 	"github.com/urfave/cli/v3"
 
@@ -16,7 +17,7 @@ const tokenVariable = "JUNBAN_TOKEN"
 func (p *program) serveCommand() *cli.Command {
 	return &cli.Command{
 		Name: "serve", Usage: "serve the console for the flows in a directory, and run them on their schedules", ArgsUsage: "[DIR]",
-		Description: "It prints the URL to open, with a random token. Set " + tokenVariable + " to keep one token over restarts.",
+		Description: "It prints the URL to open, with a random token. Set " + tokenVariable + " to keep one token over restarts; that one is not printed.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "addr", Value: "127.0.0.1:0", Usage: "listen on `HOST:PORT`; port 0 picks a free one"},
 			repeatable{&cli.StringSliceFlag{Name: "allow-host", Usage: "also answer to this host name, as behind a proxy; may be repeated"}, "NAME"},
@@ -31,14 +32,20 @@ func (p *program) serveCommand() *cli.Command {
 			log := newBacklog(p.Stderr, p.hurried)
 			defer log.close()
 			config := console.Config{
-				Dir: dir, Registry: p.types, Shell: !c.Bool("no-shell"), Schedules: !c.Bool("no-schedules"), Hosts: c.StringSlice("allow-host"),
+				Dir: dir, State: p.state(), Registry: p.types, Shell: !c.Bool("no-shell"), Schedules: !c.Bool("no-schedules"), Hosts: c.StringSlice("allow-host"),
 				Workflow: p.Workflow, Token: os.Getenv(tokenVariable), Logger: slog.New(slog.NewTextHandler(log, nil)),
 			}
 			if err := os.Unsetenv(tokenVariable); err != nil { // jobs would inherit it, and might log it
 				return err
 			}
 			p.mustWindDown.Store(true)
-			return console.Serve(ctx, config, c.String("addr"), func(url string) { fmt.Fprintln(p.Stdout, url) })
+			return console.Serve(ctx, config, c.String("addr"), func(url string) {
+				if config.Token != "" { // a lasting secret, and a service's output goes to a log
+					url, _, _ = strings.Cut(url, "?")
+					config.Logger.Info("to open the console, add ?token= and the value of " + tokenVariable + " to its URL")
+				}
+				fmt.Fprintln(p.Stdout, url)
+			})
 		},
 	}
 }

@@ -179,6 +179,9 @@ func keyValues(typed []string) (map[string]string, error) {
 		if !ok {
 			return nil, fmt.Errorf("%q is not KEY=VALUE", pair)
 		}
+		if _, twice := pairs[key]; twice {
+			return nil, fmt.Errorf("%s is given twice", key)
+		}
 		pairs[key] = value
 	}
 	return pairs, nil

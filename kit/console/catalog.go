@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -34,8 +33,8 @@ type listing struct {
 }
 
 // files returns the files that are named as flows are, in order.
-func (l *library) files() ([]string, error) {
-	entries, err := fs.ReadDir(l.root.FS(), ".")
+func (l *flowDir) files() ([]string, error) {
+	entries, err := os.ReadDir(l.dir)
 	var files []string
 	for _, entry := range entries {
 		if !entry.IsDir() && checkName(entry.Name()) == nil {
@@ -46,13 +45,13 @@ func (l *library) files() ([]string, error) {
 }
 
 // stamp returns text that changes when any flow's file does.
-func (l *library) stamp() (string, error) {
+func (l *flowDir) stamp() (string, error) {
 	files, err := l.files()
 	for i, file := range files {
 		files[i] = l.path(file)
 	}
 	stamp, _ := stampOf(files)
-	return stamp, err
+	return l.realDir() + stamp, err
 }
 
 func stampOf(paths []string) (stamp string, newest time.Time) {
@@ -69,9 +68,12 @@ func stampOf(paths []string) (stamp string, newest time.Time) {
 }
 
 // list returns the flows in order of file.
-func (l *library) list() ([]*listing, error) {
+func (l *flowDir) list() ([]*listing, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if dir := l.realDir(); dir != l.listedIn {
+		l.catalog, l.listedIn = nil, dir
+	}
 	files, err := l.files()
 	if err != nil {
 		return nil, err
@@ -114,7 +116,7 @@ func (e *listing) stale() bool {
 	return stamp != e.stamp || !e.expires.IsZero() && !time.Now().Before(e.expires)
 }
 
-func (l *library) describe(file string) *listing {
+func (l *flowDir) describe(file string) *listing {
 	const clockGrain = 2 * time.Second // of the coarsest file system
 	e := &listing{File: file, Name: file, sources: []string{l.path(file)}}
 	target, _ := l.resolve(file) // open reports a link that leads nowhere

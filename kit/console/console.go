@@ -13,14 +13,16 @@ import (
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/flow"
-	"github.com/junban/junban/kit/history"
 	"github.com/junban/junban/kit/registry"
+	"github.com/junban/junban/kit/runner"
 )
 
 // Config sets up a console.
 type Config struct {
 	// Dir holds the flow files. Whoever may view the console sees all of them, so give each tenant a Dir and a Console.
 	Dir string
+	// State, if set, is a directory that takes the place of Dir/.junban. Any consoles may share one.
+	State string
 	// Authorize is asked about every request, and refuses it by returning an error, which the user is not shown.
 	// New requires it. Serve asks it, if it is set, after checking the token.
 	Authorize func(*http.Request, Action) error
@@ -53,17 +55,17 @@ const (
 
 // Console is the console as an http.Handler. To mount it under a prefix, wrap it in http.StripPrefix.
 type Console struct {
-	config  Config
-	log     *slog.Logger
-	library *library
-	history *history.Store
-	pulse   *pulse
-	routes  *http.ServeMux
+	config Config
+	log    *slog.Logger
+	flows  *flowDir
+	runner *runner.Runner
+	poller *poller
+	routes *http.ServeMux
 
-	ctx   context.Context // of runs and streams; Close cancels it
+	ctx   context.Context // of streams; Close cancels it
 	stop  context.CancelFunc
 	mu    sync.Mutex     // orders enter and Close
-	work  sync.WaitGroup // requests, runs and the scheduler
+	work  sync.WaitGroup // requests, and the search for stray schedules
 	close func() error
 }
 
@@ -72,23 +74,20 @@ func New(config Config) (*Console, error) {
 	if config.Authorize == nil {
 		return nil, errors.New("console: Config.Authorize is required; the console runs jobs, so it is closed unless you say who may use it")
 	}
-	library, err := openLibrary(flow.Loader{Root: config.Dir, Tasks: config.Registry, AllowShell: config.Shell})
+	flows, err := openFlowDir(flow.Loader{Root: config.Dir, State: config.State, Tasks: config.Registry, AllowShell: config.Shell})
 	if err != nil {
 		return nil, err
 	}
-	store, err := history.Open(library.dir)
-	if err != nil {
-		return nil, errors.Join(err, library.root.Close())
-	}
-	c := &Console{config: config, log: cmp.Or(config.Logger, slog.Default()), library: library, history: store}
-	c.pulse, c.routes, c.close = &pulse{history: store, library: library}, c.newRoutes(), sync.OnceValue(c.shutDown)
+	c := &Console{config: config, log: cmp.Or(config.Logger, slog.Default()), flows: flows}
+	c.runner = runner.New(runner.Config{Dir: flows.dir, State: flows.loader.State, Workflow: config.Workflow, Logger: c.log})
+	c.poller, c.routes, c.close = &poller{runner: c.runner, flows: flows}, c.newRoutes(), sync.OnceValue(c.shutDown)
 	c.ctx, c.stop = context.WithCancel(context.Background())
-	if config.Schedules {
-		s := &scheduler{Console: c}
-		if _, err := s.loadMarks(); err != nil {
-			return nil, errors.Join(err, c.Close())
-		}
-		c.work.Go(s.run)
+	if _, err = c.runner.History(); err == nil && config.Schedules {
+		c.work.Go(c.warnOfStraySchedules)
+		err = c.scheduler().Start()
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
 }
@@ -101,8 +100,9 @@ func (c *Console) shutDown() error {
 	c.mu.Lock()
 	c.stop()
 	c.mu.Unlock()
+	c.runner.Stop()
 	c.work.Wait()
-	return errors.Join(c.history.Close(), c.library.root.Close())
+	return c.runner.Close()
 }
 
 // enter counts one more piece of work, unless the console is closing.

@@ -29,7 +29,7 @@ func revisionOf(source []byte) string {
 }
 
 // examine checks source as if file held it.
-func (l *library) examine(file string, source []byte) *document {
+func (l *flowDir) examine(file string, source []byte) *document {
 	graph, err := l.loader.LoadBytes(l.path(file), source)
 	d := &document{File: file, Revision: revisionOf(source), Source: string(source), Problems: problemsOf(file, err), graph: graph}
 	if err == nil {

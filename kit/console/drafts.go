@@ -26,7 +26,7 @@ func (c *Console) examineDraft(d draft) (*document, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.library.examine(file, text), nil
+	return c.flows.examine(file, text), nil
 }
 
 func (c *Console) checkDraft(w http.ResponseWriter, r *http.Request) error {

@@ -35,7 +35,11 @@ type stream struct {
 
 func (c *Console) newStream(r *http.Request) (*stream, error) {
 	q := queryOf(r)
-	s := &stream{history: c.history, run: q.cursor("run"), withLog: q.Get("log") != "", revision: q.cursor("since"), line: q.cursor("after")}
+	store, err := c.runner.History()
+	if err != nil {
+		return nil, err
+	}
+	s := &stream{history: store, run: q.cursor("run"), withLog: q.Get("log") != "", revision: q.cursor("since"), line: q.cursor("after")}
 	if q.Get("log") != "all" {
 		s.logTask = q.task("log")
 	}
@@ -55,7 +59,7 @@ func (c *Console) getEvents(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	changes, leave := c.pulse.listen()
+	changes, leave := c.poller.listen()
 	defer leave()
 	if err := s.begin(r.Context()); err != nil {
 		return err
@@ -76,6 +80,9 @@ func (c *Console) getEvents(w http.ResponseWriter, r *http.Request) error {
 		case <-c.ctx.Done():
 			return nil
 		case <-changes.runs:
+			if store, _ := c.runner.History(); store != s.history {
+				return nil
+			}
 			err = s.catchUp(r.Context())
 		case <-changes.flows:
 			err = s.emit("flows", object{})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/history"
+	"github.com/junban/junban/kit/runner"
 )
 
 // A failure is an error as the API reports it.
@@ -16,6 +17,7 @@ type failure struct {
 	Message  string        `json:"error"`
 	Problems flow.Problems `json:"problems,omitempty"`
 	Modules  []string      `json:"modules,omitempty"`
+	Jobs     []string      `json:"jobs,omitempty"`
 }
 
 func (f *failure) Error() string { return f.Message }
@@ -56,13 +58,24 @@ func failureOf(err error) *failure {
 	if problems, ok := errors.AsType[flow.Problems](err); ok {
 		return &failure{status: http.StatusUnprocessableEntity, Code: "invalid", Message: problems.Error(), Problems: problems}
 	}
+	if overtaken, ok := errors.AsType[*flow.OvertakenError](err); ok {
+		f := refuse(http.StatusConflict, "overtaken", "%v; rerun from there, or resume with trust", overtaken)
+		for _, n := range overtaken.Jobs {
+			f.Jobs = append(f.Jobs, n.Name)
+		}
+		return f
+	}
 	switch {
+	case errors.Is(err, runner.ErrClosed):
+		return errClosed
+	case errors.Is(err, runner.ErrNotResumable):
+		return refuse(http.StatusConflict, "not_resumable", "%v", err)
 	case errors.Is(err, history.ErrNotFound):
 		return notFound("%v", err)
 	case errors.Is(err, history.ErrNotRunning):
 		return refuse(http.StatusConflict, "not_running", "the run has ended")
 	case errors.Is(err, flow.ErrRunning):
-		return refuse(http.StatusConflict, "running", "the flow is running; wait for it, or cancel it")
+		return refuse(http.StatusConflict, "running", "%v; wait for that run, or cancel it", err)
 	case errors.Is(err, flow.ErrNoRun):
 		return refuse(http.StatusConflict, "not_resumable", "what this run had finished is no longer known; start a new run")
 	}

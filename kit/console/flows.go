@@ -15,7 +15,7 @@ import (
 
 func (c *Console) getInfo(w http.ResponseWriter, r *http.Request) error {
 	return sendJSON(w, r, http.StatusOK, object{
-		"name": filepath.Base(c.library.dir), "shell": c.config.Shell, "schedules": c.config.Schedules,
+		"name": filepath.Base(c.flows.dir), "shell": c.config.Shell, "schedules": c.config.Schedules,
 		"can":       object{"edit": c.authorize(r, Edit) == nil, "run": c.authorize(r, Run) == nil},
 		"taskTypes": append([]*registry.Type{}, c.config.Registry.Types()...),
 	})
@@ -28,7 +28,11 @@ func (c *Console) listFlows(w http.ResponseWriter, r *http.Request) error {
 		Next time.Time     `json:"next,omitzero"`
 		Runs []history.Run `json:"runs"`
 	}
-	listings, err := c.library.list()
+	listings, err := c.flows.list()
+	if err != nil {
+		return err
+	}
+	store, err := c.runner.History()
 	if err != nil {
 		return err
 	}
@@ -38,7 +42,7 @@ func (c *Console) listFlows(w http.ResponseWriter, r *http.Request) error {
 		if l.cron != nil {
 			flows[i].Next = l.cron.Next(time.Now())
 		}
-		if flows[i].Runs, err = c.history.Runs(r.Context(), history.Filter{Flow: l.File, Limit: recentRuns}); err != nil {
+		if flows[i].Runs, err = store.Runs(r.Context(), history.Filter{Flow: l.File, Limit: recentRuns}); err != nil {
 			return err
 		}
 	}
@@ -46,7 +50,7 @@ func (c *Console) listFlows(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *Console) getFlow(w http.ResponseWriter, r *http.Request) error {
-	d, err := c.library.open(r.PathValue("file"))
+	d, err := c.flows.open(r.PathValue("file"))
 	if err != nil {
 		return err
 	}
@@ -86,14 +90,14 @@ func (c *Console) putFlow(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	file := r.PathValue("file")
-	previous, err := c.library.readRevision(file, body.Revision)
+	previous, err := c.flows.readRevision(file, body.Revision)
 	if err != nil {
 		return err
 	}
 	if body.Flow != nil && previous != nil {
 		if _, whole := parse(file, previous); !whole {
 			return append(flow.Problems{{File: file, Message: "saving would drop what cannot be read of this file; mend its source first"}},
-				c.library.examine(file, previous).Problems...)
+				c.flows.examine(file, previous).Problems...)
 		}
 	}
 	return c.saveFlow(w, r, file, body.Revision, body.content, previous)
@@ -104,8 +108,8 @@ func (c *Console) saveFlow(w http.ResponseWriter, r *http.Request, file, revisio
 	if err != nil {
 		return err
 	}
-	d := c.library.examine(file, text)
-	if err := c.library.save(d, revision); err != nil {
+	d := c.flows.examine(file, text)
+	if err := c.flows.save(d, revision); err != nil {
 		return err
 	}
 	if revision == "" {
@@ -116,20 +120,20 @@ func (c *Console) saveFlow(w http.ResponseWriter, r *http.Request, file, revisio
 
 func (c *Console) deleteFlow(w http.ResponseWriter, r *http.Request) error {
 	file, revision := r.PathValue("file"), r.URL.Query().Get("revision")
-	if _, err := c.library.open(file); err != nil {
+	if _, err := c.flows.open(file); err != nil {
 		return err
 	}
 	if revision == "" {
 		return badRequest("give the revision that you mean to delete")
 	}
-	running, err := c.history.Runs(r.Context(), history.Filter{Flow: file, Status: history.Running})
+	running, err := c.runner.Runs(r.Context(), history.Filter{Flow: file, Status: history.Running})
 	if err != nil {
 		return err
 	}
 	if len(running) > 0 {
 		return flow.ErrRunning
 	}
-	if err := c.library.remove(file, revision); err != nil {
+	if err := c.flows.remove(file, revision); err != nil {
 		return err
 	}
 	w.WriteHeader(http.StatusNoContent)
@@ -141,10 +145,10 @@ func (c *Console) copyFlow(w http.ResponseWriter, r *http.Request) error {
 	if err := readJSON(w, r, maxCommandBody, &body); err != nil {
 		return err
 	}
-	if err := c.library.expect(body.File, ""); err != nil {
+	if err := c.flows.expect(body.File, ""); err != nil {
 		return err
 	}
-	original, err := c.library.open(r.PathValue("file"))
+	original, err := c.flows.open(r.PathValue("file"))
 	if err != nil {
 		return err
 	}
@@ -162,7 +166,7 @@ func (c *Console) getDig(w http.ResponseWriter, r *http.Request) error {
 	if q.err != nil {
 		return q.err
 	}
-	d, err := c.library.open(r.PathValue("file"))
+	d, err := c.flows.open(r.PathValue("file"))
 	if err != nil {
 		return err
 	}

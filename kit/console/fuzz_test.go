@@ -71,10 +71,10 @@ func FuzzAPI(fuzz *testing.F) {
 		beside, err := os.ReadDir(filepath.Dir(f.dir))
 		require.NoError(t, err)
 		require.Len(t, beside, 2)
-		files, err := f.library.files()
+		files, err := f.flows.files()
 		require.NoError(t, err)
 		for _, file := range files {
-			require.NoError(t, f.library.root.Remove(file))
+			require.NoError(t, os.Remove(f.flows.path(file)))
 		}
 	})
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/junban/junban/kit/history"
 )
 
 const (
@@ -130,12 +132,16 @@ func (q *query) choice(key string, choices ...string) string {
 	return value
 }
 
-func withRunID(serve func(http.ResponseWriter, *http.Request, int64) error) endpoint {
+func (c *Console) withRun(serve func(http.ResponseWriter, *http.Request, *history.Store, int64) error) endpoint {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		id, err := strconv.ParseInt(r.PathValue("id"), 10, 64)
 		if err != nil {
 			return notFound("a run's id is a number")
 		}
-		return serve(w, r, id)
+		store, err := c.runner.History()
+		if err != nil {
+			return err
+		}
+		return serve(w, r, store, id)
 	}
 }

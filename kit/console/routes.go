@@ -51,15 +51,15 @@ func (c *Console) newRoutes() *http.ServeMux {
 	route("POST /api/import", View, c.importDraft)
 
 	route("GET /api/runs", View, c.listRuns)
-	route("GET /api/runs/{id}", View, withRunID(c.getRun))
-	route("GET /api/runs/{id}/graph", View, withRunID(c.getGraph))
-	route("GET /api/runs/{id}/tasks", View, withRunID(c.listTasks))
-	route("GET /api/runs/{id}/tasks/{index}", View, withRunID(c.getTask))
-	route("GET /api/runs/{id}/log", View, withRunID(c.getLog))
-	route("GET /api/runs/{id}/log.txt", View, withRunID(c.downloadLog))
-	route("POST /api/runs/{id}/cancel", Run, withRunID(c.cancelRun))
-	route("POST /api/runs/{id}/resume", Run, withRunID(c.resumeRun))
-	route("POST /api/runs/{id}/rerun", Run, withRunID(c.rerunFrom))
+	route("GET /api/runs/{id}", View, c.withRun(c.getRun))
+	route("GET /api/runs/{id}/graph", View, c.withRun(c.getGraph))
+	route("GET /api/runs/{id}/tasks", View, c.withRun(c.listTasks))
+	route("GET /api/runs/{id}/tasks/{index}", View, c.withRun(c.getTask))
+	route("GET /api/runs/{id}/log", View, c.withRun(c.getLog))
+	route("GET /api/runs/{id}/log.txt", View, c.withRun(c.downloadLog))
+	route("POST /api/runs/{id}/cancel", Run, c.withRun(c.cancelRun))
+	route("POST /api/runs/{id}/resume", Run, c.withRun(c.resumeRun))
+	route("POST /api/runs/{id}/rerun", Run, c.withRun(c.rerunFrom))
 	return mux
 }
 

@@ -25,27 +25,35 @@ func (c *Console) listRuns(w http.ResponseWriter, r *http.Request) error {
 	if q.err != nil {
 		return q.err
 	}
-	runs, err := c.history.Runs(r.Context(), filter)
+	store, err := c.runner.History()
+	if err != nil {
+		return err
+	}
+	runs, err := store.Runs(r.Context(), filter)
 	if err != nil {
 		return err
 	}
 	return sendJSON(w, r, http.StatusOK, object{"runs": runs[:min(len(runs), limit)], "more": len(runs) > limit})
 }
 
-func (c *Console) getRun(w http.ResponseWriter, r *http.Request, id int64) error {
+func (c *Console) getRun(w http.ResponseWriter, r *http.Request, _ *history.Store, id int64) error {
 	return c.sendRun(w, r, http.StatusOK, id)
 }
 
 func (c *Console) sendRun(w http.ResponseWriter, r *http.Request, status int, id int64) error {
-	run, err := c.history.Get(r.Context(), id)
+	store, err := c.runner.History()
+	if err != nil {
+		return err
+	}
+	run, err := store.Get(r.Context(), id)
 	if err != nil {
 		return err
 	}
 	return sendJSON(w, r, status, run)
 }
 
-func (c *Console) getGraph(w http.ResponseWriter, r *http.Request, id int64) error {
-	graph, err := c.history.Graph(r.Context(), id, 0)
+func (c *Console) getGraph(w http.ResponseWriter, r *http.Request, store *history.Store, id int64) error {
+	graph, err := store.Graph(r.Context(), id, 0)
 	if err != nil {
 		return err
 	}
@@ -54,7 +62,7 @@ func (c *Console) getGraph(w http.ResponseWriter, r *http.Request, id int64) err
 
 var taskOrders = map[string]history.Order{"start": history.ByStart, "duration": history.ByDuration}
 
-func (c *Console) listTasks(w http.ResponseWriter, r *http.Request, id int64) error {
+func (c *Console) listTasks(w http.ResponseWriter, r *http.Request, store *history.Store, id int64) error {
 	q := queryOf(r)
 	filter := history.TaskFilter{
 		Type: q.Get("type"), Contains: q.Get("q"), Order: taskOrders[q.choice("order", "index", "start", "duration")],
@@ -69,33 +77,33 @@ func (c *Console) listTasks(w http.ResponseWriter, r *http.Request, id int64) er
 			return badRequest("%v", err)
 		}
 	}
-	tasks, total, err := c.history.Tasks(r.Context(), id, filter)
+	tasks, total, err := store.Tasks(r.Context(), id, filter)
 	if err != nil {
 		return err
 	}
 	return sendJSON(w, r, http.StatusOK, object{"tasks": tasks, "total": total})
 }
 
-func (c *Console) getTask(w http.ResponseWriter, r *http.Request, id int64) error {
+func (c *Console) getTask(w http.ResponseWriter, r *http.Request, store *history.Store, id int64) error {
 	index, err := strconv.Atoi(r.PathValue("index"))
 	if err != nil {
 		return notFound("a task's index is a number")
 	}
-	task, attempts, err := c.history.Task(r.Context(), id, index)
+	task, attempts, err := store.Task(r.Context(), id, index)
 	if err != nil {
 		return err
 	}
 	return sendJSON(w, r, http.StatusOK, object{"task": task, "attempts": attempts})
 }
 
-func (c *Console) getLog(w http.ResponseWriter, r *http.Request, id int64) error {
+func (c *Console) getLog(w http.ResponseWriter, r *http.Request, store *history.Store, id int64) error {
 	q := queryOf(r)
 	filter := history.LogFilter{Task: q.task("task"), After: q.cursor("after"), Before: q.cursor("before"),
 		Limit: q.limit(linesPerPage, maxLinesPerPage), Tail: q.Get("after") == ""}
 	if q.err != nil {
 		return q.err
 	}
-	lines, more, err := c.history.Log(r.Context(), id, filter)
+	lines, more, err := store.Log(r.Context(), id, filter)
 	if err != nil {
 		return err
 	}
@@ -103,18 +111,22 @@ func (c *Console) getLog(w http.ResponseWriter, r *http.Request, id int64) error
 }
 
 // downloadLog reads a page at a time, so that neither a long log nor a slow client holds memory or the database.
-func (c *Console) downloadLog(w http.ResponseWriter, r *http.Request, id int64) error {
+func (c *Console) downloadLog(w http.ResponseWriter, r *http.Request, store *history.Store, id int64) error {
 	q := queryOf(r)
 	filter := history.LogFilter{Task: q.task("task"), Limit: maxLinesPerPage}
 	if q.err != nil {
 		return q.err
 	}
-	lines, more, err := c.history.Log(r.Context(), id, filter)
+	lines, more, err := store.Log(r.Context(), id, filter)
+	if err != nil {
+		return err
+	}
+	run, err := store.Get(r.Context(), id)
 	if err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", plainText)
-	attachAs(w, fmt.Sprintf("run-%d.log", id))
+	attachAs(w, fmt.Sprintf("run-%s.log", run.Number()))
 	for out := bufio.NewWriter(w); ; {
 		for _, line := range lines {
 			if line.Name != "" {
@@ -126,7 +138,7 @@ func (c *Console) downloadLog(w http.ResponseWriter, r *http.Request, id int64) 
 			return nil
 		}
 		filter.After = lines[len(lines)-1].N
-		if lines, more, err = c.history.Log(r.Context(), id, filter); err != nil {
+		if lines, more, err = store.Log(r.Context(), id, filter); err != nil {
 			panic(http.ErrAbortHandler) // the client must not take a part for the whole
 		}
 	}

@@ -130,7 +130,10 @@ func TestABadOrOversizedBodyIsRefused(t *testing.T) {
 	for _, body := range []string{"", "{", "[]", `{"sauce": ""}`, `{"source": "jobs: []"} {}`, `{"source": "", "flow": {}}`} {
 		f.call("PUT /api/flows/n.yaml", body).refused(http.StatusBadRequest, "bad_request")
 	}
-	f.call("POST /api/flows/n.yaml/runs", `{"scheduled": "0000-01-01T00:00:00+09:00"}`).refused(http.StatusBadRequest, "bad_request")
+	f.write("t.yaml", threeJobs)
+	for _, scheduled := range []any{"0000-01-01T00:00:00+09:00", "", "soon", 5} {
+		f.call("POST /api/flows/t.yaml/runs", object{"scheduled": scheduled}).refused(http.StatusBadRequest, "bad_request")
+	}
 	deep := strings.Repeat("[", 5000) + strings.Repeat("]", 5000)
 	f.call("PUT /api/flows/n.yaml", `{"flow": {"jobs": [{"with": {"a": `+deep+`}}]}}`).refused(http.StatusUnprocessableEntity, "invalid")
 }

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,12 +9,14 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
+	"github.com/moby/sys/atomicwriter"
 
 	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/internal/flowstate"
 )
 
 // save writes d over the given revision of its file, or as a new file if revision is empty.
-func (l *library) save(d *document, revision string) error {
+func (l *flowDir) save(d *document, revision string) error {
 	if err := l.permit(d); err != nil {
 		return err
 	}
@@ -27,27 +28,47 @@ func (l *library) save(d *document, revision string) error {
 		if err != nil {
 			return err
 		}
-		// An editor takes no lock, so look once more after the slow part.
-		return replaceFile(l.root, name, []byte(d.Source), func() error { return l.expect(d.File, revision) })
+		mode, err := l.modeFor(name)
+		if err != nil {
+			return err
+		}
+		return atomicwriter.WriteFile(l.path(name), []byte(d.Source), mode)
 	})
 }
 
-func (l *library) remove(file, revision string) error {
+// modeFor keeps a file's permissions. A new one can be read by those who can read the directory.
+func (l *flowDir) modeFor(name string) (fs.FileMode, error) {
+	if old, err := l.stat(name); err == nil {
+		return old.Mode().Perm(), nil
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return 0, err
+	}
+	dir, err := l.stat(".")
+	if err != nil {
+		return 0, err
+	}
+	return dir.Mode().Perm() & 0o644, nil
+}
+
+func (l *flowDir) remove(file, revision string) error {
 	return l.exclusively(func() error {
 		if err := l.expect(file, revision); err != nil {
 			return err
 		}
-		return l.root.Remove(file)
+		return os.Remove(l.path(file))
 	})
 }
 
 // exclusively keeps out the saves of every console on the directory.
-func (l *library) exclusively(change func() error) error {
-	path, err := l.statePath("save.lock")
+func (l *flowDir) exclusively(change func() error) error {
+	state, err := flowstate.Locate(l.dir, l.loader.State)
 	if err != nil {
 		return err
 	}
-	lock := flock.New(path)
+	if err := state.Make("console"); err != nil {
+		return err
+	}
+	lock := flock.New(state.Path("console", "save.lock"))
 	if err := lock.Lock(); err != nil {
 		return err
 	}
@@ -55,17 +76,17 @@ func (l *library) exclusively(change func() error) error {
 	return change()
 }
 
-func (l *library) expect(file, revision string) error {
+func (l *flowDir) expect(file, revision string) error {
 	_, err := l.readRevision(file, revision)
 	return err
 }
 
 // readRevision returns file's text if it has that revision. An empty revision stands for no file.
-func (l *library) readRevision(file, revision string) ([]byte, error) {
+func (l *flowDir) readRevision(file, revision string) ([]byte, error) {
 	if err := checkName(file); err != nil {
 		return nil, err
 	}
-	_, err := l.root.Lstat(file)
+	_, err := os.Lstat(l.path(file))
 	switch absent := errors.Is(err, fs.ErrNotExist); {
 	case absent && revision == "":
 		return nil, nil
@@ -77,7 +98,7 @@ func (l *library) readRevision(file, revision string) ([]byte, error) {
 		return nil, refuse(http.StatusConflict, "exists", "%s exists; choose another name", file)
 	}
 	// A rename would pay no heed to the file's own permissions.
-	if info, err := l.root.Stat(file); err == nil && info.Mode().Perm()&0o222 == 0 {
+	if info, err := l.stat(file); err == nil && info.Mode().Perm()&0o222 == 0 {
 		return nil, refuse(http.StatusForbidden, "forbidden", "%s is read-only", file)
 	}
 	source, err := l.read(file)
@@ -88,7 +109,7 @@ func (l *library) readRevision(file, revision string) ([]byte, error) {
 }
 
 // resolve follows links, so that a save changes the file and leaves the link.
-func (l *library) resolve(file string) (string, error) {
+func (l *flowDir) resolve(file string) (string, error) {
 	target, err := filepath.EvalSymlinks(l.path(file))
 	if errors.Is(err, fs.ErrNotExist) {
 		return file, nil
@@ -100,38 +121,8 @@ func (l *library) resolve(file string) (string, error) {
 	return filepath.Rel(dir, target)
 }
 
-// replaceFile gives name the content data, all or nothing, and keeps its permissions. At the last moment it asks check.
-func replaceFile(root *os.Root, name string, data []byte, check func() error) error {
-	scratch := filepath.Join(filepath.Dir(name), ".junban-save-"+rand.Text())
-	f, err := root.OpenFile(scratch, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Remove(scratch) }() // it is gone if all went well
-	if old, statErr := root.Stat(name); statErr == nil {
-		err = f.Chmod(old.Mode().Perm())
-	}
-	if err == nil {
-		_, err = f.Write(data)
-	}
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := check(); err != nil {
-		return err
-	}
-	if err := root.Rename(scratch, name); err != nil {
-		return err
-	}
-	if dir, err := root.Open(filepath.Dir(name)); err == nil {
-		_ = dir.Sync() // not every system can, and the file is whole either way
-		_ = dir.Close()
-	}
-	return nil
-}
-
 // permit refuses what may not be saved even as a draft, since a program with more rights might one day run it.
-func (l *library) permit(d *document) error {
+func (l *flowDir) permit(d *document) error {
 	if !isFlow([]byte(d.Source)) {
 		return append(d.Problems, flow.Problem{File: d.File, Message: "this is not a flow: it has no jobs key"})
 	}
@@ -151,10 +142,10 @@ func (l *library) permit(d *document) error {
 	return nil
 }
 
-func (l *library) leaves(include string) bool {
+func (l *flowDir) leaves(include string) bool {
 	if !filepath.IsLocal(include) {
 		return true
 	}
-	_, err := l.root.Stat(include)
+	_, err := l.stat(include)
 	return err != nil && !errors.Is(err, fs.ErrNotExist)
 }

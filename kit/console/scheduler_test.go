@@ -17,6 +17,8 @@ import (
 	"github.com/junban/junban/kit/history"
 )
 
+const cursorsFile = ".junban/console/schedules.json"
+
 func scheduled(cron, with string) string {
 	return fmt.Sprintf("{name: s, timezone: America/New_York, schedule: %q, jobs: [{name: a, task: probe, with: {%s}}]}", cron, with)
 }
@@ -29,13 +31,13 @@ func at(t testing.TB, text string) time.Time {
 
 // passAt makes one pass at a time of the test's choosing, and waits for the runs that it starts.
 func (f *fixture) passAt(now time.Time) {
-	require.NoError(f.t, (&scheduler{Console: f.Console}).pass(now))
-	f.work.Wait()
+	require.NoError(f.t, f.scheduler().Pass(now))
+	f.runner.Wait()
 }
 
 // outcomes lists each scheduled time, in UTC, with what came of it.
 func (f *fixture) outcomes(layout string) (outcomes []string) {
-	runs, err := f.history.Runs(f.t.Context(), history.Filter{Trigger: history.Schedule})
+	runs, err := f.runner.Runs(f.t.Context(), history.Filter{Trigger: history.Schedule})
 	require.NoError(f.t, err)
 	for _, run := range slices.Backward(runs) {
 		outcome := fmt.Sprint(run.Scheduled.Format(layout), " ", run.Status)
@@ -105,6 +107,7 @@ func TestTimesMissedWhileDownAreShownAndNotRun(t *testing.T) {
 	f.passAt(at(t, "2027-01-02 00:30:00Z"))
 	f.passAt(at(t, "2027-01-02 14:00:59Z"))
 	outcomes := f.outcomes("15")
+	const missedListed = 10
 	require.Len(t, outcomes, missedListed)
 	assert.Equal(t, "05 missed: no server was running at that time, nor at 4 earlier times from 2027-01-01T20:00:00-05:00", outcomes[0])
 	assert.Equal(t, []string{"13 missed: no server was running at that time", "14 succeeded"}, outcomes[8:])
@@ -141,9 +144,9 @@ func TestATimeIsNotRepeatedAfterACrashOrAClockChange(t *testing.T) {
 	f := setUp(t)
 	f.write("s.yaml", scheduled("@hourly", ""))
 	f.passAt(at(t, "2027-01-02 00:30:00Z"))
-	unsaved := f.text(marksFile)
+	unsaved := f.text(cursorsFile)
 	f.passAt(at(t, "2027-01-02 01:00:00Z"))
-	f.write(marksFile, unsaved)
+	f.write(cursorsFile, unsaved)
 	for _, now := range []string{"2027-01-02 01:00:05Z", "2027-01-02 00:59:00Z", "2027-01-02 01:00:00Z"} {
 		f.passAt(at(t, now))
 	}
@@ -154,18 +157,18 @@ func TestATimeIsNotRepeatedAfterACrashOrAClockChange(t *testing.T) {
 	assert.Equal(t, []string{"2027 succeeded", "2026 succeeded"}, f.outcomes("2006"))
 }
 
-func TestMarksCutShortAreRebuiltAndNewerOnesRefused(t *testing.T) {
+func TestCursorsCutShortAreRebuiltAndNewerOnesRefused(t *testing.T) {
 	f := setUp(t)
 	f.write("s.yaml", scheduled("@hourly", ""))
 	now := at(t, "2027-01-02 00:30:00Z")
 	f.passAt(now)
-	whole := f.text(marksFile)
+	whole := f.text(cursorsFile)
 	for size := range len(whole) {
-		f.write(marksFile, whole[:size])
+		f.write(cursorsFile, whole[:size])
 		f.passAt(now)
-		require.Equal(t, whole, f.text(marksFile))
+		require.Equal(t, whole, f.text(cursorsFile))
 	}
-	f.write(marksFile, `{"version": 2, "flows": []}`)
+	f.write(cursorsFile, `{"version": 2, "flows": []}`)
 	f.config.Schedules = true
 	_, err := New(f.config)
 	assert.ErrorContains(t, err, "upgrade")

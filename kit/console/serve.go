@@ -39,7 +39,7 @@ func Serve(ctx context.Context, config Config, addr string, ready func(url strin
 	}
 	defer listener.Close()
 	if config.Authorize == nil {
-		config.Authorize = func(*http.Request, Action) error { return nil } // the gate has seen the token
+		config.Authorize = func(*http.Request, Action) error { return nil } // the token has been checked
 	}
 	c, err := New(config)
 	if err != nil {
@@ -54,7 +54,7 @@ func Serve(ctx context.Context, config Config, addr string, ready func(url strin
 		host = "127.0.0.1"
 	}
 	server := &http.Server{
-		Handler:           newGate(c, config.Token, bound.Port, append([]string{"localhost", host}, config.Hosts...)),
+		Handler:           newTokenAuth(c, config.Token, bound.Port, append([]string{"localhost", host}, config.Hosts...)),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       5 * time.Minute,
 		IdleTimeout:       2 * time.Minute,

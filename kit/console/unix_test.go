@@ -68,5 +68,5 @@ func TestALinkToAFlowDoesNotStartItAgain(t *testing.T) {
 	f.passAt(at(t, "2027-01-02 00:30:00Z"))
 	f.passAt(at(t, "2027-01-02 01:00:00Z"))
 	assert.Equal(t, []string{"01 succeeded"}, f.outcomes("15"))
-	assert.Contains(t, f.text(marksFile), "s.yaml")
+	assert.Contains(t, f.text(cursorsFile), "s.yaml")
 }

@@ -37,6 +37,9 @@ func locate(file, state string) (flowstate.Flow, string, error) {
 	return dir.Flow(filepath.Base(file)), filepath.Join(dir.Real, filepath.Base(file)), err
 }
 
+// StateDir returns where the state of the flow, and of those beside it, is kept.
+func (g *Graph) StateDir() string { return g.state.Dir.Path() }
+
 // Runs returns the flow's stored runs, newest first.
 func (g *Graph) Runs() (runs []RunInfo, err error) {
 	err = g.state.Each(func(info flowstate.Info) bool {

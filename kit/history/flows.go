@@ -21,11 +21,7 @@ type Launch struct {
 
 // RecordFlow begins the record of an opened run of a flow. Pass run.Execute to the recorder's Run.
 func (s *Store) RecordFlow(ctx context.Context, run *flow.Run, l Launch) (*Recorder, error) {
-	dir, err := filepath.EvalSymlinks(s.dir)
-	if err != nil {
-		return nil, err
-	}
-	file, err := filepath.Rel(dir, run.Graph.File)
+	file, err := s.nameOf(run.Graph)
 	if err != nil {
 		return nil, err
 	}
@@ -39,6 +35,18 @@ func (s *Store) RecordFlow(ctx context.Context, run *flow.Run, l Launch) (*Recor
 	}
 	r.setWorkers(run.Graph.Flow.Workers())
 	return r, nil
+}
+
+// nameOf returns a flow's path from the store's directory, of which the flow may be in another release by now.
+func (s *Store) nameOf(g *flow.Graph) (string, error) {
+	if g.StateDir() == s.state.Path() {
+		return filepath.Base(g.File), nil
+	}
+	dir, err := filepath.EvalSymlinks(s.state.Real)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Rel(dir, g.File)
 }
 
 // supersede makes row the one record by which its flow run can be resumed.

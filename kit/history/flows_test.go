@@ -17,7 +17,7 @@ import (
 
 func TestAFlowIsRecordedByItsJobsAndAResumeContinuesIt(t *testing.T) {
 	s := open(t, t.TempDir())
-	require.NoError(t, os.WriteFile(filepath.Join(s.dir, "inner.yaml"), []byte(`{name: inner, jobs: [{name: up, sh: echo up}]}`), 0o666))
+	require.NoError(t, os.WriteFile(filepath.Join(s.state.Named, "inner.yaml"), []byte(`{name: inner, jobs: [{name: up, sh: echo up}]}`), 0o666))
 	const text = `
 name: nightly
 jobs:
@@ -38,7 +38,7 @@ on_failure: echo sorry
 	assert.Equal(t, []string{"one"}, logOf(t, s, first.ID, LogFilter{Task: new(tasks["ジョブ１"].Index)}))
 	assert.Equal(t, []string{"sorry"}, logOf(t, s, first.ID, LogFilter{Task: new(NoTask)}))
 
-	require.NoError(t, os.WriteFile(filepath.Join(s.dir, "open"), nil, 0o666))
+	require.NoError(t, os.WriteFile(filepath.Join(s.state.Named, "open"), nil, 0o666))
 	second := runFlow(t, s, text, flow.RunOptions{Resume: flow.Latest}, Launch{Trigger: Command})
 	assert.Equal(t, []any{Succeeded, first.ID, at, 1}, []any{second.Status, second.Resumes, second.Scheduled, second.Counts[junban.Skipped]})
 	assert.Equal(t, []bool{false, true}, []bool{second.CanResume, second.CanRerun})
@@ -47,7 +47,7 @@ on_failure: echo sorry
 	assert.False(t, first.CanRerun, "the second continues it")
 
 	// Without its state the flow numbers its runs from 1 again, and the old record must not resume the new run.
-	require.NoError(t, os.RemoveAll(filepath.Join(s.dir, ".junban", "flows")))
+	require.NoError(t, os.RemoveAll(filepath.Join(s.state.Named, ".junban", "flows")))
 	third := runFlow(t, s, text, flow.RunOptions{}, Launch{Trigger: Command})
 	second, err = s.Get(t.Context(), second.ID)
 	require.NoError(t, err)
@@ -68,18 +68,18 @@ func TestAMissedTimeKnowsTheRunThatMadeItUp(t *testing.T) {
 
 func TestAHistoryThatIsDeletedInUseSaysSo(t *testing.T) {
 	s := open(t, t.TempDir())
-	require.NoError(t, os.RemoveAll(filepath.Join(s.dir, ".junban")))
-	fresh := open(t, s.dir)
+	require.NoError(t, os.RemoveAll(filepath.Join(s.state.Named, ".junban")))
+	fresh := open(t, s.state.Named)
 	runFlow(t, fresh, `{name: f, jobs: [{name: a, sh: "true"}]}`, flow.RunOptions{}, Launch{Trigger: Command})
 	_, err := s.Record(t.Context(), "unseen")
 	require.ErrorContains(t, err, "deleted while in use")
 	require.NoError(t, s.Close())
-	assert.Equal(t, Succeeded, latest(t, open(t, s.dir)).Status)
+	assert.Equal(t, Succeeded, latest(t, open(t, s.state.Named)).Status)
 }
 
 func runFlow(t *testing.T, s *Store, text string, options flow.RunOptions, l Launch) Run {
 	t.Helper()
-	file := filepath.Join(s.dir, "f.yaml")
+	file := filepath.Join(s.state.Named, "f.yaml")
 	require.NoError(t, os.WriteFile(file, []byte(text), 0o666))
 	graph, err := flow.Loader{AllowShell: true}.Load(file)
 	require.NoError(t, err)

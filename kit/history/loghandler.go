@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/junban/junban"
 )
 
 const (
@@ -42,15 +44,12 @@ func (h logHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
 	return h
 }
 
-func (h logHandler) Handle(_ context.Context, record slog.Record) error {
-	switch engineEvent(record) {
-	case "started", "succeeded", "skipped", "failed", "canceled", "ended":
-		return nil // the task's row says so already
-	case "retrying": // its error repeats the output above it, and the attempt's row has it
-	default:
-		for a := range record.Attrs {
-			h.add(h.group, a)
-		}
+func (h logHandler) Handle(ctx context.Context, record slog.Record) error {
+	if junban.FromEngine(ctx) {
+		return nil // the recorder has it as an event
+	}
+	for a := range record.Attrs {
+		h.add(h.group, a)
 	}
 	if record.Time.IsZero() {
 		record.Time = time.Now()
@@ -58,22 +57,6 @@ func (h logHandler) Handle(_ context.Context, record slog.Record) error {
 	line := Line{Time: record.Time.Truncate(time.Millisecond), Attempt: h.attempt, Level: record.Level.String(), Stream: h.stream}
 	h.recorder.log(h.task, line, record.Message+h.attrs)
 	return nil
-}
-
-// engineEvent returns what the engine says has happened. A task may log an attribute named event too, so the message
-// must be one of the engine's as well.
-func engineEvent(record slog.Record) string {
-	for a := range record.Attrs {
-		if a.Key != "event" {
-			continue
-		}
-		event, message := a.Value.String(), record.Message
-		if subject, rest, _ := strings.Cut(message, " "); (subject == "task" || subject == "run") && strings.HasPrefix(rest, event) ||
-			subject == "attempt" && event == "retrying" {
-			return event
-		}
-	}
-	return ""
 }
 
 // add takes only the first task and attempt for the engine's: a task may log attributes of those names too.

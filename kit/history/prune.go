@@ -3,6 +3,8 @@ package history
 import (
 	"context"
 	"database/sql"
+	"errors"
+	"fmt"
 	"time"
 )
 
@@ -13,7 +15,8 @@ type Retention struct {
 	Keep      int
 }
 
-// Prune deletes old runs, and returns how many. It touches nothing but the history; see also flow.Prune.
+// Prune deletes old runs, from the files' bytes too, and returns how many. It touches nothing but the history; see also
+// runner.Runner.Prune.
 func (s *Store) Prune(ctx context.Context, r Retention) (pruned int, err error) {
 	var old []Run
 	err = s.readRuns(ctx, func(tx *sql.Tx) (err error) {
@@ -32,7 +35,25 @@ func (s *Store) Prune(ctx context.Context, r Retention) (pruned int, err error) 
 		}
 		pruned++
 	}
-	return pruned, nil
+	return pruned, s.scrub(ctx)
+}
+
+// scrub leaves none of what was deleted in the files' bytes. SQLite's secure_delete would not reach what an earlier
+// prune left, or the copies that stay behind when rows move between pages.
+func (s *Store) scrub(ctx context.Context) error {
+	var busy bool
+	var frames, moved int
+	_, err := s.writer.ExecContext(ctx, `VACUUM`)
+	if err == nil {
+		err = s.writer.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &frames, &moved)
+	}
+	if err == nil && busy {
+		err = errors.New("another process is using the history")
+	}
+	if err != nil {
+		return fmt.Errorf("the text of deleted runs may still be in the history's files, so prune again: %w", s.explain(err))
+	}
+	return nil
 }
 
 // deleteRun has a transaction to itself, so that recorders wait for one run at most.

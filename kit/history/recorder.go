@@ -147,7 +147,10 @@ func (r *Recorder) Observe(e junban.Event) {
 	if e.Kind == junban.RunEnded {
 		r.finished, r.outcome = true, e.Err
 	}
-	r.model.apply(&e)
+	if r.model.apply(&e); e.Kind == junban.TaskChanged && e.State == junban.Pending && e.Err != nil {
+		like := Line{Task: r.model.number(e.ID), Time: e.Time.Truncate(time.Millisecond), Attempt: e.Attempts, Level: slog.LevelWarn.String()}
+		r.logs.add(like, "attempt failed, and will be retried")
+	}
 	r.signal()
 }
 
@@ -203,8 +206,8 @@ func (r *Recorder) setStalled(stalled bool) {
 	r.room.Broadcast()
 }
 
-// verdict is how the run ended, and why. The caller holds mu.
-func (r *Recorder) verdict() (Status, string) {
+// statusLocked is how the run ended, and why.
+func (r *Recorder) statusLocked() (Status, string) {
 	switch {
 	case !r.finished:
 		return Failed, "the run did not start, or did not return"

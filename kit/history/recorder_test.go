@@ -149,7 +149,7 @@ func TestAChangeIsReadableWithinOnePause(t *testing.T) {
 		require.Len(t, changes.Tasks, 2)
 		assert.Equal(t, []junban.State{junban.Succeeded, junban.Running}, []junban.State{changes.Tasks[0].State, changes.Tasks[1].State})
 
-		require.NoError(t, open(t, s.dir).Cancel(t.Context(), 1))
+		require.NoError(t, open(t, s.state.Named).Cancel(t.Context(), 1))
 		require.ErrorIs(t, <-done, context.Canceled)
 		assert.Equal(t, Canceled, latest(t, s).Status)
 		assert.ErrorIs(t, s.Cancel(t.Context(), 1), ErrNotRunning)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/junban/junban"
@@ -54,7 +55,7 @@ func (c Counts) total() (total int) {
 	return total
 }
 
-// A Run is one start of a workflow or a flow. Resuming makes another.
+// A Run is one start of a workflow or a flow. Resuming makes another, with a new ID and the same Number.
 type Run struct {
 	ID        int64             `json:"id"`
 	Name      string            `json:"name"`
@@ -77,6 +78,15 @@ type Run struct {
 	CanResume bool              `json:"canResume,omitempty"` // CanRerun, and it did not succeed
 	CanRerun  bool              `json:"canRerun,omitempty"`  // an ended run of a flow that no later run continues
 	Revision  int64             `json:"revision"`            // the store's, when the run last changed
+}
+
+// Number is what people know the run by: a flow's run keeps the flow's own number through every resume, and any other
+// has its ID. A missed time has none.
+func (r Run) Number() string {
+	if r.Flow != "" {
+		return r.FlowRun
+	}
+	return strconv.FormatInt(r.ID, 10)
 }
 
 // A Filter chooses runs. Its zero fields choose all.

@@ -1,6 +1,7 @@
 package history
 
 const (
+	historyDir    = "history"
 	databaseFile  = "history.db"
 	schemaVersion = 1 // the user_version below
 	pageSize      = 4096

@@ -18,6 +18,8 @@ import (
 	"github.com/gofrs/flock"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/junban/junban/kit/internal/flowstate"
 )
 
 // Errors of a Store.
@@ -30,24 +32,23 @@ var (
 
 // A Store is the history of one directory. It is safe to use from many goroutines.
 type Store struct {
-	dir  string      // holds the flows
-	file fs.FileInfo // the database that was opened
+	state flowstate.Dir
+	file  fs.FileInfo // the database that was opened
 	// Writes share one connection, so that goroutines queue for it in order instead of polling SQLite's lock.
 	writer, reader *sql.DB
 }
 
 // Open opens the history in dir/.junban/history, and makes it if need be. The directory must be on a local disk.
-func Open(dir string) (*Store, error) {
-	dir, err := filepath.Abs(dir)
+func Open(dir string) (*Store, error) { return OpenIn(dir, "") }
+
+// OpenIn is Open for a dir whose state is kept in the directory state, as with flow.Loader.State.
+func OpenIn(dir, state string) (*Store, error) {
+	located, err := flowstate.Locate(dir, state)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir}
-	if err := os.MkdirAll(filepath.Dir(s.path()), 0o777); err != nil {
-		return nil, fmt.Errorf("making the history: %w", err)
-	}
-	// Logs may hold secrets, so only the owner may look inside.
-	if err := os.MkdirAll(s.path(), 0o700); err != nil {
+	s := &Store{state: located}
+	if err := located.Make(historyDir); err != nil {
 		return nil, fmt.Errorf("making the history: %w", err)
 	}
 	// A write takes the lock as it begins: SQLite does not wait for a reader that turns into a writer.
@@ -68,17 +69,38 @@ func Open(dir string) (*Store, error) {
 
 // OpenExisting is Open for those who only look: if dir has no history, the error is fs.ErrNotExist and nothing is made.
 func OpenExisting(dir string) (*Store, error) {
-	if _, err := os.Stat((&Store{dir: dir}).path(databaseFile)); err != nil {
+	if err := Stat(dir, ""); err != nil {
 		return nil, err
 	}
 	return Open(dir)
+}
+
+// Stat returns fs.ErrNotExist if OpenIn would have to make the history.
+func Stat(dir, state string) error {
+	located, err := flowstate.Locate(dir, state)
+	if err == nil {
+		_, err = os.Stat(located.Path(historyDir, databaseFile))
+	}
+	return err
+}
+
+// Current reports whether opening the history again would give the same one. It would not once the history has been
+// deleted, or a link to its directory has been switched.
+func (s *Store) Current() bool {
+	located, err := flowstate.Locate(s.state.Named, s.state.State)
+	return err == nil && located.Path() == s.state.Path() && s.isInPlace()
+}
+
+func (s *Store) isInPlace() bool {
+	file, err := os.Stat(s.path(databaseFile))
+	return err == nil && os.SameFile(file, s.file)
 }
 
 // Close closes the store. Its recorders must be closed first.
 func (s *Store) Close() error { return errors.Join(s.reader.Close(), s.writer.Close()) }
 
 func (s *Store) path(elem ...string) string {
-	return filepath.Join(s.dir, ".junban", "history", filepath.Join(elem...))
+	return s.state.Path(historyDir, filepath.Join(elem...))
 }
 
 func (s *Store) connect(options string, connections int) (*sql.DB, error) {
@@ -102,8 +124,9 @@ func (s *Store) prepare() error {
 	}
 	defer turn.Close()
 
-	if ignore := s.path("..", ".gitignore"); !exists(ignore) {
-		_ = os.WriteFile(ignore, []byte("*\n"), 0o666) // only a courtesy
+	// SQLite would let everyone read a new database, and gives its other files the same mode.
+	if file, err := os.OpenFile(s.path(databaseFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, flowstate.FileMode); err == nil {
+		file.Close()
 	}
 	if s.cutShort() {
 		return s.damaged(errors.New("it was cut short"))
@@ -121,11 +144,6 @@ func (s *Store) prepare() error {
 		return s.explain(err)
 	}
 	return nil
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 // cutShort reports a last page that is partly gone. SQLite notices missing pages, but would fill this one with zeros.
@@ -173,8 +191,8 @@ func (s *Store) read(ctx context.Context, do func(*sql.Tx) error) error {
 
 func (s *Store) transact(ctx context.Context, db *sql.DB, do func(*sql.Tx) error) error {
 	// SQLite would go on with a deleted file, which nobody else sees.
-	if file, err := os.Stat(s.path(databaseFile)); err != nil || !os.SameFile(file, s.file) {
-		return fmt.Errorf("%s was moved or deleted while in use; start this program again", s.path(databaseFile))
+	if !s.isInPlace() {
+		return fmt.Errorf("%s was moved or deleted while in use", s.path(databaseFile))
 	}
 	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {

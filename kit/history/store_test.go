@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/flowstate"
 )
 
 const childRuns, childTasks = 5, 301
@@ -83,7 +84,7 @@ func TestManyProcessesMakeAndWriteOneHistory(t *testing.T) {
 }
 
 func startHanging(t *testing.T, s *Store) *exec.Cmd {
-	child := startChild(t, s.dir, "hang")
+	child := startChild(t, s.state.Named, "hang")
 	await(t, func() bool {
 		lines, _, err := s.Log(t.Context(), 1, LogFilter{})
 		return err == nil && len(lines) == 1 && tasksByName(t, s, 1)["hang"].State == junban.Running
@@ -154,11 +155,13 @@ func TestALogCutShortGivesAnEarlierWholeState(t *testing.T) {
 
 	seen := map[Status]bool{}
 	for size := len(log); size > 0; size -= 3001 {
-		survivor := &Store{dir: t.TempDir()}
+		state, err := flowstate.Locate(t.TempDir(), "")
+		require.NoError(t, err)
+		survivor := &Store{state: state}
 		require.NoError(t, os.MkdirAll(survivor.path(), 0o777))
 		require.NoError(t, os.WriteFile(survivor.path(databaseFile), database, 0o666))
 		require.NoError(t, os.WriteFile(survivor.path(databaseFile+"-wal"), log[:size], 0o666))
-		survivor = open(t, survivor.dir)
+		survivor = open(t, state.Named)
 		runs, err := survivor.Runs(t.Context(), Filter{})
 		require.NoError(t, err)
 		for _, run := range runs {
@@ -173,7 +176,7 @@ func TestANewerDatabaseIsLeftAlone(t *testing.T) {
 	s := open(t, t.TempDir())
 	_, err := s.writer.Exec(fmt.Sprint(`PRAGMA user_version = `, schemaVersion+1))
 	require.NoError(t, err)
-	_, err = Open(s.dir)
+	_, err = Open(s.state.Named)
 	assert.ErrorIs(t, err, ErrTooNew)
 }
 

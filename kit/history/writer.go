@@ -119,7 +119,7 @@ func (w *writer) end() (err error) {
 		}
 	}
 	w.mu.Lock()
-	status, why := w.verdict()
+	status, why := w.statusLocked()
 	w.mu.Unlock()
 	return w.store.write(context.Background(), func(tx *sql.Tx, revision int64) error {
 		_, err := tx.Exec(`UPDATE runs SET revision = ?, status = ?, error = ?, ended = ?, eta = NULL WHERE id = ?`,

@@ -119,7 +119,18 @@ func (r *Registry) exact(name string) *Type {
 // A value is text, or what a JSON or YAML decoder gives; nil is the zero value. Text for a list, map, object or
 // task is JSON, and a task is {"type": NAME, "fields": {...}}. Each bad value is reported, in a joined error.
 func (t *Type) Build(values map[string]any) (junban.Task, error) {
-	return t.build(values, 0)
+	task, err := t.build(values, 0)
+	if err != nil {
+		return nil, err
+	}
+	// An empty variable must not pass for the year 1.
+	built := reflect.Indirect(reflect.ValueOf(task))
+	for _, f := range settable(built.Type()) {
+		if kind := kindOf(f.Type); (kind == Date || kind == Time) && required(f, t.prototype.FieldByIndex(f.Index)) && built.FieldByIndex(f.Index).IsZero() {
+			return nil, fmt.Errorf("field %s is required, and is empty", f.Name)
+		}
+	}
+	return task, nil
 }
 
 func (t *Type) build(values map[string]any, depth int) (junban.Task, error) {

@@ -223,6 +223,7 @@ func setScalar(v reflect.Value, kind Kind, text string) error {
 // zone is used only where this machine agrees with it.
 func parseTime(text string) (time.Time, error) {
 	stamp, zone, named := strings.Cut(strings.TrimSuffix(text, "]"), "[")
+	stamp = strings.Replace(strings.ToUpper(stamp), " ", "T", 1) // RFC 3339 allows both, and `date --rfc-3339` prints the space
 	t, err := time.ParseInLocation(time.RFC3339, stamp, time.UTC)
 	if err != nil || !named {
 		return t, err

@@ -30,7 +30,7 @@ func WriteJSON(path string, value any) error {
 	if err != nil {
 		return err
 	}
-	return writeFile(path, append(data, '\n'))
+	return writeFile(path, data)
 }
 
 // readJSON reads an object whose "version" is at most newest.

@@ -90,8 +90,14 @@ func register(d Dir) error {
 	return WriteJSON(filepath.Join(d.State, indexFile), known)
 }
 
-// Directories lists the directories of flows that keep their state in state.
-func Directories(state string) ([]string, error) {
+// Directories lists the directories of flows that keep their state in state, each under one of its names.
+func Directories(state string) (dirs []string, err error) {
 	known, err := readIndex(state)
-	return slices.Sorted(maps.Keys(known.Places)), err
+	listed := map[string]bool{}
+	for _, dir := range slices.Sorted(maps.Keys(known.Places)) {
+		if place := known.Places[dir]; !listed[place] {
+			listed[place], dirs = true, append(dirs, dir)
+		}
+	}
+	return dirs, err
 }

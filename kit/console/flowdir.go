@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -19,39 +20,52 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/internal/flowstate"
 )
 
-// A library is the flow files in a directory. All that it opens goes through root, so nothing leads outside.
-type library struct {
+// A flowDir is the flow files in a directory. All that it opens goes through inRoot, so nothing leads outside.
+type flowDir struct {
 	dir    string
-	root   *os.Root
 	loader flow.Loader
 
-	mu      sync.Mutex
-	catalog map[string]*listing
+	mu       sync.Mutex
+	catalog  map[string]*listing
+	listedIn string // where dir led when catalog was made
 }
 
-func openLibrary(loader flow.Loader) (*library, error) {
+func openFlowDir(loader flow.Loader) (*flowDir, error) {
 	if loader.Root == "" {
 		return nil, errors.New("console: Config.Dir is required")
 	}
-	var err error
-	if loader.Root, err = filepath.Abs(loader.Root); err != nil {
+	state, err := flowstate.Locate(loader.Root, loader.State)
+	if err != nil {
 		return nil, err
 	}
-	root, err := os.OpenRoot(loader.Root)
-	if err != nil {
+	loader.Root, loader.State = state.Named, state.State
+	if _, err := inRoot(loader.Root, (*os.Root).Stat, "."); err != nil {
 		return nil, fmt.Errorf("the console needs a directory of flows: %w", err)
 	}
-	return &library{dir: loader.Root, root: root, loader: loader}, nil
+	return &flowDir{dir: loader.Root, loader: loader}, nil
 }
 
-func (l *library) path(file string) string { return filepath.Join(l.dir, file) }
+// inRoot opens dir anew each time, so that the console follows a link from one release to the next.
+func inRoot[T any](dir string, do func(*os.Root, string) (T, error), name string) (result T, err error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return result, err
+	}
+	defer root.Close()
+	return do(root, name)
+}
 
-// statePath returns where the console keeps a file of its own, having made the directory.
-func (l *library) statePath(name string) (string, error) {
-	dir := filepath.Join(l.dir, ".junban", "console")
-	return filepath.Join(dir, name), os.MkdirAll(dir, 0o777)
+func (l *flowDir) stat(name string) (fs.FileInfo, error) { return inRoot(l.dir, (*os.Root).Stat, name) }
+
+func (l *flowDir) path(file string) string { return filepath.Join(l.dir, file) }
+
+// realDir returns where the directory's path now leads.
+func (l *flowDir) realDir() string {
+	resolved, _ := filepath.EvalSymlinks(l.dir)
+	return resolved
 }
 
 func checkName(file string) error {
@@ -67,7 +81,7 @@ func checkName(file string) error {
 
 // read returns a file's text in UTF-8. If that cannot be done faithfully, the error comes with the bytes as they are:
 // they must not reach an editor, whose next save would destroy what it could not show.
-func (l *library) read(file string) ([]byte, error) {
+func (l *flowDir) read(file string) ([]byte, error) {
 	data, err := l.readBytes(file)
 	if err != nil {
 		return nil, err
@@ -84,15 +98,15 @@ func (l *library) read(file string) ([]byte, error) {
 	return data, problemsOf(file, cmp.Or(err, errors.New("the file is not UTF-8 text; save it as UTF-8")))
 }
 
-func (l *library) readBytes(file string) ([]byte, error) {
+func (l *flowDir) readBytes(file string) ([]byte, error) {
 	if err := checkName(file); err != nil {
 		return nil, err
 	}
 	// Before opening, which would wait for ever on a named pipe.
-	if info, err := l.root.Stat(file); err != nil || !info.Mode().IsRegular() {
+	if info, err := l.stat(file); err != nil || !info.Mode().IsRegular() {
 		return nil, errNoFlow(file)
 	}
-	f, err := l.root.Open(file)
+	f, err := inRoot(l.dir, (*os.Root).Open, file)
 	if err != nil {
 		return nil, problemsOf(file, errors.Unwrap(err))
 	}
@@ -103,7 +117,7 @@ func (l *library) readBytes(file string) ([]byte, error) {
 func errNoFlow(file string) error { return notFound("there is no flow %q", file) }
 
 // open returns the flow in file, which may have problems.
-func (l *library) open(file string) (*document, error) {
+func (l *flowDir) open(file string) (*document, error) {
 	source, err := l.read(file)
 	if source != nil && !isFlow(source) {
 		return nil, errNoFlow(file)
@@ -115,7 +129,7 @@ func (l *library) open(file string) (*document, error) {
 }
 
 // load returns the flow in file, ready to run.
-func (l *library) load(file string) (*flow.Graph, error) {
+func (l *flowDir) load(file string) (*flow.Graph, error) {
 	d, err := l.open(file)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/junban/junban/kit/history"
+	"github.com/junban/junban/kit/internal/tick"
+	"github.com/junban/junban/kit/runner"
 )
 
 const (
@@ -13,11 +15,11 @@ const (
 	filesPoll   = 200 * time.Millisecond
 )
 
-// A pulse tells event streams when to look again. Other processes write the history and the files, so it polls:
+// A poller tells event streams when to look again. Other processes write the history and the files, so it polls:
 // once for all streams, and only while there are any.
-type pulse struct {
-	history *history.Store
-	library *library
+type poller struct {
+	runner *runner.Runner
+	flows  *flowDir
 
 	mu        sync.Mutex
 	listeners map[*listener]bool
@@ -28,12 +30,12 @@ type pulse struct {
 type listener struct{ runs, flows chan struct{} }
 
 // listen signals every change that is made after it returns.
-func (p *pulse) listen() (l *listener, leave func()) {
+func (p *poller) listen() (l *listener, leave func()) {
 	l = &listener{make(chan struct{}, 1), make(chan struct{}, 1)}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.listeners) == 0 {
-		stamp, _ := p.library.stamp()
+		stamp, _ := p.flows.stamp()
 		ctx, cancel := context.WithCancel(context.Background())
 		var polling sync.WaitGroup
 		polling.Go(func() { p.pollHistory(ctx) })
@@ -44,7 +46,7 @@ func (p *pulse) listen() (l *listener, leave func()) {
 	return l, func() { p.leave(l) }
 }
 
-func (p *pulse) leave(l *listener) {
+func (p *poller) leave(l *listener) {
 	p.mu.Lock()
 	delete(p.listeners, l)
 	last, stop := len(p.listeners) == 0, p.stop
@@ -55,46 +57,40 @@ func (p *pulse) leave(l *listener) {
 }
 
 // pollHistory takes an error for a change, and leaves it to the streams to report.
-func (p *pulse) pollHistory(ctx context.Context) {
-	seen := int64(-1)
-	every(ctx, historyPoll, func() {
-		if revision, err := p.history.Revision(ctx); err != nil || revision != seen {
-			seen = revision
+func (p *poller) pollHistory(ctx context.Context) {
+	var last *history.Store
+	var seen int64
+	tick.Every(ctx, historyPoll, func() {
+		var revision int64
+		store, err := p.runner.History()
+		if err == nil {
+			revision, err = store.Revision(ctx)
+		}
+		if err != nil || store != last || revision != seen {
+			last, seen = store, revision
 			p.signal(func(l *listener) chan struct{} { return l.runs })
 		}
 	})
 }
 
-func (p *pulse) pollFiles(ctx context.Context, seen string) {
-	every(ctx, filesPoll, func() {
+func (p *poller) pollFiles(ctx context.Context, seen string) {
+	tick.Every(ctx, filesPoll, func() {
 		// A process that dies writes nothing. Reading the runs notices, and that is a change.
-		_, _ = p.history.Runs(ctx, history.Filter{Status: history.Running, Limit: 1})
-		if stamp, _ := p.library.stamp(); stamp != seen {
+		_, _ = p.runner.Runs(ctx, history.Filter{Status: history.Running, Limit: 1})
+		if stamp, _ := p.flows.stamp(); stamp != seen {
 			seen = stamp
 			p.signal(func(l *listener) chan struct{} { return l.flows })
 		}
 	})
 }
 
-func (p *pulse) signal(channel func(*listener) chan struct{}) {
+func (p *poller) signal(channel func(*listener) chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for l := range p.listeners {
 		select {
 		case channel(l) <- struct{}{}:
 		default:
-		}
-	}
-}
-
-// every calls do at each multiple of interval by the clock, until ctx ends.
-func every(ctx context.Context, interval time.Duration, do func()) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Until(time.Now().Truncate(interval).Add(interval))):
-			do()
 		}
 	}
 }

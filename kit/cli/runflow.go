@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/history"
+	"github.com/junban/junban/kit/internal/suggest"
+	"github.com/junban/junban/kit/runner"
+)
+
+func (p *program) runFlow(ctx context.Context, c *cli.Command, g *flow.Graph) error {
+	options, err := p.flowOptions(c, g)
+	if err != nil {
+		return err
+	}
+	request := runner.Request{RunOptions: options, Trigger: history.Command}
+	if !c.Bool("no-wait") {
+		request.Waiting = func(cause error) { p.note("%v; waiting for that run to end", cause) }
+	}
+	r := p.newRunner(cmp.Or(p.options.history, filepath.Dir(c.Args().First())), p.workflow())
+	defer r.Close()
+	run, err := r.Open(ctx, g, request)
+	if errors.Is(err, flow.ErrRunning) {
+		return failure{err}
+	} else if err != nil {
+		return p.withWaysOut(c, err)
+	}
+	defer run.Close()
+	p.noteResume(run.Flow, options)
+	return p.perform(ctx, work{
+		Run: run,
+		name: func(id string) string {
+			if n, ok := run.Flow.Node(id); ok {
+				return n.Name
+			}
+			return id
+		},
+		summarize: flowSummary{run: run.Flow, palette: paletteFor(p.summaryStream())}.write,
+		again:     []string{"--resume", "--run", run.Flow.ID, fileArgument(c)},
+	})
+}
+
+// fileArgument is the flow's file, spelt so that it cannot be taken for a flag.
+func fileArgument(c *cli.Command) string {
+	if file := c.Args().First(); strings.HasPrefix(file, "-") {
+		return "./" + file
+	}
+	return c.Args().First()
+}
+
+func (p *program) noteResume(run *flow.Run, options flow.RunOptions) {
+	switch isNew := options.Resume != "" && run.Starts == 1; {
+	case isNew && options.Scheduled.IsZero():
+		p.note("the flow has not run yet, so this is its first run")
+	case isNew:
+		p.note("the flow has no run for %s, so this starts one", options.Scheduled.Format(time.RFC3339))
+	case run.Finished && len(options.From) == 0 && !options.Force:
+		p.note("run %s has finished, so only jobs edited since will run; leave out --resume to start a new one", run.ID)
+	}
+}
+
+// withWaysOut adds to a refused resume the two commands that a person may choose between.
+func (p *program) withWaysOut(c *cli.Command, err error) error {
+	overtaken, ok := errors.AsType[*flow.OvertakenError](err)
+	if !ok {
+		return err
+	}
+	same := []string{"--resume", "--run", overtaken.Run}
+	for _, flag := range []string{"param", "redo"} {
+		for _, value := range c.StringSlice(flag) {
+			same = append(same, "--"+flag, value)
+		}
+	}
+	var redo []string
+	for _, n := range overtaken.First() {
+		redo = append(redo, "--redo", n.Name)
+	}
+	file := []string{fileArgument(c)}
+	return fmt.Errorf("%w\nTo run them again: %s\nTo take their files as they are: %s", err,
+		p.runCommandLine(slices.Concat(same, redo, file)...), p.runCommandLine(slices.Concat(same, []string{"--trust"}, file)...))
+}
+
+func (p *program) flowOptions(c *cli.Command, g *flow.Graph) (options flow.RunOptions, err error) {
+	options.Force, options.Trust = p.options.force, c.Bool("trust")
+	switch {
+	case c.IsSet("run") && c.Bool("resume"):
+		options.Resume = strconv.Itoa(c.Int("run"))
+	case c.Bool("resume"):
+		options.Resume = flow.Latest
+	case c.IsSet("run"):
+		return options, misuse(c, "--run goes with --resume")
+	case options.Trust:
+		return options, misuse(c, "--trust goes with --resume")
+	}
+	if options.Params, err = keyValues(c.StringSlice("param")); err == nil {
+		err = p.checkParams(g, options.Params)
+	}
+	if err != nil {
+		return options, misuse(c, "--param: %v", err)
+	}
+	if options.From, err = runner.JobPaths(g, p.options.redo); err != nil || !c.IsSet("at") {
+		return options, err
+	}
+	if options.Resume == "" {
+		options.Scheduled, err = g.Flow.ParseTime(c.String("at"))
+	} else {
+		options.Scheduled, err = runner.TimeToResume(g, options.Resume, c.String("at"))
+	}
+	if err != nil {
+		return options, misuse(c, "--at: %v", err)
+	}
+	return options, nil
+}
+
+// checkParams catches a misspelt name. A flow that declares no params gives nothing to judge by, as its scripts may read any.
+func (p *program) checkParams(g *flow.Graph, params map[string]string) error {
+	declared := g.DeclaredParams()
+	for _, name := range g.UnusedParams(params) {
+		if len(declared) > 0 {
+			return fmt.Errorf("the flow has no param %q%s", name, cmp.Or(suggest.Hint(name, slices.Values(declared)), "; add it to the flow's params first"))
+		}
+		p.note("the flow neither declares nor names the param %q; its commands get it all the same", name)
+	}
+	return nil
+}
