@@ -60,8 +60,11 @@ func (doc *document) check(found *findings) {
 	}
 	checkOnChange(doc.OnChange, doc.lines.at("on_change"), found)
 	checkShellSetting(doc.Shell, doc.lines.at("shell"), found)
-	checkCommand(doc.Shell, doc.OnSuccess, doc.lines.at("on_success"), found)
-	checkCommand(doc.Shell, doc.OnFailure, doc.lines.at("on_failure"), found)
+	for _, hook := range [][2]string{{"on_success", doc.OnSuccess}, {"on_failure", doc.OnFailure}} {
+		if !doc.lines.wasMisread(hook[0]) {
+			checkCommand(doc.Shell, hook[1], doc.lines.at(hook[0]), found)
+		}
+	}
 	if len(doc.Jobs) > maxJobs || len(doc.Edges) > maxEdges {
 		found.add(doc.lines.at("jobs"), "%s", tooManyJobs)
 		return
@@ -71,7 +74,7 @@ func (doc *document) check(found *findings) {
 		job, lines := &doc.Jobs[i], &doc.jobLines[i]
 		job.check(lines, found)
 		checkShellSetting(job.Shell, lines.at("shell"), found)
-		if !lines.misread {
+		if !lines.wasMisread("sh") {
 			checkCommand(cmp.Or(job.Shell, doc.Shell), job.Sh, lines.at("sh"), found)
 		}
 		if first, twice := index[job.Name]; twice && job.Name != "" {
@@ -104,7 +107,7 @@ func (job *Job) check(lines *keyLines, found *findings) {
 	}
 	switch len(kinds) {
 	case 0:
-		if !lines.misread {
+		if lines.misread == 0 {
 			found.add(lines.place, "it has nothing to do: give it sh, task or flow")
 		}
 	case 1:

@@ -54,9 +54,9 @@ func (rs *resolver) checkOutputs(jobs []Resolved) {
 		case e.owner == nil:
 			report(outer.owner, "an output holds the flow itself, and a job's outputs are cleared before it runs")
 		case e.prefix == outer.prefix:
-			report(e.owner, "job %q makes %s too", outer.owner.Name, e.output.Text)
+			report(e.owner, "job %q makes %s too", outer.owner.Name, clip(e.output.Text, maxEchoRunes))
 		default:
-			report(e.owner, "%s lies inside an output of job %q", e.output.Text, outer.owner.Name)
+			report(e.owner, "%s lies inside an output of job %q", clip(e.output.Text, maxEchoRunes), outer.owner.Name)
 		}
 	}
 }

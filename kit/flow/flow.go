@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/junban/junban/kit/internal/yamledit"
 )
 
 // Start is where a flow begins, as the first name of an edge. It is not a job.
@@ -15,16 +17,15 @@ const Start = "START"
 
 // The limits on a flow. Each is far above real use, and is there to refuse a runaway file quickly.
 const (
-	MaxBytes = 64 << 20 // of one file
-	maxJobs  = 250_000  // with included flows
+	MaxBytes = yamledit.MaxBytes // of one file
+	maxJobs  = 250_000           // with included flows
 	maxEdges = 2_000_000
 
 	maxIncludeDepth  = 32
-	maxValueDepth    = 64
-	maxValues        = 5_000_000 // with aliases and included flows expanded
-	maxTextBytes     = 256 << 20 // likewise
-	maxNameBytes     = 1000      // with the names of the including jobs
-	maxExpandedBytes = 1 << 20   // of one value that has variables
+	maxValues        = yamledit.MaxValues    // with aliases and included flows expanded
+	maxTextBytes     = yamledit.MaxTextBytes // likewise
+	maxNameBytes     = 1000                  // with the names of the including jobs
+	maxExpandedBytes = 1 << 20               // of one value that has variables
 	maxPathBytes     = 4096
 	maxParams        = 1000 // in one map; dates too
 	maxProblems      = 100

@@ -2,115 +2,146 @@ package flow
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/junban/junban/kit/internal/drawflow"
+	"github.com/junban/junban/kit/internal/yamledit"
 )
 
 // placeholder is the command of a job that is known only by its name.
-const placeholder = "echo this job has no command yet"
-
-// drawflowExport leaves out each node's markup and data, which a flow has no use for.
-type drawflowExport struct {
-	Modules map[string]struct {
-		Nodes map[string]drawflowNode `json:"data"`
-	} `json:"drawflow"`
-}
-
-type drawflowNode struct {
-	Name    string        `json:"name"`
-	X       json.Number   `json:"pos_x"`
-	Y       json.Number   `json:"pos_y"`
-	Inputs  drawflowPorts `json:"inputs"`
-	Outputs drawflowPorts `json:"outputs"`
-}
-
-type drawflowPorts map[string]struct {
-	Connections []struct {
-		Node json.RawMessage `json:"node"` // a string or a number
-	} `json:"connections"`
-}
-
-func (ports drawflowPorts) nodes() []string {
-	var ids []string
-	for _, port := range ports {
-		for _, connection := range port.Connections {
-			ids = append(ids, strings.Trim(string(connection.Node), `"`))
-		}
-	}
-	slices.SortFunc(ids, compareIDs)
-	return ids
-}
-
-// compareIDs puts numbers in order, and anything else in some order.
-func compareIDs(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
-
-var drawflowKey = regexp.MustCompile(`"drawflow"\s*:`)
-
-// readDrawflow returns nil, and no error, for data of another kind.
-func readDrawflow(data []byte) (*drawflowExport, error) {
-	text, fault := decodeText(data)
-	if fault != nil {
-		return nil, fault
-	}
-	var export drawflowExport
-	err := json.Unmarshal(text, &export)
-	switch {
-	case err != nil && drawflowKey.Match(text):
-		return nil, fmt.Errorf("the Drawflow export is damaged: %w", err)
-	case export.Modules == nil:
-		return nil, nil
-	}
-	return &export, err
-}
+const placeholder = "echo this job has no command yet; exit 1"
 
 // DrawflowModules lists the modules of a Drawflow export. It returns nil for anything else.
 func DrawflowModules(data []byte) []string {
-	export, _ := readDrawflow(data)
-	if export == nil {
-		return nil
+	if tree, _, fault := yamledit.Read(data); fault == nil {
+		if export := drawflow.Find(tree.Content[0]); export != nil {
+			return export.Modules()
+		}
 	}
-	return slices.Sorted(maps.Keys(export.Modules))
+	return nil
 }
 
-// Import makes a flow from a bare adjacency list or from one module of a Drawflow export; an empty module means
-// the only one that has nodes, or else Home. Each job gets a command that only says that it has none yet. file names
-// the data in messages, and the flow. As with [Parse], a flow that has a cycle is returned with its [Problems].
+var drawflowKey = regexp.MustCompile(`"drawflow"\s*:`)
+
+// Import makes a flow from a list of [from, to] edges, from a map of each job to those that follow it, or from one
+// module of a Drawflow export; an empty module means the only one that has nodes, or else Home. Each job gets a command
+// that says that it has none yet, and fails. file names the data in messages, and the flow. As with [Parse], a flow
+// that has a cycle is returned with its [Problems].
 func Import(file string, data []byte, module string) (*Flow, error) {
 	var found findings
-	at := place{file: file}
-	export, err := readDrawflow(data)
-	var f *Flow
-	switch {
-	case err != nil:
-	case export != nil:
-		f, err = export.flow(module)
-	case module != "":
-		err = errors.New("only a Drawflow export has modules, and this is not one")
-	default:
-		doc := parse(file, data, &found)
-		if doc == nil {
-			return nil, found.err()
+	d := decoder{findings: &found, place: place{file: file}}
+	tree, _, fault := yamledit.Read(data)
+	if fault != nil {
+		if drawflowKey.Match(data) {
+			d.add(d.onLine(fault.Line), "the Drawflow export is damaged: %s", fault.Message)
+		} else {
+			d.add(d.onLine(fault.Line), "%s", fault.Message)
 		}
-		if doc.bare {
-			doc.Version = formatVersion
-			return doc.Flow, found.err()
-		}
-		found = findings{}
-		err = errors.New(`this is neither an adjacency list such as [["START","a"],["a","b"]] nor a Drawflow export`)
-	}
-	if err != nil {
-		found.add(at, "%v", err)
 		return nil, found.err()
 	}
-	f.Name = nameOfFile(file)
-	return f, unplaced(f, file).checked()
+	doc, err := d.imported(tree.Content[0], module)
+	if err != nil {
+		d.add(d.place, "%v", err)
+	}
+	if doc == nil {
+		return nil, found.err()
+	}
+	doc.Version, doc.Name = formatVersion, nameOfFile(file)
+	doc.check(&found)
+	return doc.Flow, found.err()
+}
+
+func (d *decoder) imported(root *yaml.Node, module string) (*document, error) {
+	switch export := drawflow.Find(root); {
+	case export != nil:
+		nodes, err := export.Nodes(module)
+		if err != nil {
+			return nil, err
+		}
+		return unplaced(flowOfNodes(nodes), d.file), nil
+	case module != "":
+		return nil, errors.New("only a Drawflow export has modules, and this is not one")
+	case root.Kind == yaml.SequenceNode:
+		return d.document(root), nil
+	case isAdjacencyMap(root):
+		return d.document(edgesOfMap(root)), nil
+	}
+	return nil, errors.New(`this is neither an adjacency list, such as [["a","b"],["a","c"]] or {"a": ["b","c"]}, nor a Drawflow export`)
+}
+
+func isAdjacencyMap(n *yaml.Node) bool {
+	return n.Kind == yaml.MappingNode && len(n.Content) > 0 && !slices.ContainsFunc(yamledit.Pairs(n), func(p yamledit.Pair) bool {
+		if p.Value.Kind != yaml.SequenceNode {
+			return !yamledit.IsNull(p.Value) && (p.Value.Kind != yaml.MappingNode || len(p.Value.Content) > 0)
+		}
+		return slices.ContainsFunc(p.Value.Content, func(item *yaml.Node) bool { return yamledit.Resolve(item).Kind != yaml.ScalarNode })
+	})
+}
+
+// edgesOfMap writes {a: [b, c]} as a list of edges, with one from START to each job that follows no other.
+func edgesOfMap(n *yaml.Node) *yaml.Node {
+	edge := func(from, to *yaml.Node) *yaml.Node {
+		return &yaml.Node{Kind: yaml.SequenceNode, Line: to.Line, Content: []*yaml.Node{from, to}}
+	}
+	var firsts, edges []*yaml.Node
+	follows := map[string]bool{Start: true}
+	for _, p := range yamledit.Pairs(n) {
+		for _, to := range p.Value.Content {
+			edges, follows[norm.NFC.String(yamledit.Resolve(to).Value)] = append(edges, edge(p.Key, to)), true
+		}
+	}
+	for _, p := range yamledit.Pairs(n) {
+		if !follows[norm.NFC.String(p.Key.Value)] {
+			firsts = append(firsts, edge(&yaml.Node{Kind: yaml.ScalarNode, Value: Start}, p.Key))
+		}
+	}
+	return &yaml.Node{Kind: yaml.SequenceNode, Line: n.Line, Content: append(firsts, edges...)}
+}
+
+func flowOfNodes(nodes []drawflow.Node) *Flow {
+	f, names := &Flow{Jobs: []Job{}, Edges: []Edge{}}, uniqueNames(nodes)
+	for i, node := range nodes {
+		f.Jobs = append(f.Jobs, Job{Name: names[i], Sh: placeholder, Position: &Position{node.X, node.Y}})
+		if len(node.Parents) == 0 {
+			f.Edges = append(f.Edges, Edge{Start, names[i]})
+		}
+	}
+	for i, node := range nodes {
+		for _, parent := range node.Parents {
+			f.Edges = append(f.Edges, Edge{names[parent], names[i]})
+		}
+	}
+	return f
+}
+
+// uniqueNames lets the first node of each name keep it, and numbers the others.
+func uniqueNames(nodes []drawflow.Node) []string {
+	base := func(i int) string {
+		return cmp.Or(strings.TrimSpace(norm.NFC.String(strings.ReplaceAll(nodes[i].Name, "\x00", ""))), "job")
+	}
+	names, taken := make([]string, len(nodes)), map[string]bool{Start: true}
+	for i := range nodes {
+		if name := base(i); !taken[name] {
+			names[i], taken[name] = name, true
+		}
+	}
+	last := map[string]int{}
+	for i := range nodes {
+		for stem := base(i); names[i] == ""; {
+			last[stem] = max(last[stem], 1) + 1
+			if name := fmt.Sprintf("%s_%d", stem, last[stem]); !taken[name] {
+				names[i], taken[name] = name, true
+			}
+		}
+	}
+	return names
 }
 
 // unplaced makes a document of a flow that was not read from text.
@@ -126,76 +157,4 @@ func (doc *document) checked() error {
 	var found findings
 	doc.check(&found)
 	return found.err()
-}
-
-func (e *drawflowExport) flow(module string) (*Flow, error) {
-	names := slices.Sorted(maps.Keys(e.Modules))
-	if module == "" {
-		module = "Home"
-		if used := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return len(e.Modules[name].Nodes) == 0 }); len(used) == 1 {
-			module = used[0]
-		}
-	}
-	chosen, ok := e.Modules[module]
-	if !ok {
-		return nil, fmt.Errorf("the export has no module %q; choose one of %q", module, names)
-	}
-	ids := slices.SortedFunc(maps.Keys(chosen.Nodes), compareIDs)
-	jobNames := uniqueNames(ids, chosen.Nodes)
-	f := &Flow{Version: formatVersion, Jobs: []Job{}, Edges: []Edge{}}
-	// An export stores each edge at both ends. Either is enough.
-	parents := map[string][]string{}
-	for _, id := range ids {
-		node := chosen.Nodes[id]
-		x, _ := node.X.Float64()
-		y, _ := node.Y.Float64()
-		f.Jobs = append(f.Jobs, Job{Name: jobNames[id], Sh: placeholder, Position: &Position{bounded(x), bounded(y)}})
-		inputs, outputs := node.Inputs.nodes(), node.Outputs.nodes()
-		for _, other := range slices.Concat(inputs, outputs) {
-			if jobNames[other] == "" {
-				return nil, fmt.Errorf("node %q (%q) is connected to node %q, which module %q does not have", id, node.Name, other, module)
-			}
-		}
-		parents[id] = append(parents[id], inputs...)
-		for _, child := range outputs {
-			parents[child] = append(parents[child], id)
-		}
-	}
-	for _, id := range ids {
-		if len(parents[id]) == 0 {
-			f.Edges = append(f.Edges, Edge{Start, jobNames[id]})
-		}
-	}
-	for _, id := range ids {
-		for _, parent := range slices.Compact(slices.SortedFunc(slices.Values(parents[id]), compareIDs)) {
-			f.Edges = append(f.Edges, Edge{jobNames[parent], jobNames[id]})
-		}
-	}
-	return f, nil
-}
-
-// bounded keeps an absurd coordinate, such as 1e999, a number.
-func bounded(coordinate float64) float64 { return max(-1e9, min(coordinate, 1e9)) }
-
-// uniqueNames lets the first node of each name keep it, and numbers the others.
-func uniqueNames(ids []string, nodes map[string]drawflowNode) map[string]string {
-	base := func(id string) string {
-		return cmp.Or(strings.TrimSpace(norm.NFC.String(strings.ReplaceAll(nodes[id].Name, "\x00", ""))), "job")
-	}
-	names, taken := map[string]string{}, map[string]bool{Start: true}
-	for _, id := range ids {
-		if name := base(id); !taken[name] {
-			names[id], taken[name] = name, true
-		}
-	}
-	last := map[string]int{}
-	for _, id := range ids {
-		for stem := base(id); names[id] == ""; {
-			last[stem] = max(last[stem], 1) + 1
-			if name := fmt.Sprintf("%s_%d", stem, last[stem]); !taken[name] {
-				names[id], taken[name] = name, true
-			}
-		}
-	}
-	return names
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/junban/junban/kit/internal/yamledit"
 	"github.com/junban/junban/kit/registry"
 )
 
@@ -57,7 +58,7 @@ type source struct {
 	info        fs.FileInfo
 	included    map[int]*source // by job
 	jobs, edges int             // with included flows; they stop growing past the limits
-	size        size            // likewise
+	size        yamledit.Size   // likewise
 	longestName int             // of a job, with the including jobs below this flow
 	depth       int             // of the includes below it
 }
@@ -101,7 +102,7 @@ func (l Loader) load(file string, data []byte) (*Graph, error) {
 		ld.add(top.doc.lines.at("jobs"), "%s", tooManyJobs)
 		return nil, ld.err()
 	}
-	if top.size.overLimit() {
+	if top.size.OverLimit() {
 		ld.add(top.doc.lines.at("jobs"), "the flow holds more than %d values or %d MiB of text, counting an included flow each time that it is used", maxValues, maxTextBytes>>20)
 		return nil, ld.err()
 	}
@@ -177,7 +178,7 @@ func (ld *loading) parse(src *source, name string, data []byte) *source {
 	for i := range src.doc.Jobs {
 		job := &src.doc.Jobs[i]
 		src.longestName = max(src.longestName, len(job.Name))
-		if job.Flow == "" || src.jobs > maxJobs || src.size.overLimit() {
+		if job.Flow == "" || src.jobs > maxJobs || src.size.OverLimit() {
 			continue
 		}
 		inner := ld.follow(src, job.Flow, src.doc.jobLines[i].at("flow"))
@@ -186,7 +187,7 @@ func (ld *loading) parse(src *source, name string, data []byte) *source {
 		}
 		src.included[i], src.depth = inner, max(src.depth, inner.depth+1)
 		src.jobs, src.edges = min(src.jobs+inner.jobs, maxJobs+1), min(src.edges+inner.edges, maxEdges+1)
-		src.size = size{values: min(src.size.values+inner.size.values, maxValues+1), bytes: min(src.size.bytes+inner.size.bytes, maxTextBytes+1)}
+		src.size = yamledit.Size{Values: min(src.size.Values+inner.size.Values, maxValues+1), Bytes: min(src.size.Bytes+inner.size.Bytes, maxTextBytes+1)}
 		joined := len(job.Name) + len("/") + inner.longestName
 		if joined > maxNameBytes && max(len(job.Name), inner.longestName) <= maxNameBytes {
 			ld.add(src.doc.jobLines[i].at("name"), "its name and that of a job that it includes are longer than %d bytes together", maxNameBytes)

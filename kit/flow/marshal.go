@@ -1,14 +1,16 @@
 package flow
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/junban/junban/kit/internal/yamledit"
 )
 
 // Marshal returns the flow as JSON if file ends in .json, and else as YAML. It does not check the flow.
@@ -16,65 +18,75 @@ import (
 // previous is the text that the flow replaces, or nil. Its comments, blank lines, order of keys, quoting and anchors
 // are kept, except for comments on what was removed. A flow that has not changed comes back byte for byte.
 func (f *Flow) Marshal(file string, previous []byte) ([]byte, error) {
-	want, err := f.tree()
+	filled := *f
+	filled.Jobs, filled.Edges = append([]Job{}, f.Jobs...), append([]Edge{}, f.Edges...)
+	want, err := yamledit.Tree(filled)
 	if err != nil {
 		return nil, err
 	}
-	document := &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{want}}
-	format := layout{indent: 2}
-	if old, _, fault := readTree(previous); fault == nil && old.Content[0].Kind == yaml.MappingNode {
-		text, _ := decodeText(previous)
-		format = layoutOf(old.Content[0], text)
-		edited := edit(old.Content[0], want, flowShape)
-		if edited == old.Content[0] {
-			return previous, nil
-		}
-		document, old.Content[0] = old, edited
-	}
-	var out []byte
-	if strings.EqualFold(filepath.Ext(file), ".json") {
-		out = append(appendJSON(nil, document.Content[0], "\n"), '\n')
-	} else if out, err = format.yaml(document); err != nil {
-		return nil, err
-	}
-	// Writing a file that means something else would be worse than not saving.
-	written, _, fault := readTree(out)
-	if fault != nil {
-		return nil, fmt.Errorf("cannot write %s: %w", file, fault)
-	}
-	if edit(written.Content[0], want, flowShape) != written.Content[0] {
-		return nil, errors.New("cannot write " + file + " and keep its layout; make this change in a text editor")
-	}
-	if format.crlf {
-		out = bytes.ReplaceAll(out, []byte("\n"), []byte("\r\n"))
+	keepShortValuesOnOneLine(want)
+	out, err := yamledit.Write(want, flowShape, previous, strings.EqualFold(filepath.Ext(file), ".json"))
+	if err != nil {
+		return nil, fmt.Errorf("cannot write %s: %w", file, err)
 	}
 	return out, nil
 }
 
-// tree goes through JSON, so that the struct tags alone decide the keys and their order.
-func (f *Flow) tree() (*yaml.Node, error) {
-	filled := *f
-	filled.Jobs, filled.Edges = append([]Job{}, f.Jobs...), append([]Edge{}, f.Edges...)
-	data, err := json.Marshal(filled)
-	if err != nil {
-		return nil, err
-	}
-	document, _ := readJSON(data)
-	root := document.Content[0]
-	for _, edge := range lookup(root, "edges").Content {
+func keepShortValuesOnOneLine(root *yaml.Node) {
+	for _, edge := range yamledit.Lookup(root, "edges").Content {
 		edge.Style = yaml.FlowStyle
 	}
-	if dates := lookup(root, "dates"); dates != nil {
-		for _, date := range pairs(dates) {
-			date.value.Style = yaml.FlowStyle
+	if dates := yamledit.Lookup(root, "dates"); dates != nil {
+		for _, date := range yamledit.Pairs(dates) {
+			date.Value.Style = yaml.FlowStyle
 		}
 	}
-	for _, job := range lookup(root, "jobs").Content {
+	for _, job := range yamledit.Lookup(root, "jobs").Content {
 		for _, key := range []string{"position", "inputs", "outputs"} {
-			if value := lookup(job, key); value != nil {
+			if value := yamledit.Lookup(job, key); value != nil {
 				value.Style = yaml.FlowStyle
 			}
 		}
 	}
-	return root, nil
 }
+
+var (
+	countShape = yamledit.Shape{Zero: "0"}
+	flagShape  = yamledit.Shape{Canonical: func(text string) string {
+		if set, ok := flagWords[strings.ToLower(text)]; ok {
+			return strconv.FormatBool(set)
+		}
+		return text
+	}}
+	flowShape = yamledit.Shape{Keys: flowKeys, MainList: "jobs", Fields: map[string]yamledit.Shape{
+		"version": countShape, "concurrency": countShape,
+		"dates": {Item: &yamledit.Shape{Keys: dateKeys}}, "jobs": {Item: &jobShape}, "edges": {Item: &edgeShape},
+	}}
+	jobShape = yamledit.Shape{
+		Keys:   jobKeys,
+		Fields: map[string]yamledit.Shape{"retries": countShape, "concurrency": countShape, "reuse": flagShape},
+		ID: func(job *yaml.Node) (string, bool) {
+			if name := yamledit.Lookup(job, "name"); name != nil {
+				return norm.NFC.String(name.Value), true
+			}
+			return job.Value, job.Kind == yaml.MappingNode
+		},
+		Related: func(old, want *yaml.Node) bool {
+			return slices.ContainsFunc([]string{"sh", "task", "flow", "position"}, func(key string) bool {
+				was, is := yamledit.Lookup(old, key), yamledit.Lookup(want, key)
+				return was != nil && is != nil && yamledit.Same(was, is)
+			})
+		},
+	}
+	edgeShape = yamledit.Shape{
+		ID: func(edge *yaml.Node) (string, bool) {
+			if !isEdge(edge) {
+				return edge.Value, false
+			}
+			return norm.NFC.String(yamledit.Resolve(edge.Content[0]).Value + "\x00" + yamledit.Resolve(edge.Content[1]).Value), true
+		},
+		Related: func(old, want *yaml.Node) bool {
+			return isEdge(old) && (old.Content[0].Value == want.Content[0].Value || old.Content[1].Value == want.Content[1].Value)
+		},
+	}
+)

@@ -106,6 +106,13 @@ func TestNumbersOfAnySizeAreSaved(t *testing.T) {
 	}
 }
 
+func TestSavingKeepsSettingsAsTheyWereSpelt(t *testing.T) {
+	const text = "name: f\ndates:\n  DAY: {Shift: -1d, x-note: a}\njobs:\n  - {name: a, sh: x, reuse: Yes, on_change: Keep}\n  - {name: b, sh: x, reuse: false}\n"
+	f := parse(t, text)
+	f.Name = "g"
+	assert.Equal(t, strings.Replace(text, "name: f", "name: g", 1), marshal(t, f, "f.yaml", text))
+}
+
 func TestJSONStaysJSON(t *testing.T) {
 	previous := `{"$schema": "flow.schema.json", "jobs": [{"name": "a", "sh": "x"}], "name": "f"}`
 	f := parse(t, previous)

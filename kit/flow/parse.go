@@ -8,7 +8,9 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/junban/junban/kit/internal/drawflow"
 	"github.com/junban/junban/kit/internal/suggest"
+	"github.com/junban/junban/kit/internal/yamledit"
 )
 
 // The keys of a document, a job and a date, in the order they are written.
@@ -36,8 +38,7 @@ type document struct {
 	lines     keyLines
 	jobLines  []keyLines
 	edgeLines []int
-	size      size
-	bare      bool    // it was an adjacency list
+	size      yamledit.Size
 	parents   [][]int // for each job, those that it follows
 	order     []int   // every job; after its parents, unless there is a cycle
 }
@@ -47,10 +48,12 @@ type keyLines struct {
 	place
 	keys    []string
 	lines   [32]int32
-	misread bool // a value was reported as bad, so what follows from its absence need not be
+	misread uint32 // a bit for each value that was reported as bad, so that what follows from it need not be
 }
 
 func (k *keyLines) has(key string) bool { return k.lines[slices.Index(k.keys, key)] > 0 }
+
+func (k *keyLines) wasMisread(key string) bool { return k.misread&(1<<slices.Index(k.keys, key)) != 0 }
 
 func (k *keyLines) at(key string) place {
 	if k.has(key) {
@@ -60,9 +63,9 @@ func (k *keyLines) at(key string) place {
 }
 
 func parse(file string, data []byte, found *findings) *document {
-	tree, total, fault := readTree(data)
+	tree, total, fault := yamledit.Read(data)
 	if fault != nil {
-		found.add(place{file: file, line: fault.line}, "%s", fault.message)
+		found.add(place{file: file, line: fault.Line}, "%s", fault.Message)
 		return nil
 	}
 	d := decoder{findings: found, place: place{file: file}}
@@ -89,26 +92,29 @@ func (d *decoder) document(root *yaml.Node) *document {
 	switch {
 	case root.Kind == yaml.SequenceNode:
 		return d.adjacencyList(doc, root)
+	case drawflow.Find(root) != nil:
+		d.fault(root, "this is a Drawflow export; `junban import` makes a flow from it")
+		return nil
 	case root.Kind != yaml.MappingNode:
 		d.fault(root, "a flow is a map with a name and jobs, or a list of [from, to] edges")
 		return nil
-	case lookup(root, "drawflow") != nil:
-		d.fault(root, "this is a Drawflow export; `junban import` makes a flow from it")
+	case isAdjacencyMap(root) && yamledit.Lookup(root, "jobs") == nil && slices.ContainsFunc(root.Content, func(n *yaml.Node) bool { return len(n.Content) > 0 }):
+		d.fault(root, "this has no name and no jobs; if it maps each job to those that follow it, `junban import` makes a flow from it")
 		return nil
 	}
-	if version := lookup(root, "version"); version != nil {
+	if version := yamledit.Lookup(root, "version"); version != nil {
 		if doc.Version = d.count("version", version); doc.Version > formatVersion {
 			d.fault(version, "the flow has format version %d, and this program reads version %d; use a newer Junban", doc.Version, formatVersion)
 			return nil
 		}
 	}
-	if jobs := lookup(root, "jobs"); jobs != nil && len(jobs.Content) > maxJobs && jobs.Kind == yaml.SequenceNode {
+	if jobs := yamledit.Lookup(root, "jobs"); jobs != nil && len(jobs.Content) > maxJobs && jobs.Kind == yaml.SequenceNode {
 		d.fault(jobs, "%s", tooManyJobs)
 		return nil
 	}
 	texts := map[string]*string{
 		"name": &doc.Name, "description": &doc.Description, "timezone": &doc.Timezone, "schedule": &doc.Schedule,
-		"shell": &doc.Shell, "on_change": &doc.OnChange, "on_success": &doc.OnSuccess, "on_failure": &doc.OnFailure,
+		"shell": &doc.Shell, "on_change": &doc.OnChange,
 	}
 	doc.lines = d.fields(root, flowKeys, func(key string, value *yaml.Node) {
 		switch key {
@@ -119,6 +125,10 @@ func (d *decoder) document(root *yaml.Node) *document {
 			doc.Params = d.params(value)
 		case "dates":
 			doc.Dates = d.dates(value)
+		case "on_success":
+			doc.OnSuccess = d.command(key, value)
+		case "on_failure":
+			doc.OnFailure = d.command(key, value)
 		case "jobs":
 			d.jobs(doc, value)
 		case "edges":
@@ -131,7 +141,6 @@ func (d *decoder) document(root *yaml.Node) *document {
 }
 
 func (d *decoder) adjacencyList(doc *document, list *yaml.Node) *document {
-	doc.bare = true
 	doc.Name = nameOfFile(d.file)
 	d.edges(doc, list)
 	seen, followers := map[string]bool{Start: true}, map[string]bool{}
@@ -172,12 +181,12 @@ func nameOfFile(file string) string {
 
 func (d *decoder) jobs(doc *document, list *yaml.Node) {
 	for _, n := range d.items("jobs", list) {
-		if n = resolve(n); n.Kind != yaml.MappingNode {
+		if n = yamledit.Resolve(n); n.Kind != yaml.MappingNode {
 			d.fault(n, "a job is a map, such as {name: build, sh: make}")
 			continue
 		}
 		var job Job
-		if name := lookup(n, "name"); name != nil {
+		if name := yamledit.Lookup(n, "name"); name != nil {
 			job.Name = d.name("name", name)
 		}
 		d.job = job.Name
@@ -192,7 +201,7 @@ func (d *decoder) jobField(job *Job, key string, value *yaml.Node) {
 	case "description":
 		job.Description = d.text(key, value)
 	case "sh":
-		job.Sh = d.text(key, value)
+		job.Sh = d.command(key, value)
 	case "shell":
 		job.Shell = d.text(key, value)
 	case "task":
@@ -226,12 +235,12 @@ func (d *decoder) jobField(job *Job, key string, value *yaml.Node) {
 
 func (d *decoder) edges(doc *document, list *yaml.Node) {
 	for _, n := range d.items("edges", list) {
-		ends := resolve(n)
+		ends := yamledit.Resolve(n)
 		if !isEdge(ends) {
 			d.fault(n, "an edge is a list of two names: [from, to]")
 			continue
 		}
-		edge := Edge{d.name("an edge's start", resolve(ends.Content[0])), d.name("an edge's end", resolve(ends.Content[1]))}
+		edge := Edge{d.name("an edge's start", yamledit.Resolve(ends.Content[0])), d.name("an edge's end", yamledit.Resolve(ends.Content[1]))}
 		doc.Edges, doc.edgeLines = append(doc.Edges, edge), append(doc.edgeLines, n.Line)
 	}
 }
@@ -241,21 +250,23 @@ func isEdge(n *yaml.Node) bool { return n.Kind == yaml.SequenceNode && len(n.Con
 // fields calls each for the keys of a map that have a value, in any letter case, and reports the keys that are wrong.
 func (d *decoder) fields(n *yaml.Node, keys []string, each func(key string, value *yaml.Node)) keyLines {
 	found := keyLines{place: d.onLine(n.Line), keys: keys}
-	for _, p := range pairs(n) {
-		key := strings.ToLower(p.key.Value)
+	for _, p := range yamledit.Pairs(n) {
+		key := strings.ToLower(p.Key.Value)
 		switch i := slices.Index(keys, key); {
 		case isForeignKey(key):
 		case i < 0:
-			d.fault(p.key, "unknown key %q%s", p.key.Value, keyHint(key, keys))
+			d.fault(p.Key, "unknown key %q%s", p.Key.Value, keyHint(key, keys))
 		case found.lines[i] > 0:
-			if !p.merged {
-				d.fault(p.key, "key %q is given twice, first on line %d", key, found.lines[i])
+			if !p.Merged {
+				d.fault(p.Key, "key %q is given twice, first on line %d", key, found.lines[i])
 			}
-		case !isNull(p.value):
-			found.lines[i] = int32(p.key.Line)
+		case !yamledit.IsNull(p.Value):
+			found.lines[i] = int32(p.Key.Line)
 			before := len(d.list)
-			each(key, p.value)
-			found.misread = found.misread || len(d.list) > before
+			each(key, p.Value)
+			if len(d.list) > before {
+				found.misread |= 1 << i
+			}
 		}
 	}
 	return found
@@ -272,14 +283,4 @@ func keyHint(key string, keys []string) string {
 		return hint
 	}
 	return "; the keys here are " + strings.Join(keys, ", ")
-}
-
-// lookup returns the value of a map's key in any letter case, or nil.
-func lookup(n *yaml.Node, key string) *yaml.Node {
-	for _, p := range pairs(n) {
-		if strings.EqualFold(p.key.Value, key) && !isNull(p.value) {
-			return p.value
-		}
-	}
-	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/assert"
@@ -202,6 +203,41 @@ func TestACommandThatStartsWithNotIsNeverTurnedRound(t *testing.T) {
 		f, err := flow.Parse("f.yaml", []byte(head+command+"}"))
 		require.NoError(t, err)
 		assert.Equal(t, strings.Trim(command, "'"), f.Jobs[0].Sh)
+	}
+}
+
+func TestAValueThatACommentCutsShortIsRefused(t *testing.T) {
+	const head = "name: f\njobs:\n- name: a\n  "
+	const job = head + "sh: x\n  "
+	for _, text := range []string{
+		head + `sh: echo "fix #12"`, head + "sh: git commit -m 'fix # 12' -q", head + "shell: python3 -c\n  sh: print('a #b')", job + "\non_failure: say \"a #b\"",
+		job + "params:\n    TITLE: fix #12", job + "params:\n    CHANNEL: #alerts\n    B: b", job + "params:\n    CHANNEL: #alerts", job + "outputs:\n  - report #1.txt",
+		head + "task: T\n  with:\n    Text: say \"a #b\"",
+	} {
+		_, err := flow.Parse("f.yaml", []byte(text))
+		if assert.ErrorContains(t, err, "for a comment, which cuts", text) {
+			assert.NotContains(t, err.Error(), "\n")
+		}
+	}
+	for _, text := range []string{
+		head + `sh: echo "a" # it's "fine"`, head + `sh: echo it\'s #it's fine`, head + `sh: 'echo "fix #12"' #1`, head + "sh: | # it's\n    echo \"fix #12\"",
+		job + "params:\n    A: O'Brien # it's him\n    B: # none\n    C: 5 #five\n    D: 5 # 1 a day",
+	} {
+		parse(t, text)
+	}
+}
+
+func TestNoMessageEchoesMoreThanALine(t *testing.T) {
+	for _, long := range []string{strings.Repeat("x", 50_000), strings.Repeat(`a b\n`, 10_000), strings.Repeat("長 ", 10_000)} {
+		p := newProject(t, strings.ReplaceAll(`{"name": "f", "timezone": "@", "schedule": "@", "concurrency": "@", "@": 1, "on_change": "@", "shell": "$@",
+			"params": {"-@": "${@"}, "dates": {"D": {"shift": "@"}}, "edges": [["@.", "a"]], "jobs": [{"name": "@", "sh": "x", "timeout": "@", "outputs": ["@"]},
+			{"name": "a", "flow": "@"}, {"name": "b", "task": "@"}, {"name": "c", "task": "Note", "with": {"Day": "@", "@": 1}}]}`, "@", long))
+		problems := p.problems()
+		assert.GreaterOrEqual(t, len(problems), 13)
+		for _, problem := range problems {
+			assert.True(t, strings.HasPrefix(problem, "f.yaml:"))
+			assert.Less(t, utf8.RuneCountInString(problem), 500, problem)
+		}
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/yamledit"
 )
 
 const jobVariable = "JUNBAN_JOB"
@@ -130,7 +131,7 @@ type resolver struct {
 	files map[*document]*fileVariables
 
 	certain, mendable *findings // faults of every run, and those that follow from a variable
-	spent             size
+	spent             yamledit.Size
 	unknowns          int
 }
 
@@ -204,10 +205,10 @@ var (
 )
 
 func (rs *resolver) spend(values, bytes int) error {
-	if rs.spent.overLimit() {
+	if rs.spent.OverLimit() {
 		return errReported
 	}
-	if rs.spent.values, rs.spent.bytes = rs.spent.values+values, rs.spent.bytes+bytes; rs.spent.overLimit() {
+	if rs.spent.Values, rs.spent.Bytes = rs.spent.Values+values, rs.spent.Bytes+bytes; rs.spent.OverLimit() {
 		return errTooMuchText
 	}
 	return nil

@@ -8,6 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/junban/junban/kit/internal/yamledit"
 )
 
 func (d *decoder) text(what string, n *yaml.Node) string {
@@ -33,7 +35,7 @@ func (d *decoder) template(what string, n *yaml.Node) string {
 
 // name makes names that look alike equal: macOS writes ジ as two characters.
 func (d *decoder) name(what string, n *yaml.Node) string {
-	if isNull(n) {
+	if yamledit.IsNull(n) {
 		d.fault(n, "%s is null; quote it if that is a name", what)
 	}
 	return norm.NFC.String(d.text(what, n))
@@ -58,7 +60,8 @@ func (d *decoder) items(key string, n *yaml.Node) []*yaml.Node {
 
 func (d *decoder) texts(key, item string, n *yaml.Node) (texts []string) {
 	for _, value := range d.items(key, n) {
-		texts = append(texts, d.text(item, resolve(value)))
+		d.checkNotCut(item, yamledit.Pair{Key: value, Value: value})
+		texts = append(texts, d.text(item, yamledit.Resolve(value)))
 	}
 	return texts
 }
@@ -77,10 +80,7 @@ func (d *decoder) flag(key string, n *yaml.Node) *bool {
 func (d *decoder) position(n *yaml.Node) *Position {
 	var xy [2]float64
 	for i, key := range []string{"x", "y"} {
-		var value *yaml.Node
-		if n.Kind == yaml.MappingNode {
-			value = lookup(n, key)
-		}
+		value := yamledit.Lookup(n, key)
 		var err error
 		if value != nil {
 			xy[i], err = strconv.ParseFloat(value.Value, 64)
@@ -94,60 +94,61 @@ func (d *decoder) position(n *yaml.Node) *Position {
 }
 
 func (d *decoder) params(n *yaml.Node) map[string]string {
-	return decodeVariables(d, "param", n, func(p pair) string {
-		if isNull(p.value) {
+	return decodeVariables(d, "param", n, func(p yamledit.Pair) string {
+		if yamledit.IsNull(p.Value) {
 			return ""
 		}
-		return d.template("param "+p.key.Value, p.value)
+		return d.template("param "+clip(p.Key.Value, maxEchoRunes), p.Value)
 	})
 }
 
 func (d *decoder) dates(n *yaml.Node) map[string]Date {
-	return decodeVariables(d, "date", n, func(p pair) (date Date) {
-		if p.value.Kind != yaml.MappingNode {
-			d.fault(p.key, `date %q must be a map, such as {format: "%%Y%%m%%d", shift: -1d}`, p.key.Value)
+	return decodeVariables(d, "date", n, func(p yamledit.Pair) (date Date) {
+		if p.Value.Kind != yaml.MappingNode {
+			d.fault(p.Key, `date %q must be a map, such as {format: "%%Y%%m%%d", shift: -1d}`, p.Key.Value)
 			return date
 		}
 		texts := map[string]*string{"format": &date.Format, "shift": &date.Shift}
-		lines := d.fields(p.value, dateKeys, func(key string, value *yaml.Node) { *texts[key] = d.text(key, value) })
-		if _, _, err := date.Parse(); err != nil && !lines.misread {
-			d.fault(p.key, "date %q: %v", p.key.Value, err)
+		lines := d.fields(p.Value, dateKeys, func(key string, value *yaml.Node) { *texts[key] = d.text(key, value) })
+		if _, _, err := date.Parse(); err != nil && lines.misread == 0 {
+			d.fault(p.Key, "date %q: %v", p.Key.Value, err)
 		}
 		return date
 	})
 }
 
-func decodeVariables[V any](d *decoder, kind string, n *yaml.Node, decode func(pair) V) map[string]V {
+func decodeVariables[V any](d *decoder, kind string, n *yaml.Node, decode func(yamledit.Pair) V) map[string]V {
 	if n.Kind == yaml.MappingNode && len(n.Content) == 0 {
 		return nil // as if left out: an editor may drop it, which is no edit
 	}
-	if n.Kind == yaml.MappingNode && len(pairs(n)) > maxParams {
+	if n.Kind == yaml.MappingNode && len(yamledit.Pairs(n)) > maxParams {
 		d.fault(n, "there are more than %d %ss", maxParams, kind)
 		return nil
 	}
-	return decodeMap(d, kind+"s", n, func(p pair) V {
-		if err := checkVariableName(kind, p.key.Value); err != nil {
-			d.fault(p.key, "%v", err)
+	return decodeMap(d, kind+"s", n, func(p yamledit.Pair) V {
+		if err := checkVariableName(kind, p.Key.Value); err != nil {
+			d.fault(p.Key, "%v", err)
 		}
 		return decode(p)
 	})
 }
 
 func (d *decoder) values(what string, n *yaml.Node) map[string]any {
-	return decodeMap(d, what, n, func(p pair) any { return d.value(p.value) })
+	return decodeMap(d, what, n, func(p yamledit.Pair) any { return d.value(p.Value) })
 }
 
-func decodeMap[V any](d *decoder, what string, n *yaml.Node, decode func(pair) V) map[string]V {
+func decodeMap[V any](d *decoder, what string, n *yaml.Node, decode func(yamledit.Pair) V) map[string]V {
 	if n.Kind != yaml.MappingNode {
 		d.fault(n, "%s must be a map, such as {NAME: value}", what)
 		return nil
 	}
 	m := map[string]V{}
-	for _, p := range pairs(n) {
-		key := d.text("a key", p.key)
+	for _, p := range yamledit.Pairs(n) {
+		key := d.text("a key", p.Key)
 		if _, twice := m[key]; twice {
-			d.fault(p.key, "key %q is given twice", key)
+			d.fault(p.Key, "key %q is given twice", key)
 		}
+		d.checkNotCut("the value of "+clip(key, maxEchoRunes), p)
 		m[key] = decode(p)
 	}
 	return m
@@ -155,16 +156,17 @@ func decodeMap[V any](d *decoder, what string, n *yaml.Node, decode func(pair) V
 
 // value gives a bool or a number only where that spells the same, even after a trip through JavaScript.
 func (d *decoder) value(n *yaml.Node) any {
-	switch n = resolve(n); {
+	switch n = yamledit.Resolve(n); {
 	case n.Kind == yaml.MappingNode:
 		return d.values("a value", n)
 	case n.Kind == yaml.SequenceNode:
 		items := make([]any, len(n.Content))
 		for i, item := range n.Content {
+			d.checkNotCut("an item", yamledit.Pair{Key: item, Value: item})
 			items[i] = d.value(item)
 		}
 		return items
-	case isNull(n):
+	case yamledit.IsNull(n):
 		return nil
 	case n.Tag == "!!bool" && (n.Value == "true" || n.Value == "false"):
 		return n.Value == "true"

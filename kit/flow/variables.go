@@ -203,7 +203,7 @@ func (s *scope) param(b binding, text string) (value, error) {
 		} else if s.job != nil {
 			at.job = s.job.Job.Name
 		}
-		s.report(at, true, "param "+b.name, e.err)
+		s.report(at, true, "param "+clip(b.name, maxEchoRunes), e.err)
 		e.err = errReported
 	}
 	return e.value, e.err
@@ -220,7 +220,7 @@ func (s *scope) expand(template string, self binding, escape func(string) string
 	if !isTemplate(template) {
 		return plain(template), nil
 	}
-	if s.spent.overLimit() {
+	if s.spent.OverLimit() {
 		return value{}, errReported
 	}
 	var out value
@@ -298,7 +298,7 @@ func (s *scope) home() (string, error) {
 
 // check expands every param that the scope's commands get, which reports their faults.
 func (s *scope) check() {
-	if s.checked || s.spent.overLimit() {
+	if s.checked || s.spent.OverLimit() {
 		return
 	}
 	s.checked = true

@@ -1,4 +1,6 @@
-package flow
+// Package yamledit reads a flow file, in YAML or JSON, as a tree that is within limits, and writes a changed tree back
+// with the file's comments and layout.
+package yamledit
 
 import (
 	"bytes"
@@ -18,45 +20,53 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// syntaxError is a fault that leaves no document to check.
-type syntaxError struct {
-	line    int
-	message string
+// The limits on a document.
+const (
+	MaxBytes      = 64 << 20
+	MaxValues     = 5_000_000 // with aliases expanded
+	MaxTextBytes  = 256 << 20 // likewise
+	maxValueDepth = 64
+)
+
+// SyntaxError is a fault that leaves no document to check.
+type SyntaxError struct {
+	Line    int // 0 if it is not known
+	Message string
 }
 
-func (e *syntaxError) Error() string { return e.message }
+func (e *SyntaxError) Error() string { return e.Message }
 
 var (
-	errTooLarge = &syntaxError{message: fmt.Sprintf("the file is larger than %d MiB; split it into flows that one flow includes", MaxBytes>>20)}
-	errTooMany  = &syntaxError{message: fmt.Sprintf("the file holds more than %d values or %d MiB of text, counting what its aliases stand for", maxValues, maxTextBytes>>20)}
+	errTooLarge = &SyntaxError{Message: fmt.Sprintf("the file is larger than %d MiB; split it into flows that one flow includes", MaxBytes>>20)}
+	errTooMany  = &SyntaxError{Message: fmt.Sprintf("the file holds more than %d values or %d MiB of text, counting what its aliases stand for", MaxValues, MaxTextBytes>>20)}
 	yamlLine    = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 )
 
-func tooDeep(line int) *syntaxError {
-	return &syntaxError{line, fmt.Sprintf("values are nested more than %d deep, or an alias holds itself", maxValueDepth)}
+func tooDeep(line int) *SyntaxError {
+	return &SyntaxError{line, fmt.Sprintf("values are nested more than %d deep, or an alias holds itself", maxValueDepth)}
 }
 
 // decodeText drops a byte-order mark and obeys it.
-func decodeText(data []byte) ([]byte, *syntaxError) {
+func decodeText(data []byte) ([]byte, *SyntaxError) {
 	if len(data) > MaxBytes {
 		return nil, errTooLarge
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
 	if err != nil || !utf8.Valid(text) {
-		return nil, &syntaxError{message: "the file is not UTF-8 text; save it as UTF-8"}
+		return nil, &SyntaxError{Message: "the file is not UTF-8 text; save it as UTF-8"}
 	}
 	return text, nil
 }
 
-// readTree parses YAML or JSON into a document node that is within the limits, so that later passes need no checks.
-func readTree(data []byte) (*yaml.Node, size, *syntaxError) {
+// Read parses YAML or JSON into a document node that is within the limits, so that later passes need no checks.
+func Read(data []byte) (*yaml.Node, Size, *SyntaxError) {
 	text, fault := decodeText(data)
 	if fault != nil {
-		return nil, size{}, fault
+		return nil, Size{}, fault
 	}
 	// A tree takes a hundred times the room of the densest text, so count before building it.
-	if roughValues(text) > maxValues {
-		return nil, size{}, errTooMany
+	if roughValues(text) > MaxValues {
+		return nil, Size{}, errTooMany
 	}
 	read := readYAML
 	if json.Valid(text) {
@@ -67,7 +77,7 @@ func readTree(data []byte) (*yaml.Node, size, *syntaxError) {
 		fault = cmp.Or(strayMarkup(text), fault)
 	}
 	if fault != nil {
-		return nil, size{}, fault
+		return nil, Size{}, fault
 	}
 	total, fault := sizes{}.of(document, 0)
 	return document, total, fault
@@ -96,19 +106,19 @@ func roughValues(text []byte) (values int) {
 var pasted = regexp.MustCompile("(?m)^(```|[ \t]*//)|(?:^|[:-])[ ]*([\u00a0\u3000])")
 
 // strayMarkup finds what comes along when a flow is pasted from a page, for which the parser's own message is obscure.
-func strayMarkup(text []byte) *syntaxError {
+func strayMarkup(text []byte) *SyntaxError {
 	match := pasted.FindSubmatchIndex(text)
 	if match == nil {
 		return nil
 	}
 	line := 1 + bytes.Count(text[:match[0]], []byte("\n"))
 	if match[2] >= 0 {
-		return &syntaxError{line, "not valid YAML or JSON: remove the line that starts with " + string(bytes.TrimSpace(text[match[2]:match[3]]))}
+		return &SyntaxError{line, "not valid YAML or JSON: remove the line that starts with " + string(bytes.TrimSpace(text[match[2]:match[3]]))}
 	}
-	return &syntaxError{line, "not valid YAML or JSON: the line has a no-break or full-width space; type an ordinary one"}
+	return &SyntaxError{line, "not valid YAML or JSON: the line has a no-break or full-width space; type an ordinary one"}
 }
 
-func readYAML(text []byte) (*yaml.Node, *syntaxError) {
+func readYAML(text []byte) (*yaml.Node, *SyntaxError) {
 	var document *yaml.Node
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) // with CRLF, the library attaches comments wrongly
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
@@ -117,15 +127,15 @@ func readYAML(text []byte) (*yaml.Node, *syntaxError) {
 		err := decoder.Decode(next)
 		switch {
 		case errors.Is(err, io.EOF) && document == nil:
-			return nil, &syntaxError{message: "the file is empty; a flow needs a name and jobs"}
+			return nil, &SyntaxError{Message: "the file is empty; a flow needs a name and jobs"}
 		case errors.Is(err, io.EOF):
 			keepBareTags(document, text)
 			return document, nil
 		case err != nil:
 			return nil, yamlError(err)
-		case isNull(next.Content[0]):
+		case IsNull(next.Content[0]):
 		case document != nil:
-			return nil, &syntaxError{next.Line, "a second document starts here; a file holds one flow"}
+			return nil, &SyntaxError{next.Line, "a second document starts here; a file holds one flow"}
 		default:
 			document = next
 		}
@@ -165,10 +175,10 @@ func keepBareTags(document *yaml.Node, text []byte) {
 	visit(document)
 }
 
-func yamlError(err error) *syntaxError {
+func yamlError(err error) *SyntaxError {
 	match := yamlLine.FindStringSubmatch(err.Error())
 	if match == nil {
-		return &syntaxError{message: err.Error()}
+		return &SyntaxError{Message: err.Error()}
 	}
 	line, _ := strconv.Atoi(match[1])
 	advice := map[string]string{
@@ -176,5 +186,5 @@ func yamlError(err error) *syntaxError {
 		"found character that cannot start any token":           "; indent with spaces, not tabs, and quote a value that starts with @, ` or %",
 		"did not find expected alphabetic or numeric character": "; quote a value that starts with * or &",
 	}
-	return &syntaxError{line, "not valid YAML or JSON: " + match[2] + advice[match[2]]}
+	return &SyntaxError{line, "not valid YAML or JSON: " + match[2] + advice[match[2]]}
 }

@@ -1,10 +1,8 @@
-package flow
+package yamledit
 
 import (
 	"bytes"
-	"crypto/rand"
 	"errors"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -20,11 +18,11 @@ type layout struct {
 }
 
 // layoutOf also marks the blank lines before the top-level keys and before the items under them.
-func layoutOf(root *yaml.Node, text []byte) layout {
+func layoutOf(root *yaml.Node, text []byte, mainList string) layout {
 	format := layout{indent: 2, crlf: bytes.Contains(text, []byte("\r\n")), blankMark: "#\u2063blank"}
-	if jobs := lookup(root, "jobs"); jobs != nil && jobs.Style&yaml.FlowStyle == 0 && jobs.Column > 0 {
-		format.compactLists = jobs.Column == root.Column
-		format.indent = min(max(jobs.Column-root.Column, 2), 8)
+	if list := Lookup(root, mainList); list != nil && list.Style&yaml.FlowStyle == 0 && list.Column > 0 {
+		format.compactLists = list.Column == root.Column
+		format.indent = min(max(list.Column-root.Column, 2), 8)
 	}
 	lines := bytes.Split(text, []byte("\n"))
 	mark := func(n *yaml.Node) {
@@ -51,7 +49,7 @@ func layoutOf(root *yaml.Node, text []byte) layout {
 }
 
 func (format layout) yaml(document *yaml.Node) ([]byte, error) {
-	text, err := format.encodeInParts(anchors{}.writable(document))
+	text, err := format.encode(anchors{}.writable(document))
 	if err != nil {
 		return nil, err
 	}
@@ -75,43 +73,6 @@ func (format layout) encode(n *yaml.Node) ([]byte, error) {
 	}
 	err := errors.Join(encoder.Encode(n), encoder.Close())
 	return buffer.Bytes(), err
-}
-
-// partItems is how many jobs or edges the library is given at once. It keeps every event of a document in one
-// growing slice, which for a large flow costs several times what the writing does.
-const partItems = 64
-
-// encodeInParts writes the document with a mark in place of the middle of each long list, then fills those in.
-// It changes the document.
-func (format layout) encodeInParts(document *yaml.Node) ([]byte, error) {
-	root, middles := document.Content[0], map[string][]*yaml.Node{}
-	for _, list := range root.Content {
-		if items := list.Content; list.Kind == yaml.SequenceNode && (root.Style|list.Style)&yaml.FlowStyle == 0 && len(items) > partItems {
-			mark := "part" + rand.Text()
-			middles[mark] = items[1 : len(items)-1]
-			list.Content = []*yaml.Node{items[0], scalarNode(mark), items[len(items)-1]}
-		}
-	}
-	frame, err := format.encode(document)
-	if err != nil {
-		return nil, err
-	}
-	var out []byte
-	for line := range bytes.Lines(frame) {
-		middle := middles[string(bytes.Trim(line, " -\n"))]
-		if middle == nil {
-			out = append(out, line...)
-		}
-		for items := range slices.Chunk(middle, partItems) {
-			// Under a key, the items are indented as they are in the document.
-			part, err := format.encode(&yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{scalarNode("key"), {Kind: yaml.SequenceNode, Content: items}}})
-			if err != nil {
-				return nil, err
-			}
-			out = append(out, bytes.TrimPrefix(part, []byte("key:\n"))...)
-		}
-	}
-	return out, nil
 }
 
 // anchors holds the node that each anchor's name means at the point being written.
@@ -138,7 +99,7 @@ func (defined anchors) writable(n *yaml.Node) *yaml.Node {
 	if n.Kind == yaml.ScalarNode && n.Tag == "!!str" {
 		out.Style = safeStyle(n)
 	}
-	if isNull(n) && n.Value == "" {
+	if IsNull(n) && n.Value == "" {
 		out.Value = "null"
 	}
 	out.Content = make([]*yaml.Node, len(n.Content))
