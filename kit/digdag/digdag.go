@@ -35,7 +35,7 @@ type Options struct {
 // Included flows are written into it. What Digdag cannot express is an error that names the jobs.
 func Export(g *flow.Graph, options Options) (dig []byte, notes []string, err error) {
 	e := &export{graph: g, names: taskNames(g.Nodes), limit: cmp.Or(options.MaxTasks, defaultMaxTasks)}
-	if err := e.check(); err != nil {
+	if err := errors.Join(e.check(), e.translate()); err != nil {
 		return nil, nil, err
 	}
 	if err := e.header(); err != nil {
@@ -61,7 +61,9 @@ type export struct {
 	tasks []string // what each task written stands for
 	limit int
 
-	shared, relayed map[string]string // the flow's params that _export holds, and those that it cannot
+	resolution  *flow.Resolution
+	environment map[string]bool   // the names that the flow reads from it
+	shared      map[string]string // what the top-level _export holds
 }
 
 func (e *export) overLimit() bool { return len(e.tasks)+rootTasks > e.limit }
@@ -96,6 +98,9 @@ func (e *export) check() error {
 	refuse("Digdag runs commands only inside the project; move the included flow under this one's directory", func(n *flow.Node) bool {
 		return n.Command != "" && !filepath.IsLocal(e.workdir(n))
 	})
+	refuse("Digdag would make the outputs again in every run, which reuse and on_change forbid; remove those, and let the command test for its outputs", func(n *flow.Node) bool {
+		return len(n.Job.Outputs) > 0 && (n.Reuse || n.OnChange == "keep" || n.OnChange == "refuse")
+	})
 	return errors.Join(errs...)
 }
 
@@ -112,6 +117,7 @@ func (e *export) notes(options Options) []string {
 		}
 	}
 	note("outputs are left out, so Digdag never skips %s", func(n *flow.Node) bool { return len(n.Job.Outputs) > 0 })
+	note("inputs are left out for %s", func(n *flow.Node) bool { return len(n.Job.Inputs) > 0 })
 	note("the timeout is left out for %s", func(n *flow.Node) bool { return n.Job.Timeout != "" })
 	note("the included flow's on_failure is left out for %s", func(n *flow.Node) bool { return n.OnFailure != "" })
 	note("the included flow's own concurrency is left out for %s", func(n *flow.Node) bool { return n.Limit > 0 })
@@ -119,6 +125,9 @@ func (e *export) notes(options Options) []string {
 		notes = append(notes, "JUNBAN_FAILED_JOBS is not set for on_failure")
 	}
 	note("JUNBAN_ATTEMPT is not set for %s", func(n *flow.Node) bool { return strings.Contains(n.Command, "JUNBAN_ATTEMPT") })
+	if len(e.environment) > 0 {
+		notes = append(notes, "Digdag's environment must set "+strings.Join(slices.Sorted(maps.Keys(e.environment)), ", "))
+	}
 	if options.Exact {
 		notes = append(notes, fmt.Sprintf("concurrency is left out, as Digdag's limit would add ordering; start Digdag with --max-task-threads %d", e.graph.Flow.Workers()))
 	}
@@ -137,30 +146,68 @@ func (e *export) header() error {
 		e.line(1, "cron>: %s", quote(strings.Join(schedule.Patterns(), "|")))
 		e.line(1, "skip_on_overtime: true") // a flow never overlaps itself
 	}
-	e.shared, e.relayed = splitReserved(f.Params)
-	if session := e.sessionVariables(); len(e.shared)+len(session) > 0 {
+	if e.shared = e.sharedVariables(); len(e.shared) > 0 {
 		e.line(0, "_export:")
 		e.variables(1, e.shared)
-		for _, pair := range session {
-			e.line(1, `%s: "${%s}"`, pair[0], pair[1])
-		}
 	}
 	if f.OnFailure != "" {
 		e.tasks = append(e.tasks, "on_failure")
 		e.line(0, "_error:")
-		e.command(1, "", f.OnFailure, f.Params)
+		e.command(1, e.hookCommand(f.OnFailure))
 	}
 	return nil
 }
 
-// sessionVariables pairs the run's variables with Digdag's. A scheduled flow gets them all, as its scripts may read them.
-func (e *export) sessionVariables() [][2]string {
+// sessionVariables pairs the run's variables with Digdag's.
+var sessionVariables = map[string]string{"JUNBAN_DATE": "session_date", "JUNBAN_SCHEDULED_TIME": "session_time", "JUNBAN_RUN": "session_id"}
+
+// sharedVariables returns those that every command has, with the values of the first. A scheduled flow gets all the
+// session's, as its scripts may read them.
+func (e *export) sharedVariables() map[string]string {
 	f := e.graph.Flow
-	pairs := [][2]string{{"JUNBAN_DATE", "session_date"}, {"JUNBAN_SCHEDULED_TIME", "session_time"}, {"JUNBAN_RUN", "session_id"}}
-	return slices.DeleteFunc(pairs, func(pair [2]string) bool {
-		used := slices.ContainsFunc(e.graph.Nodes, func(n *flow.Node) bool { return strings.Contains(n.Command, pair[0]) })
-		return f.Schedule == "" && !used && !strings.Contains(f.OnSuccess+f.OnFailure, pair[0])
+	shared := e.resolution.Job(e.graph.Nodes[0]).Variables()
+	maps.DeleteFunc(shared, func(name, value string) bool {
+		if sessionVariables[name] != "" {
+			used := slices.ContainsFunc(e.graph.Nodes, func(n *flow.Node) bool { return strings.Contains(n.Command, name) })
+			return f.Schedule == "" && !used && !strings.Contains(f.OnSuccess+f.OnFailure, name)
+		}
+		_, isParam := f.Params[name]
+		_, isDate := f.Dates[name]
+		return !isParam && !isDate && (name != "TZ" || f.Timezone == "") || e.setByShell(name, value)
 	})
+	return shared
+}
+
+// translate resolves the flow's variables as far as that can be done before a run. The environment is left to the
+// machine that runs it, so none of this one's gets into the file.
+func (e *export) translate() error {
+	zone, err := e.graph.Flow.Location()
+	if err != nil {
+		return err
+	}
+	var refusals []string
+	e.environment = map[string]bool{}
+	e.resolution, err = e.graph.Translate(flow.Outside{
+		Date: func(name string, date flow.Date) string {
+			value, err := dateValue(date, zone)
+			if err != nil {
+				refusals = append(refusals, fmt.Sprintf("date %s: %v", name, err))
+				return name
+			}
+			return value
+		},
+		Variable: func(name string) (string, bool) {
+			if session := sessionVariables[name]; session != "" {
+				return placeholder(expressionPart, session), true
+			}
+			e.environment[name] = true
+			return placeholder(environmentPart, name), true
+		},
+	})
+	if slices.Sort(refusals); len(refusals) > 0 {
+		err = errors.Join(err, errors.New(strings.Join(slices.Compact(refusals), "\n")))
+	}
+	return err
 }
 
 // stages puts each job in the earliest stage that follows all it needs.
@@ -214,7 +261,11 @@ func (e *export) success(after []*flow.Node) {
 	e.tasks = append(e.tasks, "+success")
 	e.line(0, "+success:")
 	e.after(1, after)
-	e.command(1, "", cmp.Or(e.graph.Flow.OnSuccess, "true"), e.graph.Flow.Params)
+	if hook := e.graph.Flow.OnSuccess; hook != "" {
+		e.command(1, e.hookCommand(hook))
+	} else {
+		e.command(1, command{text: "true"})
+	}
 }
 
 func (e *export) after(depth int, parents []*flow.Node) {
@@ -248,50 +299,7 @@ func (e *export) job(depth int, n *flow.Node, after []*flow.Node) {
 		e.line(depth+2, "max_interval: %d", max(5*time.Minute, n.Backoff)/time.Second)
 	}
 	if dir := e.workdir(n); dir != "." {
-		e.line(depth+1, "_workdir: %s", literal(filepath.ToSlash(dir)))
+		e.line(depth+1, "_workdir: %s", template(filepath.ToSlash(dir)))
 	}
-	e.command(depth+1, n.Job.Name, n.Command, e.params(n))
-}
-
-// params leaves out, where that is easy, what the top-level _export gives: a flow may have many params and many jobs.
-func (e *export) params(n *flow.Node) map[string]string {
-	if len(n.Path) > 1 || n.Job.Flow != "" {
-		return n.Params(nil)
-	}
-	params := maps.Clone(e.relayed)
-	maps.Copy(params, n.Job.Params)
-	return params
-}
-
-// command writes the sh> of a task, with the variables that the top-level _export does not give it.
-func (e *export) command(depth int, job, script string, params map[string]string) {
-	own, env := map[string]string{}, map[string]string{}
-	for name, value := range params {
-		if inherited, ok := e.shared[name]; ok && inherited == value {
-			continue
-		}
-		if isReserved(name) {
-			own[relayPrefix+name] = value
-			env[name] = relayPrefix + name
-		} else {
-			own[name] = value
-		}
-	}
-	if job != "" && strings.Contains(script, "JUNBAN_JOB") {
-		own["JUNBAN_JOB"] = job
-	}
-	if strings.Contains(script, "JUNBAN_FLOW") {
-		own["JUNBAN_FLOW"] = e.graph.Flow.Name
-	}
-	e.variables(depth, own)
-	var prelude string
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		prelude += fmt.Sprintf(`export %s="$%s"; `, name, env[name])
-	}
-	// Digdag's search for secrets has no escape, but passes over plain variables.
-	if prelude != "" || looksLikeSecret(script) {
-		e.line(depth, "%s: %s", scriptVariable, literal(script))
-		script = prelude + `eval "$` + scriptVariable + `"`
-	}
-	e.line(depth, "sh>: %s", literal(script))
+	e.command(depth+1, e.jobCommand(n))
 }

@@ -1,6 +1,7 @@
 package digdag_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 	_ "time/tzdata"
 
 	"github.com/stretchr/testify/assert"
@@ -70,10 +72,11 @@ schedule:
     cron>: "0 3 1 * *|0 3 * * 1"
     skip_on_overtime: true
 _export:
-    REGION: "eu"
     JUNBAN_DATE: "${session_date}"
-    JUNBAN_SCHEDULED_TIME: "${session_time}"
     JUNBAN_RUN: "${session_id}"
+    JUNBAN_SCHEDULED_TIME: "${session_time}"
+    REGION: "eu"
+    TZ: "Asia/Tokyo"
 _error:
     sh>: "./notify.sh failed"
 +group_0:
@@ -138,7 +141,7 @@ func TestOrderOnRandomGraphs(t *testing.T) {
 				}
 			}
 			if n.Command != "" {
-				n.Command, commands = n.Name, append(commands, n) // so that a task says which job it is
+				n.Command, commands = "job "+n.Name, append(commands, n) // so that a task says which job it is
 			}
 		}
 		for _, exact := range []bool{false, true} {
@@ -152,11 +155,11 @@ func TestOrderOnRandomGraphs(t *testing.T) {
 			require.Len(t, tasks, len(commands)+1)
 			beforeLast := tasks["last"].waitsFor(map[*task]bool{})
 			for _, n := range commands {
-				require.True(t, beforeLast[tasks[n.Name]])
-				waits := tasks[n.Name].waitsFor(map[*task]bool{})
+				require.True(t, beforeLast[tasks[n.Command]])
+				waits := tasks[n.Command].waitsFor(map[*task]bool{})
 				for _, other := range commands {
 					if want := upstream[n][other]; want || exact {
-						require.Equal(t, want, waits[tasks[other.Name]], "exact=%v: does %s wait for %s?", exact, n.Name, other.Name)
+						require.Equal(t, want, waits[tasks[other.Command]], "exact=%v: does %s wait for %s?", exact, n.Name, other.Name)
 					}
 				}
 			}
@@ -181,28 +184,87 @@ func TestCommandsDoInDigdagWhatTheyDoHere(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the commands are for a Unix shell")
 	}
-	for command, want := range map[string]string{
-		`echo ${V} ${UNSET:-x} '$$' '${secret:k}'`:                     "${v}$$ x $$ ${secret:k}\n",
-		"cat <<'EOF'\n\t{\"a\": \"${V}\\\"}\nEOF":                      "\t{\"a\": \"${V}\\\"}\n",
-		`echo $workflow_name $shell $null $JUNBAN_JOB $JUNBAN_DATE 順番`: "w fish !include:x j 2027-01-02 順番\n",
-	} {
-		f := flow.Flow{Name: "f", Params: map[string]string{"V": "${v}$$", "shell": "fish", "workflow_name": "w", "null": "!include:x"}, Jobs: []flow.Job{{Name: "j", Sh: command}}}
-		script, env := compile(t, export(t, load(t, asJSON(t, f)), false)).children[0].command(t)
-		sh := exec.Command("/bin/sh", "-c", script)
-		sh.Env = []string{"PATH=" + os.Getenv("PATH")}
-		for name, value := range env {
-			sh.Env = append(sh.Env, name+"="+value)
-		}
-		got, err := sh.CombinedOutput()
-		require.NoError(t, err, "%s", got)
-		assert.Equal(t, want, string(got))
+	t.Setenv("PW", "s3cr3t '${a:b}")
+	t.Setenv("BASE", "base")
+	params := map[string]string{
+		"V": "$${v}$$", "shell": "fish '$${a:b}", "workflow_name": "w", "null": "!include:x", "OUT": "out/${DAY}", "PW": "${PW}",
+		"MIXED": "${BASE}/'${ODD}/${JUNBAN_DATE}/${V}", "BASE": "${BASE}2",
 	}
+	dates := map[string]flow.Date{"DAY": {Format: "%Y%m%d", Shift: "-1mo1d"}, "ODD": {Format: "%m%m'}年%%T%R", Shift: "90min"}}
+	for _, c := range []struct {
+		job  flow.Job
+		want string // with ! at the end for a failure
+	}{
+		{flow.Job{Sh: `echo ${V} ${UNSET:-x} '$$' '${secret:k}'`}, "${v}$$ x $$ ${secret:k}\n"},
+		{flow.Job{Sh: "cat <<'EOF'\n\t{\"a\": \"${V}\\\"}\nEOF"}, "\t{\"a\": \"${V}\\\"}\n"},
+		{flow.Job{Sh: `echo $workflow_name $shell $null $JUNBAN_JOB $JUNBAN_DATE $TZ 順番`}, "w fish '${a:b} !include:x j 2027-01-02 Asia/Tokyo 順番\n"},
+		{flow.Job{Sh: `echo $OUT $PW $MIXED`}, "out/20261201 s3cr3t '${a:b} base2/'0101'}年%T04:30/2027-01-02/${v}$$\n"},
+		{flow.Job{Sh: `echo $OUT`, Params: map[string]string{"DAY": "${DAY}x"}}, "out/20261201x\n"},
+		{flow.Job{Sh: `touch $OUT/a b/c/d; ls out`, Outputs: []string{"${OUT}/a", "b/c/d"}}, "20261201\n"},
+		{flow.Job{Sh: "echo 1\nfalse\necho 2"}, "1\n!"},
+		{flow.Job{Sh: "echo -n {1,2}; false | cat; echo 2"}, "{1,2}!"},
+		{flow.Job{Sh: "false; echo 2", Shell: "/bin/sh -c"}, "2\n"},
+		{flow.Job{Sh: "#!/usr/bin/env awk -f\nBEGIN { print ENVIRON[\"DAY\"]; exit 3 }"}, "20261201\n!"},
+	} {
+		c.job.Name = "j"
+		for _, params := range []map[string]string{params, nil} { // with none, the shell has nothing to do first
+			if params == nil && strings.Contains(c.job.Sh, "$") {
+				continue
+			}
+			g := load(t, asJSON(t, flow.Flow{Name: "f", Timezone: "Asia/Tokyo", Params: params, Dates: dates, Jobs: []flow.Job{c.job}}))
+			dig := export(t, g, false)
+			assert.NotContains(t, string(dig), "s3cr3t")
+			script, env := compile(t, dig).children[0].command(t)
+			sh := exec.Command("/bin/sh", "-c", script)
+			sh.Dir, sh.Env = t.TempDir(), os.Environ()
+			for name, value := range env {
+				sh.Env = append(sh.Env, name+"="+value)
+			}
+			got, err := sh.CombinedOutput()
+			assert.Equal(t, c.want, outcome(got, err), "in Digdag:\n%s", dig)
+
+			run, err := g.Open(flow.RunOptions{Scheduled: time.Date(2027, 1, 1, 18, 0, 0, 0, time.UTC)})
+			require.NoError(t, err)
+			_, runErr := run.Execute(t.Context(), junban.Workflow{NoSync: true})
+			logs, err := filepath.Glob(filepath.Join(filepath.Dir(g.File), ".junban/flows/*/runs/1/logs/*"))
+			require.NoError(t, err)
+			require.Len(t, logs, 1)
+			got, err = os.ReadFile(logs[0])
+			require.NoError(t, err)
+			assert.Equal(t, strings.ReplaceAll(c.want, "\n", ""), strings.ReplaceAll(outcome(got, runErr), "\n", ""), "here")
+		}
+	}
+}
+
+func outcome(output []byte, err error) string {
+	if err != nil {
+		return string(output) + "!"
+	}
+	return string(output)
+}
+
+func TestAVariableThatDigdagsEnvironmentLacksFailsTheJob(t *testing.T) {
+	dig, notes, err := digdag.Export(load(t, "name: f\nparams: {DIR: '${NOT_SET}/x'}\njobs: [{name: a, sh: echo ran}]"), digdag.Options{})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"Digdag's environment must set NOT_SET"}, notes)
+	script, _ := compile(t, dig).children[0].command(t)
+	out, err := exec.Command("sh", "-c", script).Output()
+	assert.Equal(t, "!", outcome(out, err))
 }
 
 func TestWhatDigdagCannotExpressNamesTheJob(t *testing.T) {
 	_, _, err := digdag.Export(load(t, "name: f\njobs: [{name: seg, task: Segment}, {name: up, flow: ../in.yaml}]", "../in.yaml", `[["START", "a"]]`), digdag.Options{})
 	assert.ErrorContains(t, err, "job seg: Digdag cannot run a Go task")
 	assert.ErrorContains(t, err, "job up/a: Digdag runs commands only inside the project")
+
+	_, _, err = digdag.Export(load(t, `name: f
+timezone: America/New_York
+dates: {HOUR: {format: "%H", shift: -1h}, WEEK: {format: "%U"}, FINE: {shift: -1d}}
+jobs: [{name: a, sh: x, outputs: [a], reuse: true}, {name: b, sh: x, outputs: [b], on_change: keep}, {name: c, sh: x, outputs: [c]}]`), digdag.Options{})
+	assert.ErrorContains(t, err, "jobs a, b: Digdag would make the outputs again")
+	assert.ErrorContains(t, err, "date HOUR: Digdag cannot shift by hours")
+	assert.ErrorContains(t, err, "date WEEK: Digdag has no way to write %U")
+	assert.NotContains(t, err.Error(), "FINE")
 
 	f := flow.Flow{Name: "f"}
 	for i := range 999 {
@@ -223,7 +285,7 @@ func FuzzExport(f *testing.F) {
 		f.Add(text, text, text)
 	}
 	f.Fuzz(func(t *testing.T, name, command, param string) {
-		doc := flow.Flow{Name: "f", Params: map[string]string{"P": param}, Jobs: []flow.Job{{Name: name, Sh: command}}}
+		doc := flow.Flow{Name: "f", Params: map[string]string{"P": "x" + strings.ReplaceAll(param, "${", "$${")}, Jobs: []flow.Job{{Name: name, Sh: command}}}
 		g, err := flow.Loader{AllowShell: true}.LoadBytes("f.json", []byte(asJSON(t, doc)))
 		if err != nil {
 			return
@@ -231,10 +293,7 @@ func FuzzExport(f *testing.F) {
 		tasks := compile(t, export(t, g, true)).children
 		require.Len(t, tasks, 1)
 		script, env := tasks[0].command(t)
-		if whole, ok := env["junban_script"]; ok && strings.HasPrefix(script, "eval ") {
-			script = whole
-		}
-		require.Equal(t, g.Nodes[0].Command, script)
-		require.Equal(t, g.Flow.Params["P"], env["P"])
+		require.True(t, strings.HasSuffix(cmp.Or(env["junban_script"], script), g.Nodes[0].Command), script)
+		require.Equal(t, strings.ReplaceAll(g.Flow.Params["P"], "$${", "${"), env["P"])
 	})
 }

@@ -15,10 +15,7 @@ import (
 	"github.com/junban/junban/kit/flow"
 )
 
-const (
-	scriptVariable = "junban_script"
-	relayPrefix    = "junban_param_"
-)
+const scriptVariable = "junban_script"
 
 // writer writes YAML by hand: key order is run order, and every value is quoted in one way that SnakeYAML reads.
 type writer struct{ out bytes.Buffer }
@@ -35,7 +32,7 @@ func (w *writer) variables(depth int, variables map[string]string) {
 		if yamlWord.MatchString(name) {
 			key = quote(name)
 		}
-		w.line(depth, "%s: %s", key, literal(variables[name]))
+		w.line(depth, "%s: %s", key, template(variables[name]))
 	}
 }
 
@@ -44,35 +41,14 @@ var yamlWord = regexp.MustCompile(`(?i)^(true|false|null|yes|no|on|off|y|n)$`)
 // quote writes a double-quoted YAML string. Go's escapes are YAML's, for valid UTF-8.
 func quote(text string) string { return strconv.QuoteToGraphic(text) }
 
-// literal writes text so that Digdag's templates, which are JavaScript, give it back unchanged.
-func literal(text string) string {
-	text = strings.ReplaceAll(text, "$", "${'$'}")
-	if rest, ok := strings.CutPrefix(text, "!include:"); ok { // an include, even in quotes
-		text = "${'!'}include:" + rest
-	}
-	return quote(text)
-}
-
 var secretShape = regexp.MustCompile(`(?s)\$\{.*:.*\}`)
 
 func looksLikeSecret(script string) bool { return secretShape.MatchString(script) }
 
-// Digdag reads these variables itself, so a param of such a name would change how it runs.
-var reserved = regexp.MustCompile(`^(_.*|junban_.*|sh|shell|docker|kubernetes|ecs|error|timezone|task_name|project_id|attempt_id|retry_attempt_name|workflow_name|(last_|next_|last_executed_)?session_.*)$`)
+// Digdag or its templates read these variables, so a param of such a name would change how it runs.
+var reserved = regexp.MustCompile(`^(_.*|junban_.*|moment|JSON|sh|shell|docker|kubernetes|ecs|error|timezone|task_name|project_id|attempt_id|retry_attempt_name|workflow_name|(last_|next_|last_executed_)?session_.*)$`)
 
 func isReserved(name string) bool { return reserved.MatchString(name) }
-
-func splitReserved(params map[string]string) (ordinary, special map[string]string) {
-	ordinary, special = map[string]string{}, map[string]string{}
-	for name, value := range params {
-		if isReserved(name) {
-			special[name] = value
-		} else {
-			ordinary[name] = value
-		}
-	}
-	return ordinary, special
-}
 
 var (
 	plainName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,39}$`)

@@ -27,10 +27,13 @@ func (r *Resolution) hookCommand(in *include, text string) command {
 // command's own, then extra. Call cleanup when the process has ended.
 func (c command) process(environ []string, extra ...string) (cmd *exec.Cmd, cleanup func(), err error) {
 	interpreter, err := shell.For(c.shell, c.text)
-	if err == nil {
-		cmd, cleanup, err = interpreter.Command(c.text)
-	}
 	if err != nil {
+		return nil, nil, err
+	}
+	if has(c.variables, "PATH") && interpreter.Args != nil { // Go would look for the program in this process's
+		interpreter.Args = slices.Insert(interpreter.Args, 0, "env")
+	}
+	if cmd, cleanup, err = interpreter.Command(c.text); err != nil {
 		return nil, nil, err
 	}
 	cmd.Dir = c.dir

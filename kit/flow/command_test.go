@@ -1,6 +1,7 @@
 package flow_test
 
 import (
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -29,6 +30,13 @@ jobs:
     sh: |
       #!/usr/bin/env -S awk -f
       BEGIN { print ENVIRON["WHO"] >> "ran" }`).succeeds(afresh, "awk")
+}
+
+func TestTheInterpreterIsFoundInTheJobsPath(t *testing.T) {
+	p := newProject(t, "name: f\nparams: {PATH: 'venv:${PATH}'}\njobs: [{name: a, shell: awk -e, sh: text}]")
+	p.write("venv/awk", "#!/bin/sh\necho own $2 >> ran")
+	require.NoError(t, os.Chmod(p.path("venv/awk"), 0o755))
+	p.succeeds(afresh, "own text")
 }
 
 func TestAClosedPipeIsExplainedAndNotRetried(t *testing.T) {

@@ -105,7 +105,7 @@ func (g *Graph) Check() error { return g.mendable }
 // Outside gives the values that come from outside a flow's files.
 type Outside struct {
 	// Date gives an entry of `dates`.
-	Date func(Date) string
+	Date func(name string, date Date) string
 	// Variable gives JUNBAN_RUN, JUNBAN_DATE, JUNBAN_SCHEDULED_TIME, and those of the environment.
 	Variable func(name string) (text string, ok bool)
 }
@@ -138,7 +138,7 @@ type resolver struct {
 func (g *Graph) resolveRun(run RunInfo, certain, mendable *findings) *Resolution {
 	scheduled := run.Scheduled.In(g.zone)
 	rs := &resolver{graph: g, given: maps.Clone(run.Params), certain: certain, mendable: mendable, Outside: Outside{
-		Date: func(date Date) string { return date.at(scheduled) },
+		Date: func(_ string, date Date) string { return date.at(scheduled) },
 		Variable: func(name string) (string, bool) {
 			if !g.trusted { // or a flow could read the server's secrets through a task's fields
 				return "", false

@@ -74,7 +74,7 @@ func (rs *resolver) variablesOf(doc *document) *fileVariables {
 	}
 	file := &fileVariables{doc: doc, dates: map[string]value{}, templates: templatesIn(doc.Params), named: map[string]bool{}}
 	for name, date := range doc.Dates {
-		file.dates[name] = dated(name, rs.Date(date))
+		file.dates[name] = dated(name, rs.Date(name, date))
 	}
 	for _, name := range file.templates {
 		for p := range pieces(doc.Params[name]) {
