@@ -77,7 +77,8 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			return os.CopyFS(filepath.Join(env.WorkDir, "examples"), os.DirFS(examples))
+			return errors.Join(os.CopyFS(filepath.Join(env.WorkDir, "examples"), os.DirFS(examples)),
+				os.CopyFS(filepath.Join(env.WorkDir, "released"), os.DirFS("testdata/released")))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "await": await, "signal": signal, "api": api},
 	})

@@ -112,3 +112,33 @@ func TestARunFromGoCodeCanBeSearchedAndItsLogRead(t *testing.T) {
 		f.call("GET /api/"+path, nil).refused(http.StatusBadRequest, "bad_request")
 	}
 }
+
+func TestAnOvertakenRunIsResumedOnlyByChoice(t *testing.T) {
+	f := setUp(t)
+	f.write("n.yaml", threeJobs)
+	for range 2 {
+		id := f.start("n.yaml").ID
+		f.verdicts <- errors.New("no luck")
+		f.awaitEnd(id)
+	}
+	assert.Equal(t, []string{"one"}, f.call("POST /api/runs/1/resume", nil).refused(http.StatusConflict, "overtaken").Jobs)
+	f.call("POST /api/runs/1/rerun", object{"job": "three"}).refused(http.StatusConflict, "overtaken")
+	for id, c := range []struct {
+		choice object
+		want   string
+	}{{object{"redo": []string{"one"}}, "succeeded"}, {object{"trust": true}, "skipped"}} {
+		resumed := decode[history.Run](f.call(fmt.Sprintf("POST /api/runs/%d/resume", id+1), c.choice), http.StatusCreated)
+		f.verdicts <- nil
+		assert.Equal(t, fmt.Sprint(id+1), f.awaitEnd(resumed.ID).Number())
+		assert.Equal(t, map[string]string{"one": c.want, "two": "succeeded", "three": "succeeded"}, f.states(resumed.ID))
+	}
+}
+
+func TestARunsTimeIsReadInTheFlowsZone(t *testing.T) {
+	f := setUp(t)
+	f.write("s.yaml", scheduled("30 2 * * *", ""))
+	for _, text := range []string{"2027-03-14", "2027-03-14T02:30", "2027-03-14T07:00:00.000Z"} {
+		run := decode[history.Run](f.call("POST /api/flows/s.yaml/runs", object{"scheduled": text}), http.StatusCreated)
+		assert.Equal(t, at(t, "2027-03-14 07:00:00Z"), f.awaitEnd(run.ID).Scheduled, text)
+	}
+}

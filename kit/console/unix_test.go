@@ -3,9 +3,12 @@
 package console
 
 import (
+	"bytes"
+	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"syscall"
 	"testing"
 
@@ -69,4 +72,51 @@ func TestALinkToAFlowDoesNotStartItAgain(t *testing.T) {
 	f.passAt(at(t, "2027-01-02 01:00:00Z"))
 	assert.Equal(t, []string{"01 succeeded"}, f.outcomes("15"))
 	assert.Contains(t, f.text(cursorsFile), "s.yaml")
+}
+
+func TestSchedulesThatWillNotRunAreNamed(t *testing.T) {
+	f := setUp(t)
+	for _, dir := range []string{"team/deep", "..data", "../repo", "../other"} {
+		require.NoError(t, os.MkdirAll(filepath.Join(f.dir, dir), 0o777))
+	}
+	for _, file := range []string{"own.yaml", "team/deep/a.yaml", "team/linked.yaml", "..data/mounted.yaml", "../repo/b.yaml", "../other/c.yaml"} {
+		f.write(file, scheduled("@daily", ""))
+	}
+	f.write("team/unscheduled.yaml", threeJobs)
+	for link, target := range map[string]string{
+		"linked.yaml": "team/linked.yaml", "mounted.yaml": "..data/mounted.yaml", "team/loop": "..", "b.yaml": "../repo/b.yaml", "current": "../other",
+	} {
+		require.NoError(t, os.Symlink(target, filepath.Join(f.dir, link)))
+	}
+	var log bytes.Buffer
+	f.config.Schedules, f.config.Logger = true, slog.New(slog.NewTextHandler(&log, nil))
+	require.NoError(t, f.another().Close())
+	var named []string
+	for _, match := range regexp.MustCompile(`will not run.* file=(\S+)`).FindAllStringSubmatch(log.String(), -1) {
+		named = append(named, match[1])
+	}
+	assert.ElementsMatch(t, []string{"b.yaml", "current/c.yaml", "team/deep/a.yaml"}, named)
+}
+
+func TestTheConsoleFollowsALinkToTheNextRelease(t *testing.T) {
+	f := setUp(t)
+	current := filepath.Join(f.dir, "current")
+	deploy := func(release string) {
+		require.NoError(t, os.Mkdir(filepath.Join(f.dir, release), 0o777))
+		f.write(release+"/s.yaml", scheduled("@hourly", "Say: "+release))
+		require.NoError(t, os.RemoveAll(current))
+		require.NoError(t, os.Symlink(release, current))
+	}
+	deploy("v1")
+	f.config.Dir, f.config.State = current, t.TempDir()
+	f.Console = f.another()
+	f.passAt(at(t, "2027-01-02 00:30:00Z"))
+	f.passAt(at(t, "2027-01-02 01:00:00Z"))
+	deploy("v2")
+	require.NoError(t, os.RemoveAll(filepath.Join(f.dir, "v1")))
+	f.passAt(at(t, "2027-01-02 02:00:00Z"))
+	assert.Equal(t, []string{"01 succeeded", "02 succeeded"}, f.outcomes("15"))
+	assert.Contains(t, f.call("GET /api/runs/2/log", nil).Body.String(), `"v2"`)
+	run := f.awaitEnd(2)
+	assert.Equal(t, []string{"s.yaml", "2"}, []string{run.Flow, run.Number()})
 }

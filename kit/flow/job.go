@@ -116,12 +116,17 @@ func (in *include) resource() string { return "the concurrency of " + in.job.Nam
 func (j job) Run(ctx context.Context) error {
 	s, r := j.step, j.step.run
 	attempt, _ := junban.CurrentAttempt(ctx)
+	unlock, err := s.awaitTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	if !s.redo { // or it is recorded as dirty, which says more
 		if err := r.state.Jobs.Set(s.Name, flowstate.Entry{Status: flowstate.Begun}); err != nil {
 			return junban.Permanent(fmt.Errorf("the job's start cannot be recorded: %w", err))
 		}
 	}
-	err := s.log.During(ctx, r.logPath(tasklog.Stem(s.Name), attempt.Number), func() error {
+	err = s.log.During(ctx, r.logPath(tasklog.Stem(s.Name), attempt.Number), func() error {
 		switch {
 		case s.inner != nil:
 			return s.runInner(ctx)

@@ -163,6 +163,18 @@ func (r *Run) begin(ctx context.Context, log *slog.Logger) (err error) {
 	return r.state.Commands.AwaitOrphans(ctx, log)
 }
 
+// awaitTurn keeps an included job from running beside itself, with the same params, in another flow that includes it.
+func (s *step) awaitTurn(ctx context.Context) (unlock func(), err error) {
+	if s.within.parent == nil || s.inner == nil && s.Command == "" {
+		return func() {}, nil
+	}
+	key := digestOf(s.within.doc.Name, s.Job.Name, s.Command, s.Job.Task, s.Params(s.run.Params))
+	release, err := flowstate.LockJob(ctx, s.Dir, key, func() {
+		junban.Log(ctx).Info("waiting: this job is running, with the same params, in another flow that includes it")
+	})
+	return func() { _ = release() }, err // the lock goes with its file in any case
+}
+
 func (r *Run) logWriter(taskID string) *tasklog.Writer {
 	if s := r.byID[taskID]; s != nil {
 		return &s.log

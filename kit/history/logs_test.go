@@ -61,12 +61,12 @@ func TestATasksOwnAttributesStayInItsLine(t *testing.T) {
 	_, err := s.Run(t.Context(), "attrs", junban.Workflow{}, step("a", func(ctx context.Context) error {
 		log := junban.Log(ctx)
 		log.Debug("too fine")
-		log.Info("import", "event", "started", "task", "mine", "attempt", 9)
+		log.Info("task started", "event", "started", "task", "mine", "attempt", 9)
 		log.WithGroup("db").With("table", "a b").Error("two\nlines", slog.Group("rows", "n", 2))
 		return nil
 	}))
 	require.NoError(t, err)
-	assert.Equal(t, []string{"import event=started task=mine attempt=9", "two", `lines db.table="a b" db.rows.n=2`},
+	assert.Equal(t, []string{"task started event=started task=mine attempt=9", "two", `lines db.table="a b" db.rows.n=2`},
 		logOf(t, s, 1, LogFilter{Task: new(tasksByName(t, s, 1)["a"].Index)}))
 }
 

@@ -1,13 +1,16 @@
 package history
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -222,4 +225,28 @@ func TestPruneKeepsTheRecentTheLatestAndTheRunning(t *testing.T) {
 		assert.Zero(t, rows)
 		assert.Zero(t, freePages, "the space goes back to the disk")
 	})
+}
+
+func TestPrunedTextIsGoneFromTheFiles(t *testing.T) {
+	dir := t.TempDir()
+	s, server := open(t, dir), open(t, dir) // while another store is open, the write-ahead log stays
+	for _, word := range []string{"pruned", "pruned", "pruned", "kept"} {
+		_, err := s.Run(t.Context(), "one name", junban.Workflow{}, step(word+"-task", func(ctx context.Context) error {
+			for n := range 200 {
+				junban.Log(ctx).Info(strings.Repeat(word+"-line ", n))
+			}
+			return errors.New(word + "-error")
+		}))
+		require.Error(t, err)
+	}
+	_, err := s.Prune(t.Context(), Retention{Keep: 1})
+	require.NoError(t, err)
+	var all []byte
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		data, err := os.ReadFile(s.path(databaseFile + suffix))
+		require.NoError(t, err)
+		all = append(all, data...)
+	}
+	assert.Equal(t, []bool{false, true}, []bool{bytes.Contains(all, []byte("pruned-")), bytes.Contains(all, []byte("kept-line"))})
+	assert.Len(t, logOf(t, server, latest(t, server).ID, LogFilter{}), 200)
 }

@@ -1,10 +1,14 @@
 package flowstate
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -49,6 +53,27 @@ func (f Flow) lockNames(names *nameLocks, included []string) error {
 		}
 	}
 	return nil
+}
+
+// LockJob waits until nobody else holds the job of this key in dir, and holds it. Flows that share an include take
+// turns this way, a job at a time, so that neither waits for the whole of the other. It calls waiting if it must wait.
+func LockJob(ctx context.Context, dir, key string, waiting func()) (unlock func() error, err error) {
+	const poll = 50 * time.Millisecond
+	for waiting = sync.OnceFunc(waiting); ; waiting() {
+		var names nameLocks
+		err := names.take(dir, "job/"+key, true) // no file has a slash in its name
+		if err == nil {
+			return names.release, nil
+		}
+		if releaseErr := names.release(); !errors.Is(err, ErrRunning) || releaseErr != nil {
+			return nil, errors.Join(err, releaseErr)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(poll + rand.N(poll)): // two that come at once may both give way
+		}
+	}
 }
 
 // realName follows a link to a file in the same directory. One that leads elsewhere runs its commands on other files.

@@ -1,0 +1,89 @@
+package runner_test
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/history"
+	"github.com/junban/junban/kit/registry"
+	"github.com/junban/junban/kit/runner"
+)
+
+type takeAnHour struct{ junban.Base }
+
+func (takeAnHour) Run(ctx context.Context) error {
+	select {
+	case <-time.After(time.Hour):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func setUp(t *testing.T) (*runner.Runner, *flow.Graph) {
+	file := filepath.Join(t.TempDir(), "f.yaml")
+	require.NoError(t, os.WriteFile(file, []byte(`{name: f, jobs: [{name: a, task: takeAnHour}]}`), 0o666))
+	tasks, err := registry.New(takeAnHour{})
+	require.NoError(t, err)
+	g, err := flow.Loader{Tasks: tasks}.Load(file)
+	require.NoError(t, err)
+	r := runner.New(runner.Config{Dir: filepath.Dir(file), Logger: slog.New(slog.DiscardHandler)})
+	t.Cleanup(func() { require.NoError(t, r.Close()) })
+	return r, g
+}
+
+func TestARunWaitsItsTurnAndKnowsWhetherItWasGivenItsTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, g := setUp(t)
+		id, err := r.Start(g, runner.Request{RunOptions: flow.RunOptions{Scheduled: time.Now()}})
+		require.NoError(t, err)
+		_, err = r.Start(g, runner.Request{})
+		require.ErrorIs(t, err, flow.ErrRunning)
+		second, err := r.Open(t.Context(), g, runner.Request{Waiting: func(error) { require.NoError(t, r.Cancel(t.Context(), id)) }})
+		require.NoError(t, err)
+		_, err = second.Execute(t.Context())
+		require.NoError(t, err)
+
+		recorded, err := r.Resumable(t.Context(), id, false)
+		require.NoError(t, err)
+		_, err = r.Start(g, runner.Request{RunOptions: flow.RunOptions{Resume: recorded.FlowRun}})
+		require.NoError(t, err)
+		r.Wait()
+		runs, err := g.Runs()
+		require.NoError(t, err)
+		assert.Equal(t, []any{"2", false, "1", true, true}, []any{runs[0].ID, runs[0].TimeGiven, runs[1].ID, runs[1].TimeGiven, runs[1].Finished})
+		_, err = r.Resumable(t.Context(), id, false)
+		assert.ErrorIs(t, err, runner.ErrNotResumable)
+	})
+}
+
+func TestARunnerOutlivesItsHistory(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, g := setUp(t)
+		_, err := r.Start(g, runner.Request{})
+		require.NoError(t, err)
+		time.Sleep(time.Minute)
+		require.NoError(t, os.RemoveAll(g.StateDir()))
+		_, err = r.Start(g, runner.Request{})
+		require.ErrorIs(t, err, flow.ErrRunning)
+		r.Wait()
+
+		_, err = r.Start(g, runner.Request{})
+		require.NoError(t, err)
+		r.Wait()
+		runs, err := r.Runs(t.Context(), history.Filter{})
+		require.NoError(t, err)
+		require.Len(t, runs, 1)
+		assert.Equal(t, []any{"2", history.Succeeded}, []any{runs[0].Number(), runs[0].Status})
+	})
+}
