@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/junban/junban/kit/internal/suggest"
 )
 
@@ -27,8 +29,11 @@ func checkVariableName(kind, name string) error {
 
 var onChangeWords = []string{"rebuild", "keep", "refuse"}
 
+// foldWord hides letter case, full-width forms and outer spaces.
+func foldWord(word string) string { return strings.ToLower(strings.TrimSpace(norm.NFKC.String(word))) }
+
 func checkOnChange(word string, at place, found *findings) {
-	if word != "" && !slices.Contains(onChangeWords, strings.ToLower(word)) {
+	if word != "" && !slices.Contains(onChangeWords, foldWord(word)) {
 		found.add(at, "on_change must be rebuild, keep or refuse, not %q", word)
 	}
 }

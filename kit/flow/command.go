@@ -52,9 +52,10 @@ func explain(err error) error {
 	if errors.Is(err, syscall.E2BIG) {
 		return junban.Permanent(fmt.Errorf("the command or its params are longer than this system allows; move the text into a file: %w", syscall.E2BIG))
 	}
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == exitBrokenPipe {
-		return junban.Permanent(fmt.Errorf("a program wrote to a pipe that the next had stopped reading, as head and grep -q do (SIGPIPE); "+
-			"if that is meant, put `set +o pipefail` before it: %w", err))
+	failure, _ := errors.AsType[*junban.ExecError](err)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && failure != nil && exit.ExitCode() == exitBrokenPipe {
+		failure.Err = junban.Permanent(fmt.Errorf("%w (SIGPIPE): a program wrote to a pipe that the next had stopped reading, as head and grep -q do; "+
+			"if that is meant, put `set +o pipefail` before it", failure.Err))
 	}
 	return err
 }

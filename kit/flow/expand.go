@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // expand adds a flow's jobs to the graph, its first jobs following after, and returns its last jobs.
@@ -19,7 +18,7 @@ func (ld *loading) expand(src *source, in *include, after []*Node) []*Node {
 			Timeout: cmp.Or(parseDuration(job.Timeout), outer.Timeout), at: &src.doc.jobLines[i],
 		}
 		n.Name, n.Shell = JobName(n.Path), cmp.Or(job.Shell, in.shell)
-		n.Reuse, n.OnChange = *cmp.Or(job.Reuse, &outer.Reuse), strings.ToLower(cmp.Or(job.OnChange, src.doc.OnChange, outer.OnChange))
+		n.Reuse, n.OnChange = *cmp.Or(job.Reuse, &outer.Reuse), foldWord(cmp.Or(job.OnChange, src.doc.OnChange, outer.OnChange))
 		if parents := src.doc.parents[i]; len(parents) > 0 {
 			n.After = make([]*Node, len(parents))
 			for p, parent := range parents {

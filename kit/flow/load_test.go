@@ -47,7 +47,7 @@ shell: outer -c
 on_change: Keep
 jobs:
 - {name: a, sh: x}
-- {name: b, sh: x, shell: own -c, on_change: rebuild, reuse: yes}
+- {name: b, sh: x, shell: own -c, on_change: " ｒｅｂｕｉｌｄ", reuse: yes}
 - {name: plain, flow: in.yaml}
 - {name: set, flow: in.yaml, shell: given -c, reuse: true}
 - {name: other, flow: other.yaml, shell: given -c, on_change: rebuild}`)

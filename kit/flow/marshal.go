@@ -53,7 +53,7 @@ func keepShortValuesOnOneLine(root *yaml.Node) {
 var (
 	countShape = yamledit.Shape{Zero: "0"}
 	flagShape  = yamledit.Shape{Canonical: func(text string) string {
-		if set, ok := flagWords[strings.ToLower(text)]; ok {
+		if set, ok := flagWords[foldWord(text)]; ok {
 			return strconv.FormatBool(set)
 		}
 		return text

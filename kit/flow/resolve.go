@@ -204,8 +204,11 @@ var (
 	errTooMuchText  = fmt.Errorf("the flow's variables expand to more than %d values or %d MiB of text", maxValues, maxTextBytes>>20)
 )
 
+// gaveUp reports whether so much is wrong that nothing more is expanded.
+func (rs *resolver) gaveUp() bool { return rs.spent.OverLimit() || rs.certain.full() || rs.mendable.full() }
+
 func (rs *resolver) spend(values, bytes int) error {
-	if rs.spent.OverLimit() {
+	if rs.gaveUp() {
 		return errReported
 	}
 	if rs.spent.Values, rs.spent.Bytes = rs.spent.Values+values, rs.spent.Bytes+bytes; rs.spent.OverLimit() {

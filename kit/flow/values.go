@@ -69,7 +69,7 @@ func (d *decoder) texts(key, item string, n *yaml.Node) (texts []string) {
 var flagWords = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
 
 func (d *decoder) flag(key string, n *yaml.Node) *bool {
-	set, ok := flagWords[strings.ToLower(n.Value)]
+	set, ok := flagWords[foldWord(n.Value)]
 	if !ok {
 		d.fault(n, "%s must be true or false, not %q", key, n.Value)
 		return nil

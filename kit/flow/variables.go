@@ -220,8 +220,8 @@ func (s *scope) expand(template string, self binding, escape func(string) string
 	if !isTemplate(template) {
 		return plain(template), nil
 	}
-	if s.spent.OverLimit() {
-		return value{}, errReported
+	if err := s.spend(1, 0); err != nil {
+		return value{}, err
 	}
 	var out value
 	var text, undated strings.Builder
@@ -298,7 +298,7 @@ func (s *scope) home() (string, error) {
 
 // check expands every param that the scope's commands get, which reports their faults.
 func (s *scope) check() {
-	if s.checked || s.spent.OverLimit() {
+	if s.checked || s.gaveUp() {
 		return
 	}
 	s.checked = true

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -21,11 +22,14 @@ type Interpreter struct {
 
 const maxSettingBytes = 4096
 
-var commandOption = regexp.MustCompile(`^-[A-Za-z]*c[A-Za-z]*$`)
+var (
+	shells        = []string{"sh", "dash", "bash", "ksh", "zsh"}
+	commandOption = regexp.MustCompile(`^-[A-Za-z]*c[A-Za-z]*$`)
+)
 
 // For returns the interpreter that the command's first line names, or else the one that the `shell` setting does.
 func For(setting, command string) (Interpreter, error) {
-	if line, ok := strings.CutPrefix(command, "#!"); ok {
+	if line, ok := strings.CutPrefix(strings.TrimLeft(command, " \t\r\n"), "#!"); ok {
 		line, _, _ = strings.Cut(line, "\n")
 		if args := strings.Fields(line); len(args) > 0 {
 			return Interpreter{args, true}, nil
@@ -37,8 +41,10 @@ func For(setting, command string) (Interpreter, error) {
 		return Interpreter{}, err
 	}
 	name, options := program(args)
-	switch {
-	case !slices.Contains([]string{"sh", "dash", "bash", "ksh", "zsh"}, name):
+	switch meant := strings.ToLower(strings.Trim(norm.NFKC.String(name), ".")); {
+	case meant != name && slices.Contains(shells, meant):
+		return Interpreter{}, fmt.Errorf("shell %q: write %s exactly so", setting, meant)
+	case !slices.Contains(shells, name):
 		return Interpreter{args, len(options) == 0}, nil
 	case slices.ContainsFunc(options, commandOption.MatchString):
 	case len(options) > 0:

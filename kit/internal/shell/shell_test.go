@@ -77,7 +77,7 @@ func TestAnotherInterpreterCanBeNamed(t *testing.T) {
 	for _, c := range [][3]string{
 		{"/bin/sh -c", lax, "on\n"}, {"sh -u", lax, "on\n"}, {"sh", lax, ""}, {"bash", "false | cat; echo on", ""},
 		{"/usr/bin/env bash", "echo {1,2}", "1 2\n"}, {"cat", "any (text", "any (text"}, {`printf '%s in %s' "a b"`, "(", "a b in ("},
-		{"cat", "#!/bin/sh\n" + lax, "on\n"}, {"", "#!/bin/sh -e\r\n" + lax, ""}, {"", "#! /usr/bin/env sed 1d\n(", "("},
+		{"cat", "#!/bin/sh\n" + lax, "on\n"}, {"", "\n#!/bin/sh\n" + lax, "on\n"}, {"", "#!/bin/sh -e\r\n" + lax, ""}, {"", "#! /usr/bin/env sed 1d\n(", "("},
 	} {
 		out, err := run(t, c[0], c[1])
 		assert.Equal(t, c[2], out, "%q", c)

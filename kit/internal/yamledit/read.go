@@ -184,6 +184,8 @@ func yamlError(err error) *SyntaxError {
 	advice := map[string]string{
 		"mapping values are not allowed in this context":        `; check the indentation, and quote a value that holds ": "`,
 		"found character that cannot start any token":           "; indent with spaces, not tabs, and quote a value that starts with @, ` or %",
+		"did not find expected ',' or ']'":                      "; inside [ ], quote a value that holds ${NAME}, a comma or a #",
+		"did not find expected ',' or '}'":                      "; inside { }, quote a value that holds ${NAME}, a comma or a #",
 		"did not find expected alphabetic or numeric character": "; quote a value that starts with * or &",
 	}
 	return &SyntaxError{line, "not valid YAML or JSON: " + match[2] + advice[match[2]]}
