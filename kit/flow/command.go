@@ -45,17 +45,25 @@ func (c command) process(environ []string, extra ...string) (cmd *exec.Cmd, clea
 	return cmd, cleanup, nil
 }
 
-const exitBrokenPipe = 141 // 128 and SIGPIPE
+// A shell exits with this and a signal's number when that signal ended a command.
+const exitSignaled = 128
 
-// explain says what to do about the failures that another attempt would only repeat.
+// explain names the cause of a failure, and keeps one that another attempt would only repeat from being retried.
 func explain(err error) error {
 	if errors.Is(err, syscall.E2BIG) {
 		return junban.Permanent(fmt.Errorf("the command or its params are longer than this system allows; move the text into a file: %w", syscall.E2BIG))
 	}
 	failure, _ := errors.AsType[*junban.ExecError](err)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && failure != nil && exit.ExitCode() == exitBrokenPipe {
-		failure.Err = junban.Permanent(fmt.Errorf("%w (SIGPIPE): a program wrote to a pipe that the next had stopped reading, as head and grep -q do; "+
-			"if that is meant, put `set +o pipefail` before it", failure.Err))
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	if failure == nil || !exited {
+		return err
+	}
+	switch signal := syscall.Signal(exit.ExitCode() - exitSignaled); {
+	case signal == syscall.SIGPIPE:
+		failure.Err = junban.Permanent(fmt.Errorf("%w (SIGPIPE): a program wrote to a pipe that the next had stopped reading, "+
+			"as head and grep -q do; if that is meant, put `set +o pipefail` before it", failure.Err))
+	case signal > 0 && signal < 32: // bash says nothing of a signal within a pipeline
+		failure.Err = fmt.Errorf("%w (as after the signal %q)", failure.Err, signal)
 	}
 	return err
 }

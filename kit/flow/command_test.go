@@ -48,6 +48,11 @@ func TestAClosedPipeIsExplainedAndNotRetried(t *testing.T) {
 	p.succeeds(afresh, "y")
 }
 
+func TestASignalWithinAPipelineIsNamed(t *testing.T) {
+	_, err := newProject(t, "name: f\njobs: [{name: a, sh: sh -c 'kill -9 $$' | cat}]").run(afresh)
+	assert.ErrorContains(t, err, `exit status 137 (as after the signal "killed")`)
+}
+
 func TestTheTimezoneReachesCommands(t *testing.T) {
 	t.Setenv("TZ", "own")
 	p := newProject(t, "name: f\ntimezone: Asia/Tokyo\njobs: [{name: a, sh: echo $TZ >> ran}]\non_success: echo $TZ >> ran")

@@ -205,7 +205,9 @@ var (
 )
 
 // gaveUp reports whether so much is wrong that nothing more is expanded.
-func (rs *resolver) gaveUp() bool { return rs.spent.OverLimit() || rs.certain.full() || rs.mendable.full() }
+func (rs *resolver) gaveUp() bool {
+	return rs.spent.OverLimit() || rs.certain.full() || rs.mendable.full()
+}
 
 func (rs *resolver) spend(values, bytes int) error {
 	if rs.gaveUp() {

@@ -56,10 +56,13 @@ func checkTemplate(text string) error {
 	return nil
 }
 
-// literalText joins what is not a variable in a value.
+// literalText returns a value with _ for each variable.
 func literalText(text string) string {
 	var literal strings.Builder
-	for p := range pieces(text) {
+	for p, err := range pieces(text) {
+		if err != nil {
+			break
+		}
 		if p.isName {
 			p.text = "_"
 		}

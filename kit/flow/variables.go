@@ -77,8 +77,8 @@ func (rs *resolver) variablesOf(doc *document) *fileVariables {
 		file.dates[name] = dated(name, rs.Date(name, date))
 	}
 	for _, name := range file.templates {
-		for p := range pieces(doc.Params[name]) {
-			if p.isName {
+		for p, err := range pieces(doc.Params[name]) {
+			if err == nil && p.isName {
 				file.named[p.text] = true
 			}
 		}
