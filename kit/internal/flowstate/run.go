@@ -55,13 +55,15 @@ func (f Flow) startedLast() (id string, err error) {
 	}
 	// The first release kept no such file.
 	var latest Info
-	err = f.Each(func(info Info) bool {
+	if f.Each(func(info Info) bool {
 		if info.Started.After(latest.Started) {
 			latest = info
 		}
 		return true
-	})
-	return latest.ID, err
+	}) != nil {
+		return "", nil // the run that cannot be read may be the one
+	}
+	return latest.ID, nil
 }
 
 // Begin stores the run and its journals as they stand, so that a kill cannot make work that is due look finished.
