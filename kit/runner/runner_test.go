@@ -19,11 +19,11 @@ import (
 	"github.com/junban/junban/kit/runner"
 )
 
-type takeAnHour struct{ junban.Base }
+type takeAMinute struct{ junban.Base }
 
-func (takeAnHour) Run(ctx context.Context) error {
+func (takeAMinute) Run(ctx context.Context) error {
 	select {
-	case <-time.After(time.Hour):
+	case <-time.After(time.Minute):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
@@ -32,8 +32,8 @@ func (takeAnHour) Run(ctx context.Context) error {
 
 func setUp(t *testing.T) (*runner.Runner, *flow.Graph) {
 	file := filepath.Join(t.TempDir(), "f.yaml")
-	require.NoError(t, os.WriteFile(file, []byte(`{name: f, jobs: [{name: a, task: takeAnHour}]}`), 0o666))
-	tasks, err := registry.New(takeAnHour{})
+	require.NoError(t, os.WriteFile(file, []byte(`{name: f, jobs: [{name: a, task: takeAMinute}]}`), 0o666))
+	tasks, err := registry.New(takeAMinute{})
 	require.NoError(t, err)
 	g, err := flow.Loader{Tasks: tasks}.Load(file)
 	require.NoError(t, err)
@@ -72,7 +72,7 @@ func TestARunnerOutlivesItsHistory(t *testing.T) {
 		r, g := setUp(t)
 		_, err := r.Start(g, runner.Request{})
 		require.NoError(t, err)
-		time.Sleep(time.Minute)
+		time.Sleep(time.Second)
 		require.NoError(t, os.RemoveAll(g.StateDir()))
 		_, err = r.Start(g, runner.Request{})
 		require.ErrorIs(t, err, flow.ErrRunning)
