@@ -1,7 +1,7 @@
 // Package column holds per-task values in flat slices.
 package column
 
-import "unsafe"
+import "reflect"
 
 // Append is append for slices that grow to millions. The built-in grows those
 // by a quarter at a time, and so allocates five times their final size.
@@ -29,7 +29,7 @@ func grow[T any](s []T, n int) []T {
 func Make[T any](n int) []T {
 	s := make([]T, n)
 	var zero T
-	for i, step := 0, max(1, 4096/int(unsafe.Sizeof(zero))); i < n; i += step {
+	for i, step := 0, max(1, 4096/int(reflect.TypeFor[T]().Size())); i < n; i += step {
 		s[i] = zero
 	}
 	return s

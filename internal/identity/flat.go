@@ -7,7 +7,6 @@ import (
 	"math/bits"
 	"reflect"
 	"time"
-	"unsafe"
 )
 
 // A layout says where in memory a flat task keeps its identity.
@@ -87,57 +86,55 @@ func mix(h, v uint64) uint64 {
 	return hi ^ lo
 }
 
-func (l *layout) hash(h uint64, value unsafe.Pointer) uint64 {
+func (l *layout) hash(h uint64, value address) uint64 {
 	for _, part := range l.parts {
-		p := unsafe.Add(value, part.offset)
+		p := value.plus(part.offset)
 		switch part.class {
 		case classWord:
-			h = mix(h, *(*uint64)(p))
+			h = mix(h, p.word())
 		case classBytes:
-			h = mix(h, maphash.Bytes(seed, part.bytes(p)))
+			h = mix(h, maphash.Bytes(seed, p.bytes(part.size)))
 		case classString:
-			h = mix(h, maphash.String(seed, *(*string)(p)))
+			h = mix(h, maphash.String(seed, p.string()))
 		case classFloat:
 			h = mix(h, part.floatBits(p))
 		case classTime:
-			t := (*time.Time)(p)
+			t := p.time()
 			h = mix(mix(h, uint64(t.Unix())), uint64(t.Nanosecond()))
 		}
 	}
 	return h
 }
 
-func (l *layout) equal(a, b unsafe.Pointer) bool {
+func (l *layout) equal(a, b address) bool {
 	for _, part := range l.parts {
-		if !part.equal(unsafe.Add(a, part.offset), unsafe.Add(b, part.offset)) {
+		if !part.equal(a.plus(part.offset), b.plus(part.offset)) {
 			return false
 		}
 	}
 	return true
 }
 
-func (part part) equal(a, b unsafe.Pointer) bool {
+func (part part) equal(a, b address) bool {
 	switch part.class {
 	case classWord:
-		return *(*uint64)(a) == *(*uint64)(b)
+		return a.word() == b.word()
 	case classString:
-		return *(*string)(a) == *(*string)(b)
+		return a.string() == b.string()
 	case classFloat:
 		return part.floatBits(a) == part.floatBits(b)
 	case classTime:
-		s, t := *(*time.Time)(a), *(*time.Time)(b)
+		s, t := *a.time(), *b.time()
 		return s.Round(0).Equal(t.Round(0)) && zoneOffset(s) == zoneOffset(t)
 	}
-	return bytes.Equal(part.bytes(a), part.bytes(b))
+	return bytes.Equal(a.bytes(part.size), b.bytes(part.size))
 }
 
-func (part part) bytes(p unsafe.Pointer) []byte { return unsafe.Slice((*byte)(p), part.size) }
-
-func (part part) floatBits(p unsafe.Pointer) uint64 {
+func (part part) floatBits(p address) uint64 {
 	if part.size == 4 {
-		return math.Float64bits(normalFloat(float64(*(*float32)(p))))
+		return math.Float64bits(normalFloat(float64(p.float32())))
 	}
-	return math.Float64bits(normalFloat(*(*float64)(p)))
+	return math.Float64bits(normalFloat(p.float64()))
 }
 
 // normalFloat makes the two zeros one value, and all NaNs another.
@@ -157,13 +154,13 @@ func zoneOffset(t time.Time) int {
 }
 
 // differingHandle names a left-out field in which two equal tasks differ.
-func (l *layout) differingHandle(a, b unsafe.Pointer) (name string) {
+func (l *layout) differingHandle(a, b address) (name string) {
 	for _, h := range l.handles {
-		p, q := unsafe.Add(a, h.offset), unsafe.Add(b, h.offset)
-		if bytes.Equal(unsafe.Slice((*byte)(p), h.typ.Size()), unsafe.Slice((*byte)(q), h.typ.Size())) {
+		p, q := a.plus(h.offset), b.plus(h.offset)
+		if bytes.Equal(p.bytes(h.typ.Size()), q.bytes(h.typ.Size())) {
 			continue
 		}
-		if !sameHandle(reflect.NewAt(h.typ, p).Elem(), reflect.NewAt(h.typ, q).Elem()) {
+		if !sameHandle(p.value(h.typ), q.value(h.typ)) {
 			return h.name
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"sync"
 	"time"
-	"unsafe"
 )
 
 // A Scheme tells this package about the types of the package that imports it.
@@ -63,7 +62,7 @@ func (s *Scheme) describe(t reflect.Type) *Kind {
 	if k.pointer {
 		k.elem = t.Elem()
 	}
-	pointerShaped := unpack(reflect.Zero(k.elem).Interface()).data == nil
+	pointerShaped := unpack(reflect.Zero(k.elem).Interface()).data.isNil()
 	k.inWord = pointerShaped && !k.pointer
 	k.Name = mainPackage.ReplaceAllString(k.elem.String(), "$1")
 	if builtin, ok := s.Builtins[k.elem]; ok {
@@ -139,19 +138,11 @@ func join(path, field string) string {
 	return path + "." + field
 }
 
-// words is the runtime's layout of an empty interface. Reading it gives a
-// task's fields without the copy that reflect would make.
-type words struct{ typ, data unsafe.Pointer }
-
-func unpack(v any) words { return *(*words)(unsafe.Pointer(&v)) }
-
 // contents returns the address of a task's value.
-func (k *Kind) contents(w words) unsafe.Pointer {
+func (k *Kind) contents(w words) address {
 	if k.inWord {
 		word := w.data
-		return unsafe.Pointer(&word)
+		return addressOf(&word)
 	}
 	return w.data
 }
-
-func (k *Kind) valueAt(p unsafe.Pointer) reflect.Value { return reflect.NewAt(k.elem, p).Elem() }

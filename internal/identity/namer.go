@@ -5,15 +5,14 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"unsafe"
 )
 
 // A namer spells the IDs of tasks that belong together, and checks that no
 // two different ones among them get one ID.
 type namer struct {
 	scheme   *Scheme
-	kinds    map[unsafe.Pointer]*Kind
-	lastType unsafe.Pointer
+	kinds    map[address]*Kind
+	lastType address
 	lastKind *Kind
 
 	text    []byte
@@ -22,20 +21,27 @@ type namer struct {
 
 	// Tasks in fields can share one another, so each is spelt once.
 	spelt  map[located]*name // nil while it is being spelt
+	large  map[located]*name // those that hold many others; these outlive Forget
+	held   int               // how many tasks the one being spelt holds, up to manyHeld
 	nested map[string][]handle
 	open   []located
 }
 
 type located struct {
 	kind  *Kind
-	value unsafe.Pointer
+	value address
 }
 
 // A name is the key of a task that is not flat.
 type name struct {
 	id      string
 	handles []handle
+	held    int
 }
+
+// manyHeld is how many tasks one must hold, however deep, to be spelt only once
+// in a run. Otherwise each Need along a chain would spell the rest of it again.
+const manyHeld = 256
 
 // A LoopError reports tasks that hold one another in their fields.
 type LoopError struct{ Path []string }
@@ -59,7 +65,7 @@ func (s *Scheme) ID(task any) (string, error) {
 
 func (n *namer) locate(task any) (located, error) {
 	w := unpack(task)
-	if w.typ == nil {
+	if w.typ.isNil() {
 		return located{}, errNil
 	}
 	if w.typ != n.lastType {
@@ -67,7 +73,7 @@ func (n *namer) locate(task any) (located, error) {
 			return located{}, err
 		}
 	}
-	if n.lastKind.pointer && w.data == nil {
+	if n.lastKind.pointer && w.data.isNil() {
 		return located{}, fmt.Errorf("a *%s is nil; leave it out of the list", n.lastKind.Name)
 	}
 	return located{n.lastKind, n.lastKind.contents(w)}, nil
@@ -83,7 +89,7 @@ func (n *namer) meet(task any) error {
 		}
 		if n.lastKind != nil { // the map is made only for a second type
 			if n.kinds == nil {
-				n.kinds = map[unsafe.Pointer]*Kind{n.lastType: n.lastKind}
+				n.kinds = map[address]*Kind{n.lastType: n.lastKind}
 			}
 			for _, other := range n.kinds {
 				if other.Name == kind.Name && other.elem != kind.elem {
@@ -101,7 +107,7 @@ func (n *namer) meet(task any) error {
 // name spells a task, leaving the namer's buffers as it found them.
 func (n *namer) name(at located) (name, error) {
 	if builtin := at.kind.builtin; builtin.ID != nil {
-		pointer := reflect.NewAt(at.kind.elem, at.value)
+		pointer := at.value.value(at.kind.elem).Addr()
 		result := name{id: builtin.ID(pointer.Interface())}
 		if builtin.Unique {
 			result.handles = []handle{{value: pointer}}
@@ -110,7 +116,7 @@ func (n *namer) name(at located) (name, error) {
 	}
 	return n.capture(func() error {
 		n.text = append(append(n.text, at.kind.Name...), '(')
-		err := n.arguments(at.kind.valueAt(at.value))
+		err := n.arguments(at.value.value(at.kind.elem))
 		n.text = append(n.text, ')')
 		return err
 	})
@@ -137,12 +143,18 @@ const tasksPerStack = 10_000
 
 // nestedName spells a task that another holds in a field.
 func (n *namer) nestedName(at located) (*name, error) {
-	if known, ok := n.spelt[at]; ok {
-		if known == nil {
-			return nil, n.loop(at)
-		}
+	known, ok := n.spelt[at]
+	if !ok {
+		known, ok = n.large[at]
+	}
+	if ok && known == nil {
+		return nil, n.loop(at)
+	} else if ok {
+		n.held = min(manyHeld, n.held+1+known.held)
 		return known, nil
 	}
+	beside := n.held
+	n.held = 0
 	n.remember(at, nil)
 	n.open = append(n.open, at)
 	var result name
@@ -161,7 +173,13 @@ func (n *namer) nestedName(at located) (*name, error) {
 	if err != nil {
 		return nil, err
 	}
-	n.remember(at, &result)
+	result.held, n.held = n.held, min(manyHeld, beside+1+n.held)
+	if n.remember(at, &result); result.held == manyHeld {
+		if n.large == nil {
+			n.large = map[located]*name{}
+		}
+		n.large[at] = &result
+	}
 	if len(result.handles) == 0 {
 		return &result, nil
 	}

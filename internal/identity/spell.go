@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 	"unicode/utf8"
-	"unsafe"
 )
 
 const (
@@ -36,8 +35,7 @@ func (n *namer) arguments(v reflect.Value) error {
 // structs in line. The list began at start.
 func (n *namer) fields(v reflect.Value, start, depth int) error {
 	for _, f := range fieldsOf(v.Type()) {
-		// Going by address lifts reflect's ban on reading unexported fields.
-		field := reflect.NewAt(f.typ, unsafe.Add(v.Addr().UnsafePointer(), f.offset)).Elem()
+		field := f.of(v)
 		var err error
 		switch {
 		case f.leftOut:
@@ -127,29 +125,36 @@ func (n *namer) plain(v reflect.Value, depth int) (err error) {
 		n.text = append(n.text, time.Duration(v.Int()).String()...)
 	case v.Kind() == reflect.String:
 		n.text = strconv.AppendQuote(n.text, v.String())
-	case v.Kind() == reflect.Bool:
-		n.text = strconv.AppendBool(n.text, v.Bool())
-	case v.CanInt():
-		n.text = strconv.AppendInt(n.text, v.Int(), 10)
-	case v.CanUint():
-		n.text = strconv.AppendUint(n.text, v.Uint(), 10)
-	case v.CanFloat():
-		n.text = strconv.AppendFloat(n.text, normalFloat(v.Float()), 'g', -1, t.Bits())
-	case v.CanComplex():
-		c := complex(normalFloat(real(v.Complex())), normalFloat(imag(v.Complex())))
-		n.text = append(n.text, strconv.FormatComplex(c, 'g', -1, t.Bits())...)
+	case v.Kind() <= reflect.Complex128:
+		n.text = appendScalar(n.text, v)
 	case v.Kind() == reflect.Map:
 		return n.entries(v, depth)
 	case v.Kind() != reflect.Struct:
 		return n.elements(v, depth)
 	case isTime(t):
-		n.text = appendTime(n.text, *(*time.Time)(v.Addr().UnsafePointer()))
+		n.text = appendTime(n.text, *addressOfValue(v).time())
 	default:
 		n.text = append(n.text, '{')
 		err = n.fields(v, len(n.text), depth)
 		n.text = append(n.text, '}')
 	}
 	return err
+}
+
+// appendScalar spells a number or a bool.
+func appendScalar(text []byte, v reflect.Value) []byte {
+	switch {
+	case v.CanInt():
+		return strconv.AppendInt(text, v.Int(), 10)
+	case v.CanUint():
+		return strconv.AppendUint(text, v.Uint(), 10)
+	case v.CanFloat():
+		return strconv.AppendFloat(text, normalFloat(v.Float()), 'g', -1, v.Type().Bits())
+	case v.CanComplex():
+		c := complex(normalFloat(real(v.Complex())), normalFloat(imag(v.Complex())))
+		return append(text, strconv.FormatComplex(c, 'g', -1, v.Type().Bits())...)
+	}
+	return strconv.AppendBool(text, v.Bool())
 }
 
 func appendTime(text []byte, t time.Time) []byte {
@@ -211,6 +216,11 @@ type field struct {
 	typ               reflect.Type
 	offset            uintptr
 	leftOut, embedded bool
+}
+
+// of goes by address, which lifts reflect's ban on reading unexported fields.
+func (f field) of(v reflect.Value) reflect.Value {
+	return addressOfValue(v).plus(f.offset).value(f.typ)
 }
 
 var fieldLists sync.Map // reflect.Type to []field

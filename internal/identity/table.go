@@ -3,7 +3,6 @@ package identity
 import (
 	"hash/maphash"
 	"reflect"
-	"unsafe"
 
 	"github.com/junban/junban/internal/column"
 )
@@ -15,7 +14,7 @@ type List struct {
 	tasks  []any
 	// A task can change behind a pointer, slice or map once it runs, so its
 	// identity is kept apart: a copy of a flat task, the *name of any other.
-	keys column.Sparse[unsafe.Pointer]
+	keys column.Sparse[address]
 }
 
 // Len returns the number of tasks.
@@ -31,7 +30,7 @@ func (l *List) TypeName(i int32) string { return l.kind(i).Name }
 func (l *List) ID(i int32) string {
 	kind := l.kind(i)
 	if kind.flat == nil {
-		return (*name)(l.key(i)).id
+		return l.key(i).name().id
 	}
 	n := namer{scheme: l.scheme, text: make([]byte, 0, 64)}
 	name, _ := n.name(located{kind, l.key(i)}) // nothing in a flat task can fail
@@ -40,8 +39,8 @@ func (l *List) ID(i int32) string {
 
 func (l *List) kind(i int32) *Kind { return l.scheme.Kind(reflect.TypeOf(l.tasks[i])) }
 
-func (l *List) key(i int32) unsafe.Pointer {
-	if key := l.keys.At(i); key != nil {
+func (l *List) key(i int32) address {
+	if key := l.keys.At(i); !key.isNil() {
 		return key
 	}
 	return unpack(l.tasks[i]).data
@@ -66,7 +65,7 @@ func (s *Scheme) NewTable() Table {
 // A probe is a task made ready to be looked up.
 type probe struct {
 	located
-	typ  unsafe.Pointer
+	typ  address
 	name *name // nil for a flat task
 	hash uint32
 }
@@ -116,9 +115,9 @@ func (t *Table) Intern(task any) (int32, error) {
 	t.used++
 	t.tasks = column.Append(t.tasks, task)
 	if p.name != nil {
-		t.keys.Set(i, unsafe.Pointer(p.name))
+		t.keys.Set(i, addressOf(p.name))
 	} else if p.kind.pointer && !p.kind.builtin.Unique {
-		t.keys.Set(i, addressable(p.kind.valueAt(p.value)).Addr().UnsafePointer())
+		t.keys.Set(i, addressOfValue(addressable(p.value.value(p.kind.elem))))
 	}
 	return i, nil
 }
@@ -154,7 +153,7 @@ func (t *Table) equal(i int32, p *probe) bool {
 		return false
 	}
 	if p.name != nil {
-		return (*name)(t.key(i)).id == p.name.id
+		return t.key(i).name().id == p.name.id
 	}
 	return p.kind.flat.equal(t.key(i), p.value)
 }
@@ -162,7 +161,7 @@ func (t *Table) equal(i int32, p *probe) bool {
 func (t *Table) compareHandles(i int32, p *probe) error {
 	switch {
 	case p.name != nil:
-		return compareHandles(p.name.id, (*name)(t.key(i)).handles, p.name.handles)
+		return compareHandles(p.name.id, t.key(i).name().handles, p.name.handles)
 	case p.kind.builtin.Unique:
 		if t.key(i) != p.value {
 			return handleError(t.ID(i), "")
