@@ -6,17 +6,20 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+
+	"github.com/junban/junban/internal/fault"
+	"github.com/junban/junban/internal/graph"
+	"github.com/junban/junban/internal/identity"
 )
 
 // The causes that errors.Is can tell apart.
 var (
-	ErrMissingOutput  = errors.New("missing output")  // Run returned nil without making an output
-	ErrMissingInput   = errors.New("missing input")   // an External does not exist
-	ErrOutputConflict = errors.New("output conflict") // two tasks make one place
-	ErrInvalidTask    = errors.New("invalid task")    // a task has no sound identity, outputs or policy
+	ErrMissingOutput  = fault.ErrMissingOutput  // Run returned nil without making an output
+	ErrMissingInput   = fault.ErrMissingInput   // an External does not exist
+	ErrOutputConflict = fault.ErrOutputConflict // two tasks make one place
+	ErrInvalidTask    = fault.ErrInvalidTask    // a task has no sound identity, outputs or policy
+	ErrStale          = fault.ErrStale          // a task is out of date, and its OnChange refuses to run it
 )
-
-var errGoexit = errors.New("runtime.Goexit was called, perhaps by t.FailNow; return an error instead")
 
 // A TaskError is the failure of one task.
 type TaskError struct {
@@ -82,68 +85,59 @@ func newPanicError(method string, value any) *PanicError {
 	return e
 }
 
-// sound replaces an error whose methods panic, since the engine calls them under its lock.
-func sound(err error) (result error) {
-	defer func() {
-		if recover() != nil {
-			result = fmt.Errorf("it returned a broken error of type %T, perhaps a nil pointer; return a plain nil for success", err)
-		}
-	}()
-	_, _, _ = err.Error(), IsPermanent(err), errors.Is(err, errGoexit)
-	return err
-}
-
 // Permanent marks an error as one that a retry would not cure. It returns nil for nil.
-func Permanent(err error) error {
-	if err == nil {
-		return nil
-	}
-	return &permanentError{err}
-}
+func Permanent(err error) error { return fault.Permanent(err) }
 
 // IsPermanent reports whether err, or an error that it wraps, came from [Permanent].
-func IsPermanent(err error) bool {
-	_, ok := errors.AsType[*permanentError](err)
-	return ok
-}
+func IsPermanent(err error) bool { return fault.IsPermanent(err) }
 
-type permanentError struct{ error }
-
-func (e *permanentError) Unwrap() error { return e.error }
-
-// A listError reaches all of its errors, and prints only the first few.
-type listError struct {
-	headline string
-	errs     []error
-}
-
-func (e *listError) Unwrap() []error { return e.errs }
-
-func (e *listError) Error() string {
-	const shown = 3
-	var b strings.Builder
-	b.WriteString(e.headline)
-	for _, err := range e.errs[:min(shown, len(e.errs))] {
-		b.WriteString("\n  " + indent(err.Error(), "    "))
+// refusal gives a public type to what refuses a task or a graph.
+func refusal(n *graph.Nodes, err error) error {
+	if err == nil {
+		return nil
+	} else if cycle, ok := errors.AsType[*graph.CycleError](err); ok {
+		return newCycleError(n, cycle.Path)
+	} else if loop, ok := errors.AsType[*identity.LoopError](err); ok {
+		err = &CycleError{Path: loop.Path}
 	}
-	if hidden := len(e.errs) - shown; hidden > 0 {
-		fmt.Fprintf(&b, "\n  and %d more, which the report lists", hidden)
-	}
-	return b.String()
+	return fmt.Errorf("%w: %w", ErrInvalidTask, err)
 }
 
-// indent also cuts the middle out of a very long text.
-func indent(text, margin string) string {
-	const longest = 4000
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest/2]+" ... "+text[len(text)-longest/2:], "")
+func newCycleError(n *graph.Nodes, path []int32) error {
+	ids := make([]string, len(path))
+	for at, i := range path {
+		ids[at] = n.ID(i)
 	}
-	return strings.ReplaceAll(text, "\n", "\n"+margin)
+	return &CycleError{ids}
 }
 
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+// A needError is what Need returns when tasks have failed.
+type needError struct {
+	error
+	depth int   // how many calls of Need it has come through
+	first error // the failure that began it
 }
+
+// maxNeedDepth keeps the errors of a long chain of Need from each holding all those below.
+const maxNeedDepth = 4
+
+func newNeedError(failures []*TaskError) error {
+	e := &needError{depth: 1, first: failures[0]}
+	var errs []error
+	for _, failure := range failures {
+		below, nested := errors.AsType[*needError](failure)
+		if nested && below.depth >= e.depth {
+			e.depth, e.first = below.depth+1, below.first
+		}
+		if nested && below.depth >= maxNeedDepth {
+			failure = &TaskError{failure.ID, fmt.Errorf("%d calls of Need further on: %w", below.depth, below.first)}
+		}
+		errs = append(errs, failure)
+	}
+	if e.error = fmt.Errorf("a task that it needs failed: %w", errs[0]); len(errs) > 1 {
+		e.error = &fault.List{Headline: fault.Plural(len(errs), "task") + " that it needs failed:", Errs: errs}
+	}
+	return Permanent(e)
+}
+
+func (e *needError) Unwrap() error { return e.error }

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
+	"github.com/junban/junban/internal/output"
 	"github.com/junban/junban/internal/proc"
 )
 
@@ -41,7 +42,7 @@ func Exec(ctx context.Context, cmd *exec.Cmd) error {
 	case cmd.Stderr == nil:
 		cmd.Stderr = capture("stderr")
 	}
-	err := proc.Run(ctx, cmd, currentMaking(ctx).locks())
+	err := proc.Run(ctx, cmd, output.HolderOf(ctx).Locks())
 	if captured != nil {
 		captured.Flush()
 	}

@@ -1,10 +1,15 @@
 package junban
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"time"
+
+	"github.com/junban/junban/internal/attempt"
+	"github.com/junban/junban/internal/graph"
+	"github.com/junban/junban/internal/output"
 )
 
 // An Executor decides where a task's attempts happen. The engine stays the only
@@ -34,11 +39,11 @@ type Attempt struct {
 	Task    Task
 	ID      string
 	Number  int           // from 1
-	Redo    bool          // run even if the outputs exist: the task is forced or stale
+	Redo    bool          // run even if the outputs exist: the task is forced or out of date
 	Timeout time.Duration // zero means none; LocalExecutor applies it
 	NoSync  bool
 
-	within *attempt // nil unless a run in this process made it
+	within *attempt.Attempt // nil unless a run in this process made it
 }
 
 // An Outcome is what an Executor says of an attempt, beside its error.
@@ -48,7 +53,7 @@ type Outcome struct {
 }
 
 // LocalExecutor makes an attempt in this process: it claims the outputs, checks
-// them again, runs the task, makes sure that it made them, and publishes them.
+// them again, runs the task, makes sure that it made them, and records and publishes them.
 // A remote worker calls it with an Attempt of its own making, and so gives the
 // same guarantees as a local one.
 type LocalExecutor struct {
@@ -61,50 +66,72 @@ type LocalExecutor struct {
 // Execute makes the attempt. A panic in the task is returned as an error.
 func (e LocalExecutor) Execute(ctx context.Context, spec Attempt) (outcome Outcome, err error) {
 	defer catch("a method of the task or its target", &err)
-	if a := spec.within; a != nil {
-		if currentAttempt(ctx) != a {
-			ctx = context.WithValue(ctx, attemptKey{}, a)
+	var done attempt.Outcome
+	if a := spec.within; a != nil { // the run publishes, away from its workers
+		done, err = a.Perform(a.Within(ctx), spec.Task, spec.Timeout)
+	} else {
+		done, err = (&worker{executor: e, spec: spec}).work(ctx)
+	}
+	return Outcome(done), err
+}
+
+// A worker stands in for the run, which is in another process. Its graph is the
+// task and as much of what that requires as its record has to name.
+type worker struct {
+	engine
+	executor LocalExecutor
+	spec     Attempt
+}
+
+func (w *worker) work(ctx context.Context) (attempt.Outcome, error) {
+	w.remote = true
+	if _, err := w.init(ctx, w, &Workflow{NoSync: w.spec.NoSync, Logger: w.executor.Logger}, false); err != nil {
+		return attempt.Outcome{}, err
+	}
+	defer w.fs.Close()
+	w.decider.Prune = true // the coordinator has judged the task, and says so by Redo
+	w.prune = func(from, to int32) []bool {
+		if from == 0 && w.spec.Redo {
+			w.graph.Mark(0, graph.Selected)
 		}
-		return a.perform(ctx, &spec) // the run publishes, away from its workers
+		pruned := make([]bool, to-from)
+		for i := max(from, 1); i < to; i++ {
+			pruned[i-from] = !w.graph.StandsForInputs(i) || !w.graph.Is(0, graph.HasOutputs)
+		}
+		return pruned
 	}
-	if spec.ID, err = ID(spec.Task); err != nil {
-		return outcome, err
+	if _, err := w.grow([]Task{w.spec.Task}); err != nil {
+		return attempt.Outcome{}, err
 	}
-	a := &attempt{scope: &scope{ctx, &remoteHost{e, spec}}}
-	a.making = newMaking(ctx, Outputs(spec.Task.Output()), spec.NoSync)
-	if outcome, err = a.perform(a, &spec); err == nil && !outcome.Skipped {
-		err = a.making.publish(ctx)
-		outcome.Note = a.making.note
-	}
-	return outcome, err
+	w.spec.ID = w.Nodes().ID(0)
+	a := &attempt.Attempt{Runner: &w.runner, Number: int32(w.spec.Number)}
+	return a.Work(a, w.spec.Task, w.spec.Timeout)
 }
 
-// remoteHost stands in for the run, which is in another process.
-type remoteHost struct {
-	LocalExecutor
-	spec Attempt
-}
-
-func (h *remoteHost) describe(*attempt) Attempt { return h.spec }
-func (h *remoteHost) logger() *slog.Logger      { return h.Logger }
-
-func (h *remoteHost) inputs(*attempt) []Target {
-	var inputs []Target
-	for _, requirement := range h.spec.Task.Requires() {
-		inputs = append(inputs, requirement.Output())
+func (w *worker) grow(tasks []Task) (graph.Batch, error) {
+	w.growing.Lock()
+	defer w.growing.Unlock()
+	added, err := w.add(tasks)
+	if err == nil {
+		w.decider.Add(&w.graph.Nodes, added.First, added.End())
+		w.nodes.Store(w.graph.Snapshot())
 	}
-	return inputs
+	return added, err
 }
 
-func (h *remoteHost) need(ctx context.Context, _ *attempt, tasks []Task) error {
-	if h.Need == nil {
+func (w *worker) describe(*attempt.Attempt) Attempt { return w.spec }
+
+func (w *worker) need(ctx context.Context, a *attempt.Attempt, tasks []Task) error {
+	if w.executor.Need == nil {
 		return Permanent(errors.New("junban.Need is not available under this Executor; list the tasks in Requires"))
 	}
-	return h.Need(ctx, tasks...)
+	var added graph.Batch
+	err := w.executor.Need(ctx, tasks...)
+	if err == nil {
+		added, err = w.grow(tasks)
+	}
+	return cmp.Or(err, a.Needed(added.Roots, err))
 }
 
-func (h *remoteHost) await(_ *attempt, _ string, wait func() error) error { return wait() }
-
-func (h *remoteHost) proceed(_ context.Context, _ *attempt, finished bool) (bool, error) {
-	return !finished || h.spec.Redo, nil
-}
+func (*worker) Suspend(_ *attempt.Attempt, _ string, wait func() error) error { return wait() }
+func (*worker) Awaits(*attempt.Attempt, output.Output) bool                   { return false }

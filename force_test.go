@@ -56,7 +56,7 @@ func TestAFailedForcedRebuildKeepsTheOldBytes(t *testing.T) {
 	require.Equal(t, "old", testkit.Read(t, path), "they outlive a kill too")
 
 	mustRun(t, junban.Workflow{}, writer(path, "new"))
-	require.Equal(t, map[string]string{"x": "new"}, testkit.Tree(t, dir))
+	require.Equal(t, map[string]string{"x": "new", ".x.junban-kept1": "old"}, testkit.Tree(t, dir))
 }
 
 func hundred(dir, content string) (tasks []junban.Task) {
@@ -74,7 +74,7 @@ func init() {
 	}
 }
 
-func TestForceIsStillOwedAfterAKill(t *testing.T) {
+func TestAForcedRunThatIsKilledIsFinishedByAPlainOne(t *testing.T) {
 	dir := t.TempDir()
 	mustRun(t, junban.Workflow{}, hundred(dir, "old")...)
 	killAt(t, "force", dir)
@@ -93,7 +93,7 @@ func TestForceLeavesAnExternalAloneAndReachesNeededTasks(t *testing.T) {
 	require.Equal(t, map[string]string{"input": "kept"}, testkit.Tree(t, dir))
 }
 
-func TestADebtIsNotPaidFromInputsThatAnotherRunIsRedoing(t *testing.T) {
+func TestAForcedTaskIsNotMadeFromInputsThatAnotherRunIsRedoing(t *testing.T) {
 	dir := t.TempDir()
 	input := writer(filepath.Join(dir, "input"), "old")
 	mustRun(t, junban.Workflow{}, input)

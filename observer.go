@@ -2,10 +2,11 @@ package junban
 
 import (
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/junban/junban/internal/column"
+	"github.com/junban/junban/internal/parallel"
+	"github.com/junban/junban/internal/report"
 )
 
 // An Observer gets the graph and every change of state, in order, none dropped.
@@ -62,116 +63,72 @@ type Event struct {
 	Result
 }
 
-// A notice is an event as it is queued under the run's lock; the words are
-// found later, outside it.
-type notice struct {
-	kind  EventKind
-	node  int32
-	nodes []int32
-	at    time.Duration
-	standing
-}
-
-// A feed carries notices to the Observer. Its methods do nothing on nil.
-type feed struct {
-	queue   []notice // guarded by the run's lock
-	arrived sync.Cond
-	drained chan struct{}
-
-	taken   []notice // the rest belongs to the delivering goroutine
-	next    int      // in taken
-	nextOne int      // in a TaskAdded notice's nodes
+// A notifier calls the Observer with what the pool has queued.
+type notifier struct {
+	run     *run
+	queue   report.Queue
 	ids     []string
-	err     error
+	err     error // the Observer's first panic
+	drained chan struct{}
 }
 
-func newFeed(r *run) *feed {
-	return &feed{queue: []notice{{kind: RunStarted}}, arrived: sync.Cond{L: &r.mu}, drained: make(chan struct{})}
-}
-
-func (f *feed) add(r *run, n notice) {
-	if f == nil {
-		return
-	}
-	if n.at = r.clock; n.kind == TaskNeeded {
-		n.standing = r.standing(n.node, Running)
-	}
-	f.queue = append(f.queue, n)
-	f.arrived.Signal()
-}
-
-func (f *feed) changed(r *run, i int32, state State) {
-	if f != nil {
-		f.add(r, notice{kind: TaskChanged, node: i, standing: r.standing(i, state)})
-	}
+func startNotifier(r *run) *notifier {
+	n := &notifier{run: r, drained: make(chan struct{})}
+	n.queue.Push(report.Event{Kind: report.RunStarted})
+	go n.deliver()
+	return n
 }
 
 // close sends the last event, and returns the first panic of the Observer.
-func (f *feed) close(r *run, runErr error) error {
-	r.mu.Lock()
-	f.add(r, notice{kind: RunEnded, standing: standing{story: story{err: runErr}}})
-	r.mu.Unlock()
-	<-f.drained
-	return f.err
+func (n *notifier) close(runErr error) error {
+	last := report.Event{Kind: report.RunEnded, At: time.Since(n.run.log.Began)}
+	last.Err = runErr
+	n.queue.Push(last)
+	<-n.drained
+	return n.err
 }
 
 // deliver calls the Observer until the run has ended. When the Observer takes
 // the goroutine down, another carries on with the next event.
-func (f *feed) deliver(r *run) {
+func (n *notifier) deliver() {
 	var e Event
 	returned := false
 	defer func() {
-		if value := recover(); !returned && f.err == nil {
-			if f.err = fmt.Errorf("in the Observer: %w", errGoexit); value != nil {
-				f.err = newPanicError("the Observer", value)
+		if value := recover(); !returned && n.err == nil {
+			if n.err = fmt.Errorf("in the Observer: %w", parallel.ErrGoexit); value != nil {
+				n.err = newPanicError("the Observer", value)
 			}
 			if e.ID != "" {
-				f.err = &TaskError{e.ID, f.err}
+				n.err = &TaskError{e.ID, n.err}
 			}
 		}
 		if e.Kind == RunEnded {
-			close(f.drained)
+			close(n.drained)
 		} else {
-			go f.deliver(r)
+			go n.deliver()
 		}
 	}()
 	for e.Kind != RunEnded {
-		e = f.take(r)
-		r.Observer.Observe(e)
+		e = n.next()
+		n.run.Observer.Observe(e)
 	}
 	returned = true
 }
 
-func (f *feed) take(r *run) Event {
-	for f.next == len(f.taken) || f.taken[f.next].kind == TaskAdded && f.nextOne == len(f.taken[f.next].nodes) {
-		if f.next < len(f.taken) {
-			f.next, f.nextOne = f.next+1, 0
-			continue
-		}
-		r.mu.Lock()
-		for len(f.queue) == 0 {
-			f.arrived.Wait()
-		}
-		f.taken, f.queue, f.next = f.queue, f.taken[:0], 0
-		r.mu.Unlock()
+func (n *notifier) next() Event {
+	queued := n.queue.Pop()
+	nodes, i, requires := n.run.Nodes(), queued.Node, queued.Nodes
+	e := Event{Kind: EventKind(queued.Kind), Time: n.run.log.Began.Add(queued.At), Index: int(i)}
+	switch e.Kind {
+	case RunStarted, RunEnded:
+		e.Err = queued.Err
+	case TaskAdded:
+		n.ids = column.Extend(n.ids, int(nodes.Len()))
+		n.ids[i], requires = nodes.ID(i), nodes.Edges.Of(i)
+		e.Result = Result{Task: taskAt(nodes, i), ID: n.ids[i], Type: nodes.Tasks.TypeName(i)}
+	default:
+		e.Result = newResult(nodes, n.run.log.Result(nodes, i, n.ids[i], &queued.Snapshot))
 	}
-	n, graph := &f.taken[f.next], r.nodes.Load()
-	e := Event{Kind: n.kind, Time: r.began.Add(n.at)}
-	node, requires := n.node, n.nodes
-	if n.kind == TaskAdded {
-		node = n.nodes[f.nextOne]
-		requires = graph.edges.Of(node)
-		f.nextOne++
-		f.ids = column.Extend(f.ids, int(graph.edges.Len()))
-		f.ids[node] = graph.id(node)
-		e.Result = Result{Task: graph.task(node), ID: f.ids[node], Type: graph.tasks.TypeName(node)}
-	} else if f.next++; n.kind == RunStarted || n.kind == RunEnded {
-		e.Err = n.err
-		return e
-	} else {
-		e.Result = r.result(graph, node, f.ids[node], &n.standing)
-	}
-	e.Index = int(node)
 	if len(requires) > 0 {
 		e.Requires = make([]int, len(requires))
 		for at, i := range requires {

@@ -1,133 +1,471 @@
 package junban
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/junban/junban/internal/attempt"
+	"github.com/junban/junban/internal/graph"
+	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/parallel"
+	"github.com/junban/junban/internal/report"
+	"github.com/junban/junban/internal/sched"
+	"github.com/junban/junban/internal/stale"
 )
 
-// The pool. The scheduler counts workers; a goroutine exists only while it has
-// a job. It finishes one job and takes the next under one lock, starts others
+// A pool drives the scheduler, which counts workers. A goroutine exists only while
+// it has a job: it finishes one and takes the next under one lock, starts others
 // for whatever else has become ready, and ends when nothing has.
+type pool struct {
+	jobs      *attempt.Runner
+	failFast  context.CancelCauseFunc // nil without FailFast
+	events    *report.Queue           // nil without an Observer
+	done      chan struct{}
+	maxOpen   int64 // how many claims may wait for the disk, each an open file
+	openLimit *semaphore.Weighted
 
-// A job is a task that has been given a worker.
-type job struct {
-	node   int32
-	number int32 // of the attempt
-	ask    bool  // only find out whether it may run
+	mu       sync.Mutex // guards the rest; never held while user code runs
+	known    *graph.Nodes
+	sched    sched.Scheduler
+	log      report.Log
+	timers   map[int32]*time.Timer
+	waiting  map[int32]waiter // attempts that have given their workers back
+	reported int              // how much of sched.Settled the Observer has been told
+	busy     int              // goroutines and timers that will still take mu
+	ended    bool
 }
 
-// An answer is what came of a job.
-type answer struct {
-	next next
-	err  error
+type waiter struct {
+	resume chan struct{}  // closed when the attempt has a worker again
+	holder *output.Holder // its claims, while it is in Need
 }
-
-type next uint8
 
 const (
-	succeed  next = iota // unless there is an error
-	failed               // and has been cleaned up after
-	skip                 // its outputs turned out to be good
-	admit                // it was asked, and may run
-	askAgain             // it is not ready
-	flush                // it is done but for the disk
+	maxSuspended = 8192 // attempts that wait, each a goroutine with open claims
+	maxFlushes   = 128
 )
 
-func (r *run) work(j job) {
-	var a *attempt
+func (p *pool) init(jobs *attempt.Runner, workers int, capacities []int) {
+	share := parallel.FileShare()
+	p.jobs, p.done, p.maxOpen = jobs, make(chan struct{}), int64(min(maxFlushes, share))
+	p.openLimit = semaphore.NewWeighted(p.maxOpen)
+	p.sched.Init(workers, min(maxSuspended, 4*share), capacities)
+	p.log.Ctx, p.log.Began, p.log.Sched, p.log.Decider = jobs.Context, time.Now(), &p.sched, jobs.Decider
+	p.log.TaskError = func(id string, err error) error { return &TaskError{id, err} }
+}
+
+// register takes in new tasks, which do not move until they are started.
+func (p *pool) register(n *graph.Nodes, added graph.Batch) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.known = n
+	p.sched.Add(n.Edges)
+	p.log.Add(added.Order)
+	if p.events != nil {
+		p.events.Push(report.Event{Kind: report.TaskAdded, Nodes: added.Order, At: p.log.Clock})
+	}
+}
+
+// drain starts the first tasks, and returns when the run has ended.
+func (p *pool) drain(added graph.Batch) {
+	p.enter()
+	p.startLocked(added)
+	p.leave()
+	if p.jobs.Done() != nil {
+		defer context.AfterFunc(p.jobs.Context, func() { // leave sees the cancel
+			p.enter()
+			p.leave()
+		})()
+	}
+	<-p.done
+}
+
+func (p *pool) startLocked(added graph.Batch) {
+	n := p.known
+	if n.AnyPolicies() || n.Defaults.Priority != 0 {
+		p.sched.Rank(added.Order, func(i int32) sched.Rank {
+			policy, mode := n.Policy(i), p.modeLocked(i)
+			if policy.Demands != nil && mode != sched.Skip {
+				p.sched.Demand(i, policy.Demands)
+			}
+			if mode == sched.Skip || mode == sched.Check && !p.jobs.Decider.Judged(n, i) { // it hurries nothing upstream
+				return sched.Rank{Priority: math.MinInt}
+			}
+			return sched.Rank{Priority: policy.Priority, Remaining: policy.Estimate}
+		})
+	}
+	for _, i := range added.Order {
+		p.sched.Start(i, p.modeLocked(i))
+	}
+}
+
+func (p *pool) modeLocked(i int32) sched.Mode {
+	switch step := p.jobs.Decider.Step(p.known, i); {
+	case step == stale.Skip:
+		return sched.Skip
+	case step == stale.Verify:
+		return sched.Check
+	case step == stale.Decide || p.known.Is(i, graph.Sensor):
+		return sched.Ask
+	}
+	return sched.Run
+}
+
+func (p *pool) work(job attempt.Job) {
+	var a *attempt.Attempt
 	returned := false
 	defer func() {
 		if !returned { // the task called runtime.Goexit, and this goroutine is lost
-			r.answer(a, r.fail(a, errGoexit), false)
+			p.answer(job.Node, a.Fail(job, parallel.ErrGoexit), false)
 		}
 	}()
-	var spare []attempt // allocated in growing batches, since a task may keep its own
+	var spare []attempt.Attempt // allocated in growing batches, since a task may keep its own
 	for more, batch := true, 1; more; {
 		if len(spare) == 0 {
-			spare, batch = make([]attempt, batch), min(2*batch, 64)
+			spare, batch = make([]attempt.Attempt, batch), min(2*batch, 64)
 		}
 		a, spare = &spare[0], spare[1:]
-		a.scope, a.node, a.number = &r.scope, j.node, j.number
-		ans := r.do(a, j.ask)
-		if ans.next == flush {
-			r.flushAside(a)
+		a.Runner, a.Node, a.Number = p.jobs, job.Node, job.Number
+		ans := a.Do(job)
+		if ans.Next == attempt.Publish {
+			p.publishAside(a, job)
 		}
-		j, more = r.answer(a, ans, true)
+		job, more = p.answer(job.Node, ans, true)
 	}
 	returned = true
 }
 
+// publishAside gives a task's worker back, and publishes its outputs beside the pool.
+func (p *pool) publishAside(a *attempt.Attempt, job attempt.Job) {
+	weight := min(p.maxOpen, int64(a.Claims()))
+	_ = p.openLimit.Acquire(context.Background(), weight) // it fails only on a cancel
+
+	p.enter() // the goroutine below leaves
+	p.log.Stop(a.Node)
+	p.resumeLocked(a.Node)
+	p.sched.Leave(a.Node)
+	p.mu.Unlock()
+	go func() {
+		ans := attempt.Answer{Next: attempt.Publish}
+		defer func() {
+			if ans.Next == attempt.Publish {
+				ans = a.Fail(job, parallel.ErrGoexit)
+			}
+			p.openLimit.Release(weight)
+			p.answer(a.Node, ans, false)
+		}()
+		ans = a.Publish(job)
+	}()
+}
+
 // answer takes in what came of a job, and returns the next job if one is wanted.
-func (r *run) answer(a *attempt, ans answer, wanted bool) (job, bool) {
-	now := time.Since(r.began)
-	r.mu.Lock()
-	r.clock = max(r.clock, now)
-	if ans.next != flush { // flushAside has done this
-		r.apply(a, ans)
+func (p *pool) answer(i int32, ans attempt.Answer, wanted bool) (attempt.Job, bool) {
+	p.lock()
+	if ans.Next != attempt.Publish { // publishAside has done this
+		p.applyLocked(i, ans)
 	}
-	return r.dispatch(wanted)
+	defer p.mu.Unlock()
+	return p.dispatchLocked(wanted)
+}
+
+func (p *pool) lock() {
+	now := time.Since(p.log.Began)
+	p.mu.Lock()
+	p.log.Clock = max(p.log.Clock, now)
 }
 
 // enter and leave bracket a change that is made from outside the workers' loop.
-func (r *run) enter() {
-	now := time.Since(r.began)
-	r.mu.Lock()
-	r.clock = max(r.clock, now)
-	r.busy++
+func (p *pool) enter() {
+	p.lock()
+	p.busy++
 }
 
-func (r *run) leave() { r.dispatch(false) }
+func (p *pool) leave() {
+	p.dispatchLocked(false)
+	p.mu.Unlock()
+}
 
-// dispatch gives out every job that can start, keeps one for the caller if that
-// is wanted, and unlocks. A caller that gets none is no longer counted as busy.
-func (r *run) dispatch(wanted bool) (own job, got bool) {
-	if r.ended { // a late timer, cancel or stray goroutine: the report owns the run now
-		r.mu.Unlock()
+// dispatchLocked gives out every job that can start, and keeps one for the caller
+// if that is wanted. A caller that gets none is no longer counted as busy.
+func (p *pool) dispatchLocked(wanted bool) (own attempt.Job, got bool) {
+	if p.ended { // a late timer, cancel or stray goroutine: the report owns the run now
 		return own, false
 	}
-	if r.ctx.Err() != nil || r.bug != nil {
-		r.cancel()
+	if p.jobs.Err() != nil || p.log.Bug != nil {
+		p.cancelLocked()
 	}
-	r.noteSettled()
-	for step, ok := r.sched.Next(); ok; step, ok = r.sched.Next() {
-		j := r.begin(step)
+	p.tellSettledLocked()
+	for step, ok := p.sched.Next(); ok; step, ok = p.sched.Next() {
+		job := p.beginLocked(step)
 		switch {
 		case step.Resume:
-			r.resume(step.Node)
+			p.resumeLocked(step.Node)
 		case wanted && !got:
-			own, got = j, true
+			own, got = job, true
 		default:
-			r.busy++
-			go r.work(j)
+			p.busy++
+			go p.work(job)
 		}
 	}
 	if !got {
-		r.busy--
-		r.checkEnd()
+		p.busy--
+		p.checkEndLocked()
 	}
-	r.mu.Unlock()
 	return own, got
 }
 
-func (r *run) checkEnd() {
-	if r.bug == nil && r.sched.Stuck() {
-		r.bug = errors.New("junban: the scheduler is stuck, with tasks left and none that can move; this is a bug, please report it")
-		for i := range r.details {
-			r.resume(int32(i))
-		}
+func (p *pool) beginLocked(step sched.Step) attempt.Job {
+	if !step.Ask {
+		p.log.Start(step.Node, step.Resume)
+		p.tellLocked(report.TaskChanged, step.Node, report.Running, nil)
 	}
-	if r.busy == 0 && (r.sched.Done() || r.bug != nil) {
-		r.ended = true
-		close(r.done)
+	attempts, failures := p.log.Counts(step.Node)
+	if step.Ask {
+		attempts++
+	}
+	return attempt.Job{Node: step.Node, Number: attempts, Failures: failures, Ask: step.Ask, Wanted: step.Wanted}
+}
+
+// applyLocked moves a task on by what came of its job.
+func (p *pool) applyLocked(i int32, ans attempt.Answer) {
+	p.log.Stop(i)
+	p.resumeLocked(i) // a goroutine that the task left behind in Need
+	if ans.More != nil && (ans.Note != "" || ans.Kept != nil) {
+		p.log.Detail(i).Note, p.log.Detail(i).Kept = ans.Note, ans.Kept
+	}
+	switch ans.Next {
+	case attempt.Succeed:
+		p.sched.Finish(i, sched.Succeeded)
+	case attempt.Skip:
+		p.sched.Finish(i, sched.Skipped)
+	case attempt.Admit:
+		p.sched.Admit(i)
+	case attempt.NotReady:
+		p.sleepLocked(i, "waiting until it is ready", ans.Wait)
+	case attempt.Doze:
+		p.sched.Doze(i)
+	case attempt.Await, attempt.Wake:
+		if !p.sched.Await(i, ans.Tasks, ans.Next == attempt.Wake) {
+			p.jobs.Decider.Insist(i, stale.Cause{Kind: stale.InputRemoved, Subject: "what it needed, which now waits for it"})
+			p.sched.Admit(i)
+		}
+	default:
+		p.failLocked(i, ans)
 	}
 }
 
-func (r *run) cancel() {
-	r.sched.Cancel()
-	for i, timer := range r.timers {
-		if timer.Stop() {
-			r.busy--
+func (p *pool) failLocked(i int32, ans attempt.Answer) {
+	d := p.log.Detail(i)
+	if canceled := p.jobs.Err(); canceled != nil {
+		if d.Err == nil || !errors.Is(ans.Err, canceled) { // a cancel must not hide a real failure
+			d.Err = ans.Err
 		}
-		delete(r.timers, i)
+		p.sched.Finish(i, sched.Canceled)
+		return
 	}
+	d.Err = ans.Err
+	if d.Failures++; ans.Next == attempt.Retry {
+		d.Retrying = true
+		p.sleepLocked(i, fmt.Sprintf("retry %d of %d in %v", d.Failures, p.known.Policy(i).Retries, report.Rounded(ans.Wait)), ans.Wait)
+	} else if p.sched.Finish(i, sched.Failed); p.failFast != nil {
+		p.failFast(report.ErrFailFast)
+	}
+}
+
+// sleepLocked takes a task's worker away for a while.
+func (p *pool) sleepLocked(i int32, why string, wait time.Duration) {
+	if p.pauseLocked(i, why); !p.sched.Sleep(i) {
+		return
+	} else if p.timers == nil {
+		p.timers = map[int32]*time.Timer{}
+	}
+	p.busy++
+	p.timers[i] = time.AfterFunc(wait, func() {
+		p.lock()
+		delete(p.timers, i)
+		p.sched.Wake(i)
+		p.leave()
+	})
+}
+
+func (p *pool) pauseLocked(i int32, why string) {
+	if p.log.Pause(i, why) {
+		p.tellLocked(report.TaskChanged, i, report.Pending, nil)
+	}
+}
+
+// suspendLocked is a pause in the middle of an attempt, which must wait for the channel.
+func (p *pool) suspendLocked(i int32, why string, holder *output.Holder) <-chan struct{} {
+	if p.pauseLocked(i, why); p.waiting == nil {
+		p.waiting = map[int32]waiter{}
+	}
+	if p.waiting[i].resume == nil {
+		p.waiting[i] = waiter{make(chan struct{}), holder}
+	}
+	return p.waiting[i].resume
+}
+
+func (p *pool) resumeLocked(i int32) {
+	if w, ok := p.waiting[i]; ok {
+		close(w.resume)
+		delete(p.waiting, i)
+	}
+}
+
+func (p *pool) tellLocked(kind report.EventKind, i int32, state report.State, needed []int32) {
+	if p.events != nil {
+		p.events.Push(report.Event{Kind: kind, Node: i, Nodes: needed, At: p.log.Clock, Snapshot: p.log.Snapshot(p.known, i, state)})
+	}
+}
+
+func (p *pool) tellSettledLocked() {
+	for ; p.events != nil && p.reported < len(p.sched.Settled); p.reported++ {
+		i := p.sched.Settled[p.reported]
+		p.tellLocked(report.TaskChanged, i, p.log.State(p.known, i), nil)
+	}
+}
+
+func (p *pool) checkEndLocked() {
+	if p.log.Bug == nil && p.sched.Stuck() {
+		p.log.Bug = errors.New("junban: the scheduler is stuck, with tasks left and none that can move; this is a bug, please report it")
+		for i := range p.waiting {
+			p.resumeLocked(i)
+		}
+	}
+	if p.busy > 0 {
+		return
+	}
+	p.sched.SkipDormant()
+	if p.tellSettledLocked(); p.sched.Done() || p.log.Bug != nil {
+		p.ended = true
+		close(p.done)
+	}
+}
+
+func (p *pool) cancelLocked() {
+	p.sched.Cancel()
+	for i, timer := range p.timers {
+		if timer.Stop() {
+			p.busy--
+		}
+		delete(p.timers, i)
+	}
+}
+
+// Suspend calls wait while an attempt holds no worker.
+func (p *pool) Suspend(a *attempt.Attempt, why string, wait func() error) error {
+	p.enter()
+	resume := p.suspendLocked(a.Node, why, nil)
+	p.sched.Suspend(a.Node)
+	p.leave()
+	defer func() {
+		p.enter()
+		p.sched.Wake(a.Node)
+		p.leave()
+		<-resume
+	}()
+	return wait()
+}
+
+// Awaits reports whether a task that has an output's claim is waiting, in Need, for an attempt.
+func (p *pool) Awaits(a *attempt.Attempt, o output.Output) bool {
+	p.mu.Lock()
+	waiting := maps.Clone(p.waiting)
+	p.mu.Unlock()
+	maps.DeleteFunc(waiting, func(_ int32, w waiter) bool { return w.holder == nil || !o.HeldBy(w.holder) })
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return !p.ended && slices.ContainsFunc(slices.Collect(maps.Keys(waiting)), func(i int32) bool { return p.sched.WaitsFor(i, a.Node) })
+}
+
+var errAttemptOver = errors.New("junban.Need was called after its task returned; wait for the task's goroutines in Run")
+
+// retain keeps the run from ending until release, unless the attempt is over.
+func (p *pool) retain(a *attempt.Attempt) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	active := p.activeLocked(a)
+	if active {
+		p.busy++
+	}
+	return active
+}
+
+func (p *pool) release() {
+	p.mu.Lock()
+	p.leave()
+}
+
+func (p *pool) activeLocked(a *attempt.Attempt) bool {
+	attempts, _ := p.log.Counts(a.Node)
+	return !p.ended && p.log.Bug == nil && p.sched.Active(a.Node) && a.Number >= attempts
+}
+
+// waitFor starts the tasks that Need has added, and parks the attempt until those that it named have settled.
+func (p *pool) waitFor(ctx context.Context, a *attempt.Attempt, added graph.Batch) error {
+	p.enter()
+	defer p.leave()
+	if p.startLocked(added); !p.activeLocked(a) {
+		return errAttemptOver
+	}
+	p.log.Stop(a.Node)
+	wait, cycle := p.sched.Need(a.Node, added.Roots)
+	if cycle != nil {
+		return Permanent(newCycleError(p.known, cycle))
+	}
+	p.tellLocked(report.TaskNeeded, a.Node, report.Running, added.Roots)
+	if wait != nil {
+		resume := p.suspendLocked(a.Node, "waiting for the tasks that it needs", output.HolderOf(a))
+		p.leave()
+		err := p.park(ctx, wait, resume)
+		if p.enter(); err != nil {
+			return err
+		} else if !p.activeLocked(a) {
+			return errAttemptOver
+		}
+	}
+	d := p.log.Detail(a.Node)
+	d.Needed = append(d.Needed, added.Roots...)
+	return p.failureLocked(added.Roots)
+}
+
+func (p *pool) park(ctx context.Context, wait *sched.Wait, resume <-chan struct{}) error {
+	select {
+	case <-resume:
+		return nil
+	case <-ctx.Done():
+		p.enter()
+		p.sched.EndWait(wait)
+		p.leave()
+		<-resume
+		return ctx.Err()
+	}
+}
+
+// failureLocked returns what kept any of the settled tasks from finishing.
+func (p *pool) failureLocked(tasks []int32) error {
+	var causes []int32
+	for _, i := range tasks {
+		if cause, failed := p.sched.Cause(i); failed {
+			causes = append(causes, cause)
+		} else if p.sched.Interrupted(i) {
+			return p.jobs.Err()
+		}
+	}
+	if causes == nil {
+		return nil
+	}
+	var failures []*TaskError
+	for _, cause := range slices.Compact(slices.Sorted(slices.Values(causes))) {
+		failures = append(failures, &TaskError{p.known.ID(cause), p.log.Detail(cause).Err})
+	}
+	return newNeedError(failures)
 }

@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"time"
 
-	"github.com/junban/junban/internal/sched"
+	"github.com/junban/junban/internal/graph"
 )
 
 // A Policy says how a task is run. A task gives its own with a method
@@ -34,44 +33,56 @@ type Policy struct {
 	// Resources are amounts of [Workflow.Resources] that the task holds while it
 	// runs, all or none. An empty map that is not nil opts out of the default.
 	Resources map[string]int
-	// Version, when it changes, makes the outputs stale under [Workflow.Fingerprints].
+	// Version stands for the task's code: a new one makes its outputs out of date.
 	Version string
+	// OnChange says what to do when the task's outputs are out of date.
+	OnChange OnChange
+	// Disposable says that the outputs may be deleted. They are then made again only
+	// for a root, or for a task that has to run. In [Workflow.Defaults] it covers
+	// each [External] too.
+	Disposable bool
 }
 
-const maxBackoff = 5 * time.Minute
+// OnChange says what to do with a task whose outputs exist, but were made from
+// other inputs, another Version or other field values.
+//
+// Zero means Rebuild, except that it means Refuse for a task whose outputs are all
+// empty files, since those may stand for work that is not safe to repeat.
+type OnChange uint8
 
-// A policy is a task's Policy with the defaults filled in.
-type policy struct {
-	Policy
-	demands  []sched.Demand
-	estimate time.Duration
-}
+// The answers to a change.
+const (
+	Rebuild OnChange = iota + 1 // run the task again
+	Keep                        // skip it whenever its outputs exist, as Luigi does
+	Refuse                      // fail with ErrStale, naming what changed and the ways out
+)
 
-func (s *settings) resolve(own Policy) (policy, error) {
+func (s *settings) resolve(own Policy) (p graph.Policy, err error) {
 	defaults := &s.Defaults
-	p := policy{Policy: Policy{
-		Retries:   cmp.Or(own.Retries, defaults.Retries),
-		Backoff:   cmp.Or(own.Backoff, defaults.Backoff, time.Second),
-		Timeout:   max(0, cmp.Or(own.Timeout, defaults.Timeout)),
-		Poll:      cmp.Or(own.Poll, defaults.Poll, time.Second),
-		MaxWait:   max(0, cmp.Or(own.MaxWait, defaults.MaxWait)),
-		Priority:  cmp.Or(own.Priority, defaults.Priority),
-		Version:   cmp.Or(own.Version, defaults.Version),
-		Resources: nil, // kept as demands
-	}}
-	if p.Backoff < 0 || p.Poll < 0 {
-		return p, errors.New("its Backoff or Poll is negative; use zero for the default")
+	p = graph.Policy{
+		Retries:    cmp.Or(own.Retries, defaults.Retries),
+		Backoff:    cmp.Or(own.Backoff, defaults.Backoff, time.Second),
+		Timeout:    max(0, cmp.Or(own.Timeout, defaults.Timeout)),
+		Poll:       cmp.Or(own.Poll, defaults.Poll, time.Second),
+		MaxWait:    max(0, cmp.Or(own.MaxWait, defaults.MaxWait)),
+		Priority:   cmp.Or(own.Priority, defaults.Priority),
+		Version:    cmp.Or(own.Version, defaults.Version),
+		OnChange:   graph.OnChange(cmp.Or(own.OnChange, defaults.OnChange)),
+		Disposable: own.Disposable || defaults.Disposable,
+		Demands:    s.defaults.Demands,
 	}
-	if own.Resources == nil {
-		p.demands = s.defaults.demands
-		return p, nil
+	switch {
+	case p.Backoff < 0 || p.Poll < 0:
+		err = errors.New("its Backoff or Poll is negative; use zero for the default")
+	case p.OnChange > graph.Refuse:
+		err = errors.New("its OnChange is none of Rebuild, Keep and Refuse")
+	case own.Resources != nil && !s.remote:
+		p.Demands, err = s.demands(own.Resources)
 	}
-	var err error
-	p.demands, err = s.demands(own.Resources)
 	return p, err
 }
 
-func (s *settings) demands(amounts map[string]int) (demands []sched.Demand, err error) {
+func (s *settings) demands(amounts map[string]int) (demands []graph.Demand, err error) {
 	for name, amount := range amounts {
 		resource, known := slices.BinarySearch(s.resources, name)
 		switch capacity := s.Resources[name]; {
@@ -80,10 +91,10 @@ func (s *settings) demands(amounts map[string]int) (demands []sched.Demand, err 
 		case amount < 0 || amount > capacity:
 			return nil, fmt.Errorf("it needs %d of the resource %q, whose capacity is %d; ask for 0 to %[3]d, or raise the capacity", amount, name, capacity)
 		case amount > 0:
-			demands = append(demands, sched.Demand{Resource: resource, Amount: amount})
+			demands = append(demands, graph.Demand{Resource: resource, Amount: amount})
 		}
 	}
-	slices.SortFunc(demands, func(a, b sched.Demand) int { return a.Resource - b.Resource })
+	slices.SortFunc(demands, func(a, b graph.Demand) int { return a.Resource - b.Resource })
 	return demands, nil
 }
 
@@ -99,52 +110,4 @@ func (s *settings) capacities() (capacities []int, err error) {
 		capacities = append(capacities, s.Resources[name])
 	}
 	return capacities, nil
-}
-
-// applySettings asks a task, and the workflow's callbacks, how it is to be run.
-func (g *graph) applySettings(i int32, t Task) error {
-	s := g.workflow
-	if _, ok := t.(sensor); ok {
-		g.mark(i, hasSensor)
-	}
-	if g.calling = "Force"; s.Force != nil && s.Force(t) {
-		g.mark(i, selected)
-	}
-	if g.calling = "CheckTask"; s.checker != nil && !doesNothing(t) {
-		if err := s.checker.CheckTask(t); err != nil {
-			return g.invalid(i, err)
-		}
-	}
-	own, ok := t.(hasPolicy)
-	if !ok && s.Estimate == nil && s.defaultsErr == nil && s.defaults.demands == nil {
-		return nil
-	}
-	p, err := s.defaults, s.defaultsErr
-	if ok {
-		g.calling = "Policy"
-		given := own.Policy()
-		if p, err = s.resolve(given); given.Resources == nil {
-			err = cmp.Or(err, s.defaultsErr)
-		}
-	} else if doesNothing(t) {
-		p.demands, err = nil, nil
-	}
-	if err != nil {
-		return g.invalid(i, err)
-	}
-	if g.calling = "Estimate"; s.Estimate != nil {
-		p.estimate = max(0, s.Estimate(t))
-	}
-	g.policies.Set(i, &p)
-	return nil
-}
-
-// backoff returns the wait after a number of failures.
-func (p *policy) backoff(failures int) time.Duration {
-	// A first wait that is longer than the limit is the user's choice.
-	limit, wait := max(maxBackoff, p.Backoff), p.Backoff
-	for ; failures > 1 && wait < limit; failures-- {
-		wait *= 2
-	}
-	return wait + min(limit-wait, rand.N(wait/5+1))
 }

@@ -1,254 +1,198 @@
 package junban
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"os"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/junban/junban/internal/column"
-	"github.com/junban/junban/internal/sched"
+	"github.com/junban/junban/internal/attempt"
+	"github.com/junban/junban/internal/fingerprint"
+	"github.com/junban/junban/internal/graph"
+	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/record"
+	"github.com/junban/junban/internal/report"
+	"github.com/junban/junban/internal/stale"
 )
 
-// A run is one call of Run or Plan: the driver of one scheduler.
-type run struct {
+// An engine joins the parts that a run and a remote worker both have.
+type engine struct {
 	settings
-	ctx     context.Context // the caller's, unless FailFast may cancel it
-	scope   scope
-	abort   context.CancelCauseFunc
-	began   time.Time
-	prints  *fingerprints // nil without Fingerprints
-	flushes flushLimit
-	done    chan struct{}
+	builder
+	decider stale.Decider
+	runner  attempt.Runner
 
-	growing sync.Mutex // held to add to the graph, and taken before mu
-	graph   graph
-	nodes   atomic.Pointer[nodes]
-
-	mu       sync.Mutex // guards the rest; never held while user code runs
-	sched    sched.Scheduler
-	order    []int32 // requirements first
-	records  []record
-	findings column.Sparse[finding]
-	details  column.Sparse[*detail]
-	timers   map[int32]*time.Timer
-	feed     *feed         // nil without an Observer
-	reported int           // how much of sched.Settled has been taken note of
-	clock    time.Duration // since began, as last read
-	busy     int           // goroutines and timers that will still take mu
-	ended    bool
-	bug      error
+	growing sync.Mutex // held to use the builder, and taken before the pool's lock
+	nodes   atomic.Pointer[graph.Nodes]
 }
 
-// A record is what every task has of its past. Times count from run.began.
-type record struct {
-	start, end time.Duration
-	attempts   int32
-	rebuilt    int32 // one more than an input whose outputs are new in this run
-}
-
-// A detail is the rest, which only a task with an eventful life has.
-type detail struct {
-	story
-	failures   int
-	askedUntil time.Duration // when MaxWait is up
-	resume     chan struct{} // closed when its attempt has a worker again
-	stretches  []stretch     // when it held a worker, if that is not simply from start to end
-	needed     []int32
-	warned     bool // under Fingerprints: that an input is being rebuilt
-}
-
-// A story is the part of a detail that goes into a Result.
-type story struct {
-	err      error
-	stale    string // why
-	note     string
-	waiting  string // why it has given its worker back
-	retrying bool   // it waits out a backoff
-}
-
-type stretch struct{ start, end time.Duration }
-
-// maxSuspended bounds the attempts that wait, each a goroutine with open claims.
-const maxSuspended = 8192
-
-var errFailFast = errors.New("another task failed, and FailFast is set")
-
-func execute(ctx context.Context, w *Workflow, plan bool, roots []Task) (*Report, error) {
-	r := &run{ctx: ctx, began: time.Now(), done: make(chan struct{})}
-	capacities, err := r.configure(w, plan)
-	if err != nil {
-		return &Report{}, err
+func (e *engine) init(ctx context.Context, h host, w *Workflow, dryRun bool) (capacities []int, err error) {
+	if capacities, err = e.configure(w); err != nil {
+		return nil, err
 	}
-	if w.FailFast {
-		r.ctx, r.abort = context.WithCancelCause(ctx)
-		defer r.abort(nil)
-	}
-	r.scope = scope{r.ctx, r}
-	r.sched.Init(r.Concurrency, min(maxSuspended, 4*openFileShare()), capacities)
-	r.graph.init(w.MaxTasks)
-	r.graph.workflow = &r.settings
+	e.workflow, e.fs.ReadOnly = &e.settings, dryRun
+	e.graph.Init(scheme, cmp.Or(w.MaxTasks, defaultMaxTasks), &e.defaults)
+	e.decider.DryRun, e.decider.NoSync, e.decider.Prune, e.decider.World = dryRun, w.NoSync, w.Prune, e
+	e.runner.Context, e.runner.Host, e.runner.Decider, e.runner.Logger = ctx, h, &e.decider, w.Logger
 	if w.Fingerprints != "" {
-		r.graph.places.AddLocal(theStore, w.Fingerprints+string(os.PathSeparator), ".records")
+		e.ledger, e.decider.Fingerprints = e.fs.Ledger(w.Fingerprints), fingerprint.Open(w.Fingerprints, e.Find)
+		e.graph.Reserve(e.ledger.Home())
 	}
-	added, found, err := r.discover(roots)
-	if err == nil {
-		err = r.prepare()
+	return capacities, nil
+}
+
+func (e *engine) Nodes() *graph.Nodes { return e.nodes.Load() }
+
+func (e *engine) Maker(place output.Place) (int32, bool) {
+	e.growing.Lock()
+	defer e.growing.Unlock()
+	return e.graph.Maker(place)
+}
+
+func (e *engine) Find(kind record.Kind, path string) output.Output { return e.fs.Find(kind, path) }
+
+func (*engine) Panic(method string, value any) error { return newPanicError(method, value) }
+
+// A run is one call of Run or Plan. Its tasks go one way: the graph discovers
+// them, the decider skips what it can, and the pool has the runner attempt the rest.
+type run struct {
+	engine
+	pool
+}
+
+func execute(ctx context.Context, w *Workflow, dryRun bool, roots []Task) (*Report, error) {
+	r, caller := new(run), ctx
+	if w.FailFast {
+		ctx, r.failFast = context.WithCancelCause(ctx)
+		defer r.failFast(nil)
+	}
+	capacities, err := r.engine.init(ctx, r, w, dryRun)
+	if err != nil {
+		return &Report{}, err
+	}
+	defer r.fs.Close()
+	r.pool.init(&r.runner, r.Concurrency, capacities)
+	if w.Executor != nil {
+		r.runner.Execute = r.delegate
+	}
+	if w.Prune {
+		r.prune = r.pruneFinished
+	}
+	added, err := r.add(roots)
+	if err == nil && w.Fingerprints != "" && !dryRun {
+		if err = os.MkdirAll(w.Fingerprints, 0o777); err != nil {
+			err = fmt.Errorf("junban: Fingerprints must name a directory that can be written: %w", err)
+		}
 	}
 	if err != nil {
 		return &Report{}, err
 	}
-	if r.feed != nil {
-		go r.feed.deliver(r)
+	var notifier *notifier
+	if w.Observer != nil {
+		notifier = startNotifier(r)
+		r.events = &notifier.queue
 	}
-	r.register(added)
-	r.survey(added, &found)
-
-	r.enter()
-	r.start(added, &found)
-	r.leave()
-	if ctx.Done() != nil {
-		defer context.AfterFunc(ctx, func() { // leave sees the cancel
-			r.enter()
-			r.leave()
-		})()
-	}
-	<-r.done
-	return r.conclude(ctx)
+	r.publish(added)
+	r.decide(added)
+	r.drain(added)
+	return r.conclude(caller, notifier)
 }
 
-// prepare sets up what only some runs need.
-func (r *run) prepare() error {
-	if r.Fingerprints != "" {
-		r.prints = newFingerprints(r)
-		if !r.plan {
-			if err := os.MkdirAll(r.Fingerprints, 0o777); err != nil {
-				return fmt.Errorf("junban: Fingerprints must name a directory that can be written: %w", err)
-			}
-		}
+// pruneFinished has to scan each wave of tasks as it is found.
+func (r *run) pruneFinished(from, to int32) []bool {
+	r.decider.Add(&r.graph.Nodes, from, to)
+	r.decider.Scan(r.runner.Context, &r.graph.Nodes, from, to)
+	pruned := make([]bool, to-from)
+	for i := range pruned {
+		pruned[i] = r.decider.Finished(from + int32(i))
 	}
-	if r.Observer != nil {
-		r.feed = newFeed(r)
-	}
-	return nil
+	return pruned
 }
 
-// discover adds tasks to the graph. Under Prune it has to check them as it goes.
-func (r *run) discover(tasks []Task) (added batch, found survey, err error) {
-	g := &r.graph
-	found.first = g.table.Len()
-	if r.Prune {
-		g.prune = func(from, to int32) []bool {
-			found.extend(r.ctx, &g.nodes, to, !r.plan)
-			pruned := make([]bool, to-from)
-			for i := range pruned {
-				pruned[i] = found.of(from+int32(i)).verdict == complete
-			}
-			return pruned
-		}
-	}
-	added, err = g.add(tasks)
-	return added, found, err
-}
-
-// register tells the scheduler and the observer of new tasks, which then wait for start.
-func (r *run) register(added batch) {
-	if len(added.order) == 0 && added.first > 0 {
+// publish makes new tasks known beyond the builder. They then wait to be started.
+func (r *run) publish(added graph.Batch) {
+	if len(added.Order) == 0 && added.First > 0 {
 		return
 	}
-	n := r.graph.snapshot()
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	n := r.graph.Snapshot()
+	if !r.Workflow.Prune {
+		r.decider.Add(n, added.First, added.End())
+	}
 	r.nodes.Store(n)
-	r.sched.Add(n.edges)
-	if added.first == 0 {
-		r.order = added.order
-	} else {
-		r.order = append(r.order, added.order...)
-	}
-	r.records = column.Extend(r.records, int(n.edges.Len()))
-	r.feed.add(r, notice{kind: TaskAdded, nodes: added.order})
+	r.register(n, added)
 }
 
-// survey checks the outputs of new tasks, and marks those that Force makes due.
-func (r *run) survey(added batch, found *survey) {
-	n := r.nodes.Load()
-	if found.findings == nil && int(added.first) < len(n.traits) && len(added.order) > 0 {
-		found.extend(r.ctx, n, added.first+int32(len(added.order)), !r.plan)
+// decide does all that can be done for new tasks in bulk.
+func (r *run) decide(added graph.Batch) {
+	if len(added.Order) == 0 {
+		return
 	}
-	if r.Force != nil && !r.plan {
-		r.oweForced(n, added, found)
+	n := r.Nodes()
+	if !r.Workflow.Prune {
+		r.decider.Scan(r.runner.Context, n, added.First, added.End())
+	}
+	r.decider.Resolve(r.runner.Context, n, added)
+	if r.Force != nil && !r.decider.DryRun {
+		r.runner.MarkForced(n, added)
 	}
 }
 
-// start hands new tasks over to the scheduler.
-func (r *run) start(added batch, found *survey) {
-	n := r.nodes.Load()
-	for at, f := range found.findings {
-		r.findings.Set(found.first+int32(at), f)
+func (r *run) conclude(caller context.Context, notifier *notifier) (*Report, error) {
+	closeErr := r.decider.Close(caller)
+	result := newReport(report.New(&r.log, r.Nodes()), &r.graph.Table)
+	err := result.inner.Err(caller)
+	if closeErr != nil {
+		err = errors.Join(err, closeErr)
 	}
-	for i, err := range found.errs {
-		r.detail(i).err = err
-	}
-	if len(n.policies) > 0 || r.defaults.Priority != 0 {
-		r.sched.Rank(added.order, func(i int32) sched.Rank {
-			if r.mode(n, i) == sched.Skip {
-				return sched.Rank{Priority: math.MinInt}
-			}
-			p := r.policy(n, i)
-			if p.demands != nil {
-				r.sched.Demand(i, p.demands)
-			}
-			return sched.Rank{Priority: p.Priority, Remaining: p.estimate}
-		})
-	}
-	for _, i := range added.order {
-		r.sched.Start(i, r.mode(n, i))
-	}
-}
-
-func (r *run) mode(n *nodes, i int32) sched.Mode {
-	switch verdict := r.findings.At(i).verdict; {
-	case n.is(i, isInput) && verdict == complete && len(n.edges.Of(i)) > 0:
-		return sched.Run // the task that makes it may not make it again
-	case verdict == complete && (r.prints == nil || n.is(i, isInput)):
-		return sched.Skip
-	case verdict == complete || verdict == uncheckable || n.is(i, hasSensor):
-		return sched.Ask
-	}
-	return sched.Run
-}
-
-func (r *run) policy(n *nodes, i int32) *policy {
-	if p := n.policies.At(i); p != nil {
-		return p
-	}
-	return &r.defaults
-}
-
-func (r *run) detail(i int32) *detail {
-	d := r.details.At(i)
-	if d == nil {
-		d = new(detail)
-		r.details.Set(i, d)
-	}
-	return d
-}
-
-// conclude makes the report and the error of a run that has ended.
-func (r *run) conclude(caller context.Context) (*Report, error) {
-	report := newReport(r)
-	err := report.err(caller)
-	if r.feed != nil {
-		err = errors.Join(err, r.feed.close(r, err))
+	if notifier != nil {
+		err = errors.Join(err, notifier.close(err))
 	}
 	if r.Logger != nil {
-		r.Logger.LogAttrs(engineLine(caller), slog.LevelInfo, "run ended", slog.String("event", "ended"), slog.String("summary", report.headline()))
+		r.Logger.LogAttrs(attempt.EngineLine(caller), slog.LevelInfo, "run ended", slog.String("event", "ended"), slog.String("summary", result.inner.Headline()))
 	}
-	return report, err
+	return result, err
+}
+
+func (r *run) describe(a *attempt.Attempt) Attempt {
+	n, i := r.Nodes(), a.Node
+	return Attempt{Task: taskAt(n, i), ID: n.ID(i), Number: int(a.Number), Redo: r.decider.Redo(n, i), Timeout: n.Policy(i).Timeout, NoSync: r.NoSync}
+}
+
+func (r *run) delegate(a *attempt.Attempt, redo bool) (attempt.Outcome, error) {
+	spec := r.describe(a)
+	spec.within, spec.Redo = a, redo
+	outcome, err := r.Executor.Execute(a, spec)
+	return attempt.Outcome(outcome), err
+}
+
+func (r *run) need(ctx context.Context, a *attempt.Attempt, tasks []Task) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	} else if !r.retain(a) {
+		return errAttemptOver
+	}
+	defer r.release()
+	added, err := r.grow(tasks)
+	if err != nil {
+		return Permanent(err)
+	}
+	r.decide(added)
+	if err = r.waitFor(ctx, a, added); errors.Is(err, errAttemptOver) {
+		return err
+	}
+	return cmp.Or(err, a.Needed(added.Roots, err))
+}
+
+func (r *run) grow(tasks []Task) (graph.Batch, error) {
+	r.growing.Lock()
+	defer r.growing.Unlock()
+	added, err := r.add(tasks)
+	if err == nil {
+		r.publish(added)
+	}
+	return added, err
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/junban/junban/internal/testkit"
 )
 
-// A shop builds files from files in the working directory, under Fingerprints.
+// A shop builds files from files in the working directory.
 type shop struct {
 	*testing.T
 	junban.Workflow
@@ -30,8 +30,10 @@ func newShop(t *testing.T, sources ...string) *shop {
 	for _, name := range sources {
 		testkit.Write(t, name, name)
 	}
-	return &shop{t, junban.Workflow{Fingerprints: "store", NoSync: true}}
+	return &shop{t, junban.Workflow{NoSync: true}}
 }
+
+const ledger = ".junban-made"
 
 func source(name string) junban.Task { return junban.External(junban.File(name)) }
 
@@ -46,10 +48,10 @@ func upper(name, from string, after ...junban.Task) *job {
 // rebuilds runs the roots, and checks which files it made and that a plan foresaw them.
 func (s *shop) rebuilds(root junban.Task, want ...string) *junban.Report {
 	s.Helper()
-	before := testkit.Tree(s.T, ".")
+	before := testkit.Everything(s.T, ".")
 	plan, err := s.Plan(s.Context(), root)
 	require.NoError(s, err)
-	require.Equal(s, before, testkit.Tree(s.T, "."))
+	require.Equal(s, before, testkit.Everything(s.T, "."))
 
 	report := mustRun(s.T, s.Workflow, root)
 	var made []string
@@ -93,9 +95,9 @@ func TestANewVersionOrSetOfRequirementsRebuilds(t *testing.T) {
 	s := newShop(t, "a", "b")
 	reason := func(task *job) string { return resultOf(t, s.rebuilds(task, "out"), task).Reason }
 	s.rebuilds(upper("out", "a", source("a")), "out")
-	require.Contains(t, reason(upper("out", "a", source("a"), source("b"))), `now requires External("b")`)
+	require.Contains(t, reason(upper("out", "a", source("a"), source("b"))), "now requires b")
 	s.rebuilds(upper("out", "a", source("b"), source("a"), source("b")))
-	require.Contains(t, reason(upper("out", "a", source("b"))), `no longer requires External("a")`)
+	require.Contains(t, reason(upper("out", "a", source("b"))), "no longer requires a")
 	require.Contains(t, reason(upper("out", "a", source("b")).with(junban.Policy{Version: "2"})), "Version")
 }
 
@@ -110,7 +112,7 @@ func TestARequirementWithoutOutputsStandsForItsOwn(t *testing.T) {
 
 func TestADirectoryCountsByNamesAndContent(t *testing.T) {
 	s := newShop(t, "dir/sub/a")
-	top := writer("top", "", junban.External(junban.Dir("dir")))
+	top := writer("top", "x", junban.External(junban.Dir("dir")))
 	s.rebuilds(top, "top")
 	s.rebuilds(top)
 	require.NoError(t, os.Rename("dir/sub/a", "dir/sub/b"))
@@ -121,7 +123,8 @@ func TestADirectoryCountsByNamesAndContent(t *testing.T) {
 
 func TestATargetWithNoContentChangesWhenItsTaskRuns(t *testing.T) {
 	s := newShop(t, "src")
-	top := writer("top", "", flagger("table", source("src")))
+	s.Fingerprints = "store"
+	top := writer("top", "x", flagger("table", source("src")))
 	s.rebuilds(top, "table", "top")
 	s.rebuilds(top)
 	testkit.Write(t, "src", "new")
@@ -190,18 +193,31 @@ func TestOutputsWithNoRecordAreAdoptedUnlessAnInputWasRebuilt(t *testing.T) {
 	testkit.Write(t, "src", "new")
 	s.rebuilds(top, "mid", "top")
 
-	require.NoError(t, errors.Join(os.RemoveAll("store"), os.Remove("mid")))
+	require.NoError(t, errors.Join(os.Remove(ledger), os.Remove("mid")))
+	s.rebuilds(top, "mid")
+
+	require.NoError(t, os.Remove(ledger))
+	s.Force = only(top.After[0])
+	s.rebuilds(top.After[0], "mid")
+	s.Force = nil
+	s.rebuilds(top) // it was in no run that replaced its input
+
+	require.NoError(t, errors.Join(os.Remove(ledger), os.Remove("mid")))
+	s.Fingerprints = "store"
 	s.rebuilds(top, "mid", "top")
 }
 
 func TestAStopBetweenARebuildAndItsDependentAdoptsNothing(t *testing.T) {
 	s := newShop(t, "src", "top")
 	mid := upper("mid", "src", source("src"))
+	s.rebuilds(mid, "mid")
+	testkit.Write(t, "src", "new")
 	ctx, cancel := context.WithCancel(t.Context())
 	stopper := newJob("stopper", func(context.Context) error { cancel(); return nil }, mid)
 	_, err := s.Workflow.Run(ctx, upper("top", "mid", mid, stopper))
 	require.ErrorIs(t, err, context.Canceled)
-	s.rebuilds(upper("top", "mid", mid), "top")
+	top := upper("top", "mid", mid)
+	require.Equal(t, junban.Cause{Kind: junban.InputReplaced, Subject: mid.id()}, resultOf(t, s.rebuilds(top, "top"), top).Cause)
 }
 
 func TestAnInputEditedDuringARunRebuildsNextTime(t *testing.T) {
@@ -218,29 +234,12 @@ func TestAnInputEditedDuringARunRebuildsNextTime(t *testing.T) {
 
 func TestALargeFileEditedUnderItsOldSizeAndTimeIsSeen(t *testing.T) {
 	s := newShop(t)
-	when, task := time.Now().Add(-time.Hour), writer("out", "", source("large"))
+	when, task := time.Now().Add(-time.Hour), writer("out", "x", source("large"))
 	for _, letter := range "ab" {
 		testkit.Write(t, "large", string(bytes.Repeat([]byte{byte(letter)}, 1<<20)))
 		require.NoError(t, os.Chtimes("large", when, when))
 		s.rebuilds(task, "out")
 		s.rebuilds(task)
-	}
-}
-
-func TestAStoreCutShortAtAnyByteNeverSkipsAStaleTask(t *testing.T) {
-	s := newShop(t, "src")
-	task := upper("out", "src", source("src"))
-	s.rebuilds(task, "out")
-	records := testkit.Tree(t, "store")
-	require.Len(t, records, 1)
-	for name, record := range records {
-		for cut := range len(record) + 1 {
-			testkit.Write(t, "src", fmt.Sprint("edit ", cut))
-			testkit.Write(t, filepath.Join("store", name), record[:cut])
-			require.Equal(t, succeeded, resultOf(t, mustRun(t, s.Workflow, task), task).State, "cut at %d", cut)
-		}
-		testkit.Write(t, filepath.Join("store", name), "junban fingerprint 2\nunknown")
-		require.ErrorContains(t, runInChild(s.Workflow, task), "newer Junban")
 	}
 }
 
@@ -285,7 +284,7 @@ func TestARecordFollowsItsOutputsHoweverTheyAreListed(t *testing.T) {
 	for edit, outputs := range []junban.Targets{{a, b}, {b}, {a, b}, {junban.File(abs)}, {a}} {
 		task := newJob("task", func(context.Context) (err error) {
 			for _, output := range outputs {
-				err = errors.Join(err, os.WriteFile(output.String(), nil, 0o666))
+				err = errors.Join(err, os.WriteFile(output.String(), []byte("x"), 0o666))
 			}
 			return err
 		}, source("src")).making(outputs)
@@ -300,7 +299,7 @@ func TestALinkedDirectoryInAnInputIsLookedInto(t *testing.T) {
 	if err := errors.Join(os.Symlink("../elsewhere", "dir/link"), os.Symlink(".", "dir/loop"), os.Symlink("nowhere", "dir/broken")); err != nil {
 		t.Skip("Windows may not allow links: ", err)
 	}
-	task := writer("out", "", junban.External(junban.Dir("dir")))
+	task := writer("out", "x", junban.External(junban.Dir("dir")))
 	for _, content := range []string{"one", "one", "two"} {
 		testkit.Write(t, "elsewhere/b", content)
 		mustRun(t, s.Workflow, task)
@@ -316,6 +315,7 @@ func TestTheStoreCannotLieInAnOutput(t *testing.T) {
 
 func TestAnInterruptedRebuildIsStaleEvenIfItsInputChangesBack(t *testing.T) {
 	s := newShop(t, "src")
+	s.Fingerprints = "store"
 	task := flagger("table", source("src")) // no claim covers this output
 	s.rebuilds(task, "table")
 

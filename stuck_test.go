@@ -7,16 +7,17 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/junban/junban/internal/sched"
+	"github.com/junban/junban/internal/attempt"
+	"github.com/junban/junban/internal/graph"
 )
 
 func TestAStuckSchedulerIsReportedAsABug(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		victim := &Func{Name: "victim"}
 		saboteur := &Func{Name: "saboteur", Do: func(ctx context.Context) error {
-			r := currentAttempt(ctx).host.(*run)
+			r := attempt.Of(ctx).Host.(*run)
 			r.mu.Lock()
-			r.sched.Demand(1, []sched.Demand{{Resource: 0, Amount: 2}}) // more than there will ever be
+			r.sched.Demand(1, []graph.Demand{{Resource: 0, Amount: 2}}) // more than there will ever be
 			r.mu.Unlock()
 			return Need(ctx, victim)
 		}}

@@ -3,12 +3,11 @@ package junban
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
 
-	"github.com/junban/junban/internal/claim"
+	"github.com/junban/junban/internal/output"
 )
 
 // A Target is something that a task makes. One that is not a [Claimer] must
@@ -41,8 +40,8 @@ func finishedTarget(ctx context.Context, t Target) (bool, error) {
 	exists, err := t.Exists(ctx)
 	if _, plain := plainLocal(t); !plain && exists && err == nil {
 		if l, ok := t.(local); ok {
-			status, _ := l.place().status(ctx)
-			return status != claim.Unfinished, nil
+			status, _ := l.place().at(ctx).Check(ctx)
+			return status != output.Unfinished && status != output.Enclosed, nil
 		}
 	}
 	return exists, err
@@ -123,12 +122,25 @@ type BulkChecker interface {
 	ExistAll(ctx context.Context, targets []Target) ([]bool, error)
 }
 
-// A Fingerprinter is a Target that can sum up its content for
-// [Workflow.Fingerprints]. Any other [FileTarget] is read and hashed, and a
-// target that is neither changes whenever its task runs.
+// A Fingerprinter is a Target that can sum up its content, so that a change to
+// it makes its dependents out of date. Any other that is not local counts only by
+// its name, unless [Workflow.Fingerprints] is set.
 type Fingerprinter interface {
 	Target
 	Fingerprint(ctx context.Context) (string, error)
+}
+
+// A Recorder is a Target that keeps, in its own store, the record of what it was
+// made from. Its task is then rebuilt after a change, as one with a local output is.
+//
+// One that is neither a [Fingerprinter] nor a [FileTarget] has no content: to its
+// dependents it is its task's Version and requirements, like a task with no output.
+type Recorder interface {
+	Target
+	// Record returns the bytes that were last saved, or none.
+	Record(ctx context.Context) ([]byte, error)
+	// SaveRecord replaces them, all or nothing. The target need not exist yet.
+	SaveRecord(ctx context.Context, record []byte) error
 }
 
 // A Claimer is a Target that one run at a time can claim. While its claim is
@@ -141,11 +153,11 @@ type Claimer interface {
 }
 
 // ErrClaimed is the answer of a [Claimer] whose claim is held.
-var ErrClaimed = errors.New("claimed by another run")
+var ErrClaimed = output.ErrClaimed
 
-// A Claim is the sole right to make one output. The engine calls Owe, or Begin
-// and then either Flush and Commit or Abort, and always Release. A note is
-// added to the task's Reason.
+// A Claim is the sole right to make one output. The engine calls Owe; or Begin,
+// and then either Flush and Commit or Abort; or, to accept what is there, only
+// Commit. It always calls Release. A note is added to the task's Reason.
 type Claim interface {
 	// Unfinished reports whether an earlier holder called Owe or Begin, and not Commit.
 	Unfinished() bool
@@ -161,4 +173,13 @@ type Claim interface {
 	Abort(ctx context.Context) (note string, err error)
 	// Release frees the claim for others.
 	Release()
+}
+
+// Holds reports whether the task that ctx belongs to has claimed c. The Exists
+// of a [Claimer] asks this, to let its own task see an unfinished output.
+func Holds(ctx context.Context, c Claimer) bool {
+	if l, ok := c.(local); ok {
+		return l.place().at(ctx).HeldBy(output.HolderOf(ctx))
+	}
+	return output.HolderOf(ctx).Has(claimedName(c.String()))
 }

@@ -3,8 +3,11 @@ package junban
 import (
 	"context"
 	"fmt"
+	"reflect"
+	"strconv"
 
-	"github.com/junban/junban/internal/claim"
+	"github.com/junban/junban/internal/attempt"
+	"github.com/junban/junban/internal/identity"
 )
 
 // A Task is one step of a workflow. Its type and the values of its fields are
@@ -17,15 +20,50 @@ type Task interface {
 	Run(ctx context.Context) error
 	// Requires lists the tasks that must be done first.
 	Requires() []Task
-	// Output names what Run makes. A task whose outputs all exist is skipped; a
-	// task with none runs once in every run.
+	// Output names what Run makes. A task whose outputs all exist is skipped,
+	// unless they are out of date; a task with none runs once in every run.
 	Output() Target
 }
 
 type hasPolicy interface{ Policy() Policy }
 
-type sensor interface {
-	Ready(ctx context.Context) (bool, error)
+// ID returns a task's identity as text, the same in every process:
+//
+//	etl.Clean(Day=2027-01-02, Region="eu")
+//
+// A task is its type and the values of its fields, exported or not; T{} and
+// &T{} are one task. Numbers, strings, and arrays, slices, maps and structs of
+// them count by value, a time.Time by instant and offset, and a field that
+// holds a Task by that task's identity. A long value ends in a hash.
+//
+// Any other pointer, func, channel or interface field is [ErrInvalidTask]
+// unless it has the tag `junban:"-"`, which leaves it out of the ID. A left-out
+// field must be == in all values of one task; funcs, maps and slices are not compared.
+func ID(t Task) (string, error) {
+	id, err := scheme.ID(t)
+	return id, refusal(nil, err)
+}
+
+// TypeName returns the name of a task's type as its ID spells it, such as "etl.Clean".
+func TypeName(t Task) string {
+	if t == nil {
+		return "nil"
+	}
+	return scheme.Kind(reflect.TypeOf(t)).Name
+}
+
+var scheme = &identity.Scheme{
+	Task: reflect.TypeFor[Task](),
+	Literals: map[reflect.Type]func(any) string{
+		reflect.TypeFor[Date](): func(d any) string { return d.(Date).String() },
+	},
+	Builtins: map[reflect.Type]identity.Builtin{
+		reflect.TypeFor[Func](): {Name: "Func", Unique: true, ID: func(f any) string { return f.(*Func).Name }},
+		reflect.TypeFor[external](): {Name: "External", ID: func(e any) string {
+			return "External(" + strconv.Quote(e.(*external).name) + ")"
+		}},
+	},
+	Methods: identity.Methods{Base: reflect.TypeFor[Base](), Policy: reflect.TypeFor[hasPolicy](), Ready: reflect.TypeFor[attempt.Sensor]()},
 }
 
 // Base gives a task that embeds it no requirements and no output.
@@ -84,33 +122,23 @@ func (e external) Run(ctx context.Context) error {
 		if exists, err := finishedTarget(ctx, t); err != nil {
 			return err
 		} else if !exists {
-			return missingInput(t)
+			return missingInput(ctx, t)
 		}
 	}
 	return nil
 }
 
-func missingInput(t Target) error {
+func missingInput(ctx context.Context, t Target) error {
 	if l, ok := t.(local); ok {
-		if why := claim.Explain(l.place().path); why != "" {
+		if why := l.place().at(ctx).Explain(); why != "" {
 			return fmt.Errorf("%w: %s is unfinished: %s", ErrMissingInput, t, why)
 		}
 	}
 	return fmt.Errorf("%w: %s does not exist; put it there and run again", ErrMissingInput, t)
 }
 
-// doesNothing reports whether a task is the engine's own and has no work for an Executor.
-func doesNothing(t Task) bool {
-	f, isFunc := t.(*Func)
-	return isFunc && f.Do == nil || isExternal(t)
-}
-
-func isExternal(t Task) bool {
-	_, ok := t.(external)
-	return ok
-}
-
-// Completed reports whether t has outputs and all of them exist.
+// Completed reports whether t has outputs and all of them exist. To learn
+// whether they are up to date, use [Workflow.Plan].
 func Completed(ctx context.Context, t Task) (bool, error) {
 	if _, err := ID(t); err != nil {
 		return false, err
@@ -136,7 +164,7 @@ func Ready(ctx context.Context, t Task) (bool, error) {
 			return false, err
 		}
 	}
-	if s, ok := t.(sensor); ok {
+	if s, ok := t.(attempt.Sensor); ok {
 		return s.Ready(ctx)
 	}
 	return true, nil

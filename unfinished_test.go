@@ -128,8 +128,7 @@ func TestAKilledDirectoryIsRebuiltFromNothing(t *testing.T) {
 		require.False(t, exists(t, junban.File(link, "dead0")) || exists(t, junban.Dir(link)))
 	}
 
-	task := parts(dir, "part", carryOn)
-	require.Contains(t, resultOf(t, mustRun(t, junban.Workflow{}, task), task).Reason, "set aside as ")
+	mustRun(t, junban.Workflow{}, parts(dir, "part", carryOn))
 	require.Len(t, names(t, root), 11)
 	require.NotContains(t, strings.Join(names(t, root), " "), "dead")
 }
@@ -150,8 +149,8 @@ func TestASuccessSweepsItsOwnDebrisAndNoOneElses(t *testing.T) {
 	for range 20 {
 		require.Error(t, runInChild(junban.Workflow{}, rows(path, fail)))
 	}
+	require.Equal(t, []string{".x.junban-claim", ".x.junban-failed1"}, names(t, dir), "only the last failure is kept")
 	killAt(t, "atomic", path)
-	require.Greater(t, len(names(t, dir)), 22, "nothing is deleted before a success")
 
 	require.NoError(t, junban.File(dir, "x2").Write(t.Context(), func(w io.Writer) error {
 		mustRun(t, junban.Workflow{}, rows(path, carryOn))
@@ -161,7 +160,7 @@ func TestASuccessSweepsItsOwnDebrisAndNoOneElses(t *testing.T) {
 	require.Equal(t, map[string]string{"x": halfOfRows + halfOfRows, "x2": "neighbour"}, testkit.Tree(t, dir))
 }
 
-func TestAnEarlierOutputComesBackStillOwed(t *testing.T) {
+func TestAnEarlierOutputComesBackStillUnfinished(t *testing.T) {
 	dir := t.TempDir()
 	old, second := junban.File(dir, "old"), junban.File(dir, "second")
 	testkit.Write(t, old.Path, "good")

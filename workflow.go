@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"runtime"
 	"time"
+
+	"github.com/junban/junban/internal/graph"
 )
 
 // A Workflow holds the settings of a run. The zero value works, and one value
@@ -18,8 +20,9 @@ type Workflow struct {
 	// FailFast cancels the rest of the run at the first failure. Without it, all
 	// that is not downstream of a failure goes on.
 	FailFast bool
-	// Prune does not look behind a completed task, as in Luigi, so deleted
-	// intermediates are not rebuilt. It cannot be used with Force or Fingerprints.
+	// Prune takes a finished task as it is and does not look behind it, as in Luigi,
+	// so neither a change nor a deleted intermediate rebuilds anything. It cannot be
+	// used with Force or Fingerprints.
 	Prune bool
 	// MaxTasks stops a Requires that never ends; 0 means 5,000,000.
 	MaxTasks int
@@ -39,11 +42,14 @@ type Workflow struct {
 	// remaining path goes first, after Priority.
 	Estimate func(Task) time.Duration
 	// Force selects tasks to redo, with all that is downstream of them. Their
-	// claimable outputs stay owed until they succeed, even if this run is killed.
+	// claimable outputs stay unfinished until they succeed, even if this run is killed.
 	Force func(Task) bool
-	// Fingerprints is a directory for records of what each task last ran on. When
-	// it is set, a task is rebuilt if the content of an input, the set of its
-	// requirements or its Version has changed.
+	// Accept selects tasks whose existing outputs are taken as finished and up to
+	// date, without running them. Force comes first.
+	Accept func(Task) bool
+	// Fingerprints is a directory for the records of outputs that have no place for
+	// one: those that are neither local nor a [Recorder]. Setting it also has inputs
+	// that are not local read and hashed, and makes the default OnChange always Rebuild.
 	Fingerprints string
 	// Executor is where tasks run; nil means here.
 	Executor Executor
@@ -52,9 +58,9 @@ type Workflow struct {
 // Run runs roots with the default settings.
 func Run(ctx context.Context, roots ...Task) (*Report, error) { return Workflow{}.Run(ctx, roots...) }
 
-// Run checks the graph of roots, then runs each task whose outputs do not all
-// exist, once everything upstream has succeeded or been skipped. It returns when
-// every task that it started has returned. Running again resumes.
+// Run checks the graph of roots, then runs each task whose outputs are missing or
+// out of date, once everything upstream has succeeded or been skipped. It returns
+// when every task that it started has returned. Running again resumes.
 //
 // The report is never nil, and is empty if the graph is refused. The error is
 // nil only when every task succeeded or was skipped; otherwise errors.Is and
@@ -74,16 +80,16 @@ func (w Workflow) Plan(ctx context.Context, roots ...Task) (*Report, error) {
 // settings is a Workflow that has been checked.
 type settings struct {
 	Workflow
-	plan        bool
+	remote      bool     // it is a worker's, which has no resources to give
 	resources   []string // names, sorted: the scheduler knows a resource by its index
-	defaults    policy
+	defaults    graph.Policy
 	defaultsErr error // it is the fault of each task that takes the default resources
 	checker     TaskChecker
 	perTask     bool // something has to be asked of every task
 }
 
-func (s *settings) configure(w *Workflow, plan bool) (capacities []int, err error) {
-	s.Workflow, s.plan = *w, plan
+func (s *settings) configure(w *Workflow) (capacities []int, err error) {
+	s.Workflow = *w
 	switch {
 	case w.Concurrency < 0 || w.MaxTasks < 0:
 		return nil, errors.New("junban: Concurrency or MaxTasks is negative; use zero for the default")
@@ -98,7 +104,7 @@ func (s *settings) configure(w *Workflow, plan bool) (capacities []int, err erro
 	if s.defaults, err = s.resolve(Policy{}); err != nil {
 		return nil, fmt.Errorf("junban: Defaults: %w", err)
 	}
-	s.defaults.demands, s.defaultsErr = s.demands(w.Defaults.Resources)
-	s.perTask = w.Force != nil || w.Estimate != nil || s.checker != nil || len(w.Defaults.Resources) > 0
+	s.defaults.Demands, s.defaultsErr = s.demands(w.Defaults.Resources)
+	s.perTask = w.Force != nil || w.Accept != nil || w.Estimate != nil || s.checker != nil || len(w.Defaults.Resources) > 0
 	return capacities, nil
 }

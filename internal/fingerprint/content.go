@@ -10,36 +10,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
-	"time"
+	"strings"
 )
 
-// largeFile is the size from which a remembered digest is cheaper than reading.
-const largeFile = 64 << 10
-
-var buffers = sync.Pool{New: func() any { return new([largeFile]byte) }}
-
-// Sum hashes a stream.
-func Sum(ctx context.Context, r io.Reader) (string, error) {
-	buffer := buffers.Get().(*[largeFile]byte)
-	defer buffers.Put(buffer)
-	hash := sha256.New()
-	for ctx.Err() == nil {
-		n, err := io.CopyBuffer(hash, io.LimitReader(r, 256*largeFile), buffer[:])
-		if err != nil || n < 256*largeFile {
-			return hex.EncodeToString(hash.Sum(nil)), err
-		}
-	}
-	return "", ctx.Err()
-}
-
-// Local hashes a file, or the names and contents of all that is in a directory.
-// A link counts as what it leads to, unless that is nothing or a loop.
-func (s *Store) Local(ctx context.Context, path string) (string, error) {
-	return s.walk(ctx, path, nil)
-}
-
-func (s *Store) walk(ctx context.Context, path string, above []fs.FileInfo) (string, error) {
+// sum hashes a file, or the names and contents of all that is in a directory, as format 1 did.
+func sum(ctx context.Context, path string, above []fs.FileInfo) (string, error) {
 	info, err := os.Stat(path)
 	if err != nil || slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }) {
 		if link, linkErr := os.Readlink(path); linkErr == nil && above != nil {
@@ -47,7 +22,7 @@ func (s *Store) walk(ctx context.Context, path string, above []fs.FileInfo) (str
 		}
 		return "", err
 	} else if !info.IsDir() {
-		return s.file(ctx, path, info)
+		return sumFile(path, info)
 	}
 	entries, err := os.ReadDir(path)
 	if err != nil {
@@ -55,7 +30,12 @@ func (s *Store) walk(ctx context.Context, path string, above []fs.FileInfo) (str
 	}
 	hash := sha256.New()
 	for _, entry := range entries {
-		digest, err := s.walk(ctx, filepath.Join(path, entry.Name()), append(above, info))
+		if name := entry.Name(); strings.HasPrefix(name, ".junban-") { // a ledger is newer than the record
+			continue
+		} else if err := ctx.Err(); err != nil {
+			return "", err
+		}
+		digest, err := sum(ctx, filepath.Join(path, entry.Name()), append(above, info))
 		if err != nil {
 			return "", err
 		}
@@ -64,39 +44,16 @@ func (s *Store) walk(ctx context.Context, path string, above []fs.FileInfo) (str
 	return hex.EncodeToString(hash.Sum(nil)), nil
 }
 
-func (s *Store) file(ctx context.Context, path string, info fs.FileInfo) (string, error) {
-	if !info.Mode().IsRegular() { // reading a pipe would use it up
+func sumFile(path string, info fs.FileInfo) (string, error) {
+	if !info.Mode().IsRegular() {
 		return info.Mode().Type().String(), nil
 	}
-	file, err := os.Open(path)
+	f, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
-	defer file.Close()
-	if info.Size() < largeFile {
-		return Sum(ctx, file)
-	}
-	key := Key("file " + path)
-	before, changed := stamp(file)
-	if known, _ := s.read(key); len(known) == 2 && known[0] == before && before != "" {
-		return known[1], nil
-	}
-	settled := awaitTick(changed)
-	digest, err := Sum(ctx, file)
-	if after, _ := stamp(file); err == nil && settled && after == before {
-		err = s.write(key, 0, encode([]string{before, digest}))
-	}
-	return digest, err
-}
-
-// awaitTick reports whether any later edit will get a later change time. File
-// clocks tick coarsely, and a short wait here saves reading the file next time.
-func awaitTick(changed time.Time) bool {
-	const fineTick, coarseTick = 20 * time.Millisecond, 2 * time.Second
-	age := time.Since(changed)
-	if changed.Nanosecond() == 0 || age < -fineTick {
-		return age > coarseTick
-	}
-	time.Sleep(fineTick - age)
-	return true
+	defer f.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, f)
+	return hex.EncodeToString(hash.Sum(nil)), err
 }

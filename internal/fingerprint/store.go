@@ -1,8 +1,5 @@
-// Package fingerprint remembers what each task last ran on, and hashes local files.
-//
-// The store is a directory with one file per record. In a shared log, a cut at
-// a record's edge would look like a task with no record, and be adopted; here
-// any cut, or any torn write by two processes, fails a checksum.
+// Package fingerprint reads a Fingerprints directory in format 1, so that what it
+// knew can be moved into ledgers. It has one file for each record, named by a hash.
 package fingerprint
 
 import (
@@ -14,10 +11,12 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/record"
 )
 
 // A file is the header, the checksum of the rest, then strings with their lengths.
@@ -26,21 +25,22 @@ const (
 	header       = headerPrefix + "1\n"
 )
 
-// ErrDamaged means that a record is cut short, torn or voided.
-var ErrDamaged = errors.New("the record is incomplete")
+// ErrIncomplete means that a record is cut short, torn or voided, or no longer fits its task.
+var ErrIncomplete = errors.New("its fingerprint was left unfinished, or no longer fits")
 
 // A Store is a directory of records.
 type Store struct {
-	Dir      string
-	ReadOnly bool // writes do nothing
+	dir  string
+	find func(record.Kind, string) output.Output
 
 	workingDir, absDir string   // with links resolved
-	dirs               sync.Map // what Locate has made of directories
+	dirs               sync.Map // what locate has made of directories
+	digests            sync.Map // of directories and huge files, by path and stamp
 }
 
-// Open returns the store in a directory, which need not exist.
-func Open(dir string, readOnly bool) *Store {
-	s := &Store{Dir: dir, ReadOnly: readOnly}
+// Open returns the store in a directory, which need not exist. find returns the local output at a path.
+func Open(dir string, find func(record.Kind, string) output.Output) *Store {
+	s := &Store{dir: dir, find: find}
 	s.workingDir, _ = os.Getwd()
 	s.workingDir = resolved(s.workingDir)
 	s.absDir = resolved(s.abs(dir))
@@ -63,9 +63,9 @@ func resolved(path string) string {
 	return cmp.Or(target, path)
 }
 
-// Locate spells a path from the store. That is one spelling however the path
+// locate spells a path from the store. That is one spelling however the path
 // was given, and it holds when a tree moves together with its store.
-func (s *Store) Locate(path string) string {
+func (s *Store) locate(path string) string {
 	dir, name := filepath.Split(s.abs(path))
 	known, ok := s.dirs.Load(dir)
 	if !ok {
@@ -78,48 +78,46 @@ func (s *Store) Locate(path string) string {
 	return filepath.ToSlash(filepath.Join(known.(string), name))
 }
 
-// A Record is what a task ran on.
-type Record struct {
+// A stored is what a task ran on.
+type stored struct {
 	Version string
 	Token   string // new with each run: it stands for outputs that have no content to compare
-	Inputs  []Input
-	Needed  []Input
+	Inputs  []input
+	Needed  []input
 }
 
-// An Input is one output of a required or needed task.
-type Input struct {
+// An input is one output of a required or needed task.
+type input struct {
 	Task   string
 	Record string // the key of that task's own record; empty for an External
-	Kind   Kind
+	Kind   kind
 	Place  string
 	Digest string
 }
 
-// A Kind says how an input can be checked again without its task.
-type Kind string
+// A kind says how an input can be checked again without its task.
+type kind string
 
-// The kinds.
 const (
-	File  Kind = "file"
-	Dir   Kind = "dir"
-	Group Kind = "group" // a task without outputs; the digest is that of its record
-	Other Kind = "other"
+	file      kind = "file"
+	directory kind = "dir"
+	group     kind = "group" // a task without outputs; the digest is that of its record
 )
 
-// Key makes a file name from any text.
-func Key(text string) string {
+// keyOf makes a file name from any text.
+func keyOf(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:16])
 }
 
-// Digest sums up a record's inputs.
-func (r *Record) Digest() string {
-	return Key(string(encode((&Record{Inputs: r.Inputs, Needed: r.Needed}).strings())))
+// digest sums up a record's inputs.
+func (r *stored) digest() string {
+	return keyOf(string(encode((&stored{Inputs: r.Inputs, Needed: r.Needed}).strings())))
 }
 
-func (r *Record) strings() []string {
+func (r *stored) strings() []string {
 	fields := append(make([]string, 0, 2+6*(len(r.Inputs)+len(r.Needed))), r.Version, r.Token)
-	for role, inputs := range [][]Input{r.Inputs, r.Needed} {
+	for role, inputs := range [][]input{r.Inputs, r.Needed} {
 		for _, in := range inputs {
 			fields = append(fields, "rn"[role:role+1], in.Task, in.Record, string(in.Kind), in.Place, in.Digest)
 		}
@@ -127,70 +125,26 @@ func (r *Record) strings() []string {
 	return fields
 }
 
-// Load returns a record, fs.ErrNotExist or ErrDamaged.
-func (s *Store) Load(key string) (*Record, error) {
+// load returns a record, fs.ErrNotExist or ErrIncomplete.
+func (s *Store) load(key string) (*stored, error) {
 	fields, err := s.read(key)
 	if err != nil {
 		return nil, err
 	} else if len(fields)%6 != 2 {
-		return nil, ErrDamaged
+		return nil, ErrIncomplete
 	}
-	r := &Record{Version: fields[0], Token: fields[1]}
+	r := &stored{Version: fields[0], Token: fields[1]}
 	for f := fields[2:]; len(f) > 0; f = f[6:] {
 		list := &r.Inputs
 		if f[0] == "n" {
 			list = &r.Needed
 		}
-		*list = append(*list, Input{f[1], f[2], Kind(f[3]), f[4], f[5]})
+		*list = append(*list, input{f[1], f[2], kind(f[3]), f[4], f[5]})
 	}
 	return r, nil
 }
 
-// Has reports whether there is a record, damaged or not.
-func (s *Store) Has(key string) bool {
-	_, err := os.Lstat(s.path(key))
-	return err == nil
-}
-
-// Save stores a record.
-func (s *Store) Save(key string, r *Record) error { return s.write(key, 0, encode(r.strings())) }
-
-// Adopt stores a record unless another process has just stored one.
-func (s *Store) Adopt(key string, r *Record) error {
-	if err := s.write(key, os.O_EXCL, encode(r.strings())); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
-}
-
-// Void leaves a damaged record, so that the task is stale until the next Save.
-// It works by the file's size, which a journal keeps in order with later changes.
-func (s *Store) Void(keys ...string) error {
-	for _, key := range keys {
-		if err := s.write(key, 0, []byte(header[:1])); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Store) path(key string) string { return filepath.Join(s.Dir, filepath.Base(key)) }
-
-// write works in place: ext4 flushes a file that is renamed over another, or
-// emptied and written again, and that costs more than the rest of a task.
-func (s *Store) write(key string, flag int, data []byte) error {
-	if s.ReadOnly {
-		return nil
-	}
-	file, err := os.OpenFile(s.path(key), os.O_WRONLY|os.O_CREATE|flag, 0o666)
-	if err != nil {
-		return err
-	}
-	if _, err = file.Write(data); err == nil {
-		err = file.Truncate(int64(len(data)))
-	}
-	return errors.Join(err, file.Close())
-}
+func (s *Store) path(key string) string { return filepath.Join(s.dir, filepath.Base(key)) }
 
 func (s *Store) read(key string) ([]string, error) {
 	data, err := os.ReadFile(s.path(key))
@@ -198,7 +152,7 @@ func (s *Store) read(key string) ([]string, error) {
 		return nil, err
 	}
 	fields, err := decode(data)
-	if err != nil && !errors.Is(err, ErrDamaged) {
+	if err != nil && !errors.Is(err, ErrIncomplete) {
 		err = fmt.Errorf("%s: %w", s.path(key), err)
 	}
 	return fields, err
@@ -220,13 +174,13 @@ func decode(data []byte) (fields []string, err error) {
 		return nil, errors.New("it was written by a newer Junban; upgrade this program, or give it another directory")
 	}
 	if !ok || len(rest) <= 4 || binary.LittleEndian.Uint32(rest) != crc32.ChecksumIEEE(rest[4:]) {
-		return nil, ErrDamaged
+		return nil, ErrIncomplete
 	}
 	rest = rest[4:]
 	for text := string(rest); len(rest) > 0; {
 		size, n := binary.Uvarint(rest)
 		if n <= 0 || size > uint64(len(rest)-n) {
-			return nil, ErrDamaged
+			return nil, ErrIncomplete
 		}
 		end := n + int(size)
 		fields, rest, text = append(fields, text[n:end]), rest[end:], text[end:]

@@ -18,7 +18,7 @@ type Scheme struct {
 	Task     reflect.Type                      // the interface that tasks implement
 	Literals map[reflect.Type]func(any) string // field types with a spelling of their own
 	Builtins map[reflect.Type]Builtin
-	Vet      func(task reflect.Type) error // further rules for a task's type
+	Methods  Methods
 
 	kinds sync.Map // reflect.Type to *Kind: a memo of reflection, never of values
 }
@@ -71,7 +71,7 @@ func (s *Scheme) describe(t reflect.Type) *Kind {
 	k.salt = maphash.String(seed, k.Name)
 	err := s.vetContents(k.elem, "", map[reflect.Type]bool{})
 	if err == nil {
-		err = s.Vet(t)
+		err = s.Methods.vet(t)
 	}
 	if err != nil {
 		k.err = fmt.Errorf("%s: %w", k.Name, err)

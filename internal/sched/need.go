@@ -39,9 +39,20 @@ func (s *Scheduler) crowded() bool {
 // Need parks a node until others have settled; Next then resumes it. It returns
 // no Wait if they all have, or if waiting would close the cycle that it returns.
 func (s *Scheduler) Need(parent int32, nodes []int32) (w *Wait, cycle []int32) {
+	s.want(nodes)
+	if w, cycle = s.park(parent, nodes); w != nil {
+		s.suspend(parent)
+	}
+	return w, cycle
+}
+
+// WaitsFor reports whether one node cannot go on until another has settled.
+func (s *Scheduler) WaitsFor(waiter, node int32) bool { return s.path([]int32{waiter}, node) != nil }
+
+func (s *Scheduler) park(parent int32, nodes []int32) (w *Wait, cycle []int32) {
 	w = &Wait{parent: parent}
 	for _, i := range nodes {
-		if s.nodes[i].phase != settled {
+		if phase := s.nodes[i].phase; phase != settled && phase != dormant {
 			w.nodes = append(w.nodes, i)
 		}
 	}
@@ -60,7 +71,6 @@ func (s *Scheduler) Need(parent int32, nodes []int32) (w *Wait, cycle []int32) {
 		s.needs.of[i] = append(s.needs.of[i], w)
 	}
 	s.move(parent, parked)
-	s.suspend(parent)
 	s.hurry(w.nodes, s.ranks.At(parent).Priority)
 	return w, nil
 }

@@ -4,13 +4,11 @@ import (
 	"slices"
 
 	"github.com/junban/junban/internal/column"
+	"github.com/junban/junban/internal/graph"
 )
 
-// A Demand is an amount of one resource.
-type Demand struct{ Resource, Amount int }
-
 // Demand sets what a node holds while it runs.
-func (s *Scheduler) Demand(i int32, demands []Demand) { s.resources.demands.Set(i, demands) }
+func (s *Scheduler) Demand(i int32, demands []graph.Demand) { s.resources.demands.Set(i, demands) }
 
 // resources admits nodes that get all of their demands, or none.
 //
@@ -22,7 +20,7 @@ func (s *Scheduler) Demand(i int32, demands []Demand) { s.resources.demands.Set(
 type resources struct {
 	free    []int
 	lines   []heap
-	demands column.Sparse[[]Demand]
+	demands column.Sparse[[]graph.Demand]
 	waiters column.Sparse[waiter]
 }
 

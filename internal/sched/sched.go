@@ -4,12 +4,13 @@
 // A node is waiting until its requirements have settled, then queued until a
 // worker and its resources are free, then running. From there it settles, or
 // gives its worker back and is away (the driver will call back), asleep (the
-// same, but a cancel ends it) or parked (it waits for other nodes).
+// same, but a cancel ends it), parked (it waits for other nodes) or dormant (it
+// counts as done, unless another node turns out to want it).
 package sched
 
 import (
 	"github.com/junban/junban/internal/column"
-	"github.com/junban/junban/internal/toposort"
+	"github.com/junban/junban/internal/graph"
 )
 
 // A Mode says what to do with a node once its requirements have settled.
@@ -17,9 +18,10 @@ type Mode uint8
 
 // The modes.
 const (
-	Run  Mode = iota
-	Ask       // take a worker, but no resources, to find out whether it may run
-	Skip      // settle as Skipped, whatever happened upstream
+	Run   Mode = iota
+	Ask        // take a worker, but no resources, to find out whether it may run
+	Check      // Ask, but after a failure or a cancel upstream settle as Skipped
+	Skip       // settle as Skipped, whatever happened upstream
 )
 
 // An Outcome is how a node settled.
@@ -44,6 +46,7 @@ const (
 	away
 	asleep
 	parked
+	dormant
 	settled
 )
 
@@ -62,7 +65,9 @@ type flags uint8
 
 const (
 	suspended flags = 1 << iota // its attempt has begun, and waits to get a worker back
-	needed                      // a parked node waits for it
+	needed                      // a parked node waits for it, or for something downstream
+	wanted                      // it may not be dormant
+	released                    // its dependents have gone ahead, as it has been dormant
 )
 
 // A Scheduler holds the state of one run.
@@ -70,7 +75,7 @@ type Scheduler struct {
 	// Settled lists the settled nodes in order: each after all that it waited for.
 	Settled []int32
 
-	edges      toposort.Edges
+	edges      graph.Edges
 	nodes      []node
 	dependents dependents
 	ready      queue
@@ -82,6 +87,7 @@ type Scheduler struct {
 	running                 int
 	suspended, maxSuspended int
 	expected                int // calls that the driver still owes: Start, or one for a node that is away or asleep
+	dormant                 int
 	canceled                bool
 }
 
@@ -93,14 +99,14 @@ func (s *Scheduler) Init(workers, maxSuspended int, capacities []int) {
 }
 
 // Add takes in the nodes by which edges has grown. None moves before its Start.
-func (s *Scheduler) Add(edges toposort.Edges) {
+func (s *Scheduler) Add(edges graph.Edges) {
 	first := s.edges.Len()
 	s.edges = edges
 	s.nodes = column.Extend(s.nodes, int(edges.Len()))
 	s.expected += int(edges.Len() - first)
 	if first == 0 {
 		s.Settled = make([]int32, 0, edges.Len())
-		s.dependents.invert(&edges)
+		s.dependents.initial = edges.Invert()
 	}
 	for i := first; i < edges.Len(); i++ {
 		n, requirements := &s.nodes[i], edges.Of(i)
@@ -109,7 +115,7 @@ func (s *Scheduler) Add(edges toposort.Edges) {
 			continue
 		}
 		for _, requirement := range requirements {
-			if r := &s.nodes[requirement]; r.phase == settled {
+			if r := &s.nodes[requirement]; r.phase == settled || r.flags&released != 0 {
 				n.unmet--
 				n.cause = worse(n.cause, r.cause)
 			} else {
@@ -132,7 +138,8 @@ func (s *Scheduler) Start(i int32, mode Mode) {
 // A Step is a node that has been given a worker.
 type Step struct {
 	Node   int32
-	Ask    bool // it holds no resources; answer with Admit, Sleep or Finish
+	Ask    bool // it holds no resources; answer with Admit, Await, Doze, Sleep or Finish
+	Wanted bool // it may not Doze
 	Resume bool // its attempt is under way, and waits to be told
 }
 
@@ -147,7 +154,7 @@ func (s *Scheduler) Next() (Step, bool) {
 		if s.resources.inUse() && n.mode == Run && !s.resources.take(e, &s.ready) {
 			continue
 		}
-		step := Step{Node: e.node, Ask: n.mode == Ask, Resume: n.flags&suspended != 0}
+		step := Step{Node: e.node, Ask: n.mode != Run, Wanted: n.flags&wanted != 0, Resume: n.flags&suspended != 0}
 		s.move(e.node, running)
 		return step, true
 	}
@@ -223,7 +230,9 @@ func (s *Scheduler) Done() bool { return len(s.Settled) == len(s.nodes) }
 
 // Stuck reports, once Next has said no, that nothing can ever move again.
 // That would be a bug, and the driver reports it rather than hang.
-func (s *Scheduler) Stuck() bool { return s.running == 0 && s.expected == 0 && !s.Done() }
+func (s *Scheduler) Stuck() bool {
+	return s.running == 0 && s.expected == 0 && len(s.Settled)+s.dormant < len(s.nodes)
+}
 
 // Outcome returns how a node settled.
 func (s *Scheduler) Outcome(i int32) Outcome { return s.nodes[i].outcome }
@@ -242,6 +251,9 @@ func (s *Scheduler) Active(i int32) bool {
 // Cause returns the failed node at or upstream of a settled node, if any.
 func (s *Scheduler) Cause(i int32) (int32, bool) { return s.nodes[i].cause - 1, s.nodes[i].cause > 0 }
 
+// Interrupted reports whether a cancel has reached a settled node, or one upstream.
+func (s *Scheduler) Interrupted(i int32) bool { return s.nodes[i].cause == canceledCause }
+
 // move changes a node's phase, and keeps the books of the old and the new one.
 func (s *Scheduler) move(i int32, to phase) {
 	n := &s.nodes[i]
@@ -253,6 +265,8 @@ func (s *Scheduler) move(i int32, to phase) {
 		}
 	case away, asleep:
 		s.expected--
+	case dormant:
+		s.dormant--
 	case queued:
 		if s.resources.inUse() {
 			s.resources.withdraw(i, &s.ready)
@@ -263,6 +277,8 @@ func (s *Scheduler) move(i int32, to phase) {
 		s.running++
 	case away, asleep:
 		s.expected++
+	case dormant:
+		s.dormant++
 	}
 	if n.flags&suspended != 0 && to != queued && to != parked {
 		n.flags &^= suspended
@@ -285,7 +301,7 @@ func (s *Scheduler) enqueue(i int32, urgent bool) {
 		return
 	}
 	s.move(i, queued)
-	s.ready.push(i, s.ranks.At(i), urgent || flags != 0)
+	s.ready.push(i, s.ranks.At(i), urgent || flags&(suspended|needed) != 0)
 }
 
 // satisfy counts off one thing that a node waits for. The caller cascades.
@@ -295,8 +311,13 @@ func (s *Scheduler) satisfy(i, cause int32) {
 	if n.unmet--; n.unmet > 0 {
 		return
 	}
-	switch {
-	case n.mode == Skip:
+	s.release(i)
+}
+
+// release lets a node that waits for nothing go on. The caller cascades.
+func (s *Scheduler) release(i int32) {
+	switch n := &s.nodes[i]; {
+	case n.mode == Skip || n.mode == Check && n.cause != 0:
 		s.settle(i, Skipped)
 	case n.cause > 0:
 		s.settle(i, Blocked)
@@ -324,14 +345,19 @@ func (s *Scheduler) settle(i int32, outcome Outcome) {
 // queue, so a long chain of skips needs no stack.
 func (s *Scheduler) cascade(from int) {
 	for ; from < len(s.Settled); from++ {
-		i := s.Settled[from]
-		n := &s.nodes[i]
+		s.tellDependents(s.Settled[from])
+	}
+}
+
+func (s *Scheduler) tellDependents(i int32) {
+	n := &s.nodes[i]
+	if n.flags&released == 0 {
 		for dependent := range s.dependents.of(i) {
 			s.satisfy(dependent, n.cause)
 		}
-		if n.flags&needed != 0 {
-			s.satisfyNeeds(i)
-		}
+	}
+	if n.flags&needed != 0 {
+		s.satisfyNeeds(i)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/junban/junban/internal/toposort"
+	"github.com/junban/junban/internal/graph"
 )
 
 // A driver makes random legal calls, with no goroutine or clock.
@@ -16,7 +16,7 @@ type driver struct {
 	*testing.T
 	*rand.Rand
 	s          Scheduler
-	edges      toposort.Edges
+	edges      graph.Edges
 	capacities []int
 	unstarted  []int32
 	outside    map[int32]bool // away, and whether suspended
@@ -36,10 +36,10 @@ func (d *driver) grow(n int) (added []int32) {
 		d.s.Rank(added, func(int32) Rank { return Rank{d.IntN(3) - 1, time.Duration(d.IntN(3))} })
 	}
 	for _, i := range added {
-		var demands []Demand
+		var demands []graph.Demand
 		for resource, capacity := range d.capacities {
 			if d.IntN(3) == 0 {
-				demands = append(demands, Demand{resource, 1 + d.IntN(capacity)})
+				demands = append(demands, graph.Demand{Resource: resource, Amount: 1 + d.IntN(capacity)})
 			}
 		}
 		d.s.Demand(i, demands)
@@ -164,7 +164,7 @@ func (d *driver) check() {
 // heldUp reports whether a resource is short, or promised to an earlier node.
 func (d *driver) heldUp(i int32) bool {
 	r := &d.s.resources
-	return slices.ContainsFunc(r.demands.At(i), func(demand Demand) bool {
+	return slices.ContainsFunc(r.demands.At(i), func(demand graph.Demand) bool {
 		head := r.head(demand.Resource)
 		return r.free[demand.Resource] < demand.Amount || head != nil && head.node != i
 	})
@@ -187,7 +187,7 @@ func TestInvariantsHoldAfterEveryStepOfRandomRuns(t *testing.T) {
 func TestAGraphThatCannotMoveIsStuck(t *testing.T) {
 	var s Scheduler
 	s.Init(1, 1, nil)
-	s.Add(toposort.Edges{Ends: []int32{1, 2}, Targets: []int32{1, 0}})
+	s.Add(graph.Edges{Ends: []int32{1, 2}, Targets: []int32{1, 0}})
 	s.Start(0, Run)
 	require.False(t, s.Stuck())
 	s.Start(1, Run)

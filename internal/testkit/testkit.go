@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -104,9 +105,17 @@ func AwaitFile(t testing.TB, path string) {
 	}, time.Minute, time.Millisecond, "%s did not appear", path)
 }
 
-// Tree returns all that is under a directory, hidden or not: files with their
-// content, and directories with a slash after their names.
+// Tree is Everything, less the ledgers.
 func Tree(t testing.TB, root string) map[string]string {
+	t.Helper()
+	tree := Everything(t, root)
+	maps.DeleteFunc(tree, func(name, _ string) bool { return filepath.Base(name) == ".junban-made" })
+	return tree
+}
+
+// Everything returns all that is under a directory, hidden or not: files with their
+// content, links with an arrow and their text, and directories with a slash after their names.
+func Everything(t testing.TB, root string) map[string]string {
 	t.Helper()
 	tree := map[string]string{}
 	require.NoError(t, fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
@@ -114,6 +123,9 @@ func Tree(t testing.TB, root string) map[string]string {
 			return err
 		} else if entry.IsDir() {
 			tree[path+"/"] = ""
+			return nil
+		} else if to, err := os.Readlink(filepath.Join(root, path)); err == nil {
+			tree[path] = "-> " + to
 			return nil
 		}
 		content, err := os.ReadFile(filepath.Join(root, path))

@@ -1,0 +1,238 @@
+package attempt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/junban/junban/internal/fault"
+	"github.com/junban/junban/internal/graph"
+	"github.com/junban/junban/internal/stale"
+)
+
+// A Job is a task that has been given a worker.
+type Job struct {
+	Node, Number int32
+	Failures     int32 // so far
+	Ask          bool  // only find out whether it may run
+	Wanted       bool  // it may not doze
+}
+
+// An Answer is what came of a job.
+type Answer struct {
+	Next  Next
+	*More // nil for most
+}
+
+// More is the rest of an Answer.
+type More struct {
+	Err   error
+	Wait  time.Duration // for Retry and NotReady
+	Tasks []int32       // for Await and Wake
+	Note  string
+	Kept  []string
+}
+
+// Next says what is to become of the task.
+type Next uint8
+
+// What comes next.
+const (
+	Succeed Next = iota
+	Skip
+	Fail // it has been cleaned up after, as for Retry
+	Retry
+	Admit    // it was asked, and may run
+	NotReady // ask again later
+	Doze
+	Await
+	Wake
+	Publish // it is done but for the disk: call Publish
+)
+
+// Do does a job, on a worker and with no lock held.
+func (a *Attempt) Do(job Job) (ans Answer) {
+	var err error
+	defer func() {
+		if value := recover(); value != nil {
+			err = a.Host.Panic("a method of the task, its target, the Executor or the Logger", value)
+		}
+		if err != nil {
+			ans = a.Fail(job, err)
+		}
+	}()
+	if job.Ask {
+		ans, err = a.ask(a.Host.Nodes(), job.Wanted)
+	} else {
+		ans, err = a.attempt(a.Host.Nodes())
+	}
+	return ans
+}
+
+func (a *Attempt) ask(n *graph.Nodes, wanted bool) (Answer, error) {
+	decision, err := a.Decider.Decide(a, n, a.Node, wanted)
+	switch {
+	case err != nil:
+		return Answer{}, err
+	case decision.Action == stale.Skipped:
+		return Answer{Next: Skip}, nil
+	case decision.Action == stale.Doze:
+		return Answer{Next: Doze}, nil
+	case decision.Action == stale.Await:
+		return Answer{Await, &More{Tasks: decision.Tasks}}, nil
+	case decision.Action == stale.Wake:
+		return Answer{Wake, &More{Tasks: decision.Tasks}}, nil
+	case decision.Action == stale.Accept:
+		if accepted, err := a.accept(n); accepted || err != nil {
+			return a.answer(Skip), err
+		}
+		return a.ask(n, wanted)
+	case n.Is(a.Node, graph.Sensor) && !a.Decider.DryRun:
+		return a.askSensor(n)
+	}
+	return Answer{Next: Admit}, nil
+}
+
+func (a *Attempt) attempt(n *graph.Nodes) (Answer, error) {
+	a.log(slog.LevelInfo, "task started", "started")
+	var outcome Outcome
+	var err error
+	switch i := a.Node; {
+	case n.Is(i, graph.External):
+		return a.checkExternal(n)
+	case a.Decider.DryRun:
+		return a.doNothing(n), nil
+	case a.Execute != nil && !n.Is(i, graph.Idle):
+		outcome, err = a.delegate(n)
+	case n.Is(i, graph.HasOutputs):
+		a.hold = newHold(a, n)
+		outcome, err = a.Perform(a, n.Tasks.Task(i), n.Policy(i).Timeout)
+	default:
+		err = a.runTask(a, n.Tasks.Task(i), n.Policy(i).Timeout)
+	}
+	switch {
+	case err != nil:
+		return Answer{}, err
+	case outcome.Skipped:
+		a.log(slog.LevelInfo, "task skipped: its outputs exist by now", "skipped")
+		a.Decider.MadeElsewhere(a.Node)
+		a.Decider.Settled(n, a.Node, false)
+		return a.answer(Skip), nil
+	case a.hold.waitsForDisk():
+		return Answer{Next: Publish}, nil
+	}
+	return a.publish(n)
+}
+
+// doNothing is the attempt of a dry run.
+func (a *Attempt) doNothing(n *graph.Nodes) Answer {
+	ans := Answer{Next: Succeed}
+	if kept := a.Decider.WouldKeep(a, n, a.Node); kept != nil {
+		ans.More = &More{Kept: kept}
+	}
+	a.Decider.Settled(n, a.Node, true)
+	return ans
+}
+
+// checkExternal looks even in a dry run, unless a task here would make the input.
+func (a *Attempt) checkExternal(n *graph.Nodes) (Answer, error) {
+	next, err := Skip, a.runTask(a, n.Tasks.Task(a.Node), n.Policy(a.Node).Timeout)
+	if err != nil && a.Decider.DryRun && len(n.Edges.Of(a.Node)) > 0 {
+		next, err = Succeed, nil
+	}
+	if err == nil {
+		a.Decider.Settled(n, a.Node, false)
+	}
+	return Answer{Next: next}, err
+}
+
+// Publish finishes a job whose answer was Publish.
+func (a *Attempt) Publish(job Job) Answer {
+	ans, err := a.publish(a.Host.Nodes())
+	if err != nil {
+		return a.Fail(job, err)
+	}
+	return ans
+}
+
+// Claims returns how many files the attempt may have open.
+func (a *Attempt) Claims() int { return max(1, len(a.hold.claims)) }
+
+func (a *Attempt) publish(n *graph.Nodes) (Answer, error) {
+	if err := a.hold.publish(a); err != nil {
+		return Answer{}, err
+	}
+	a.Decider.Settled(n, a.Node, true)
+	a.log(slog.LevelInfo, "task succeeded", "succeeded")
+	return a.answer(Succeed), nil
+}
+
+func (a *Attempt) answer(next Next) Answer {
+	if h := a.hold; h != nil && (h.note != "" || h.Kept != nil) {
+		return Answer{next, &More{Note: h.note, Kept: h.Kept}}
+	}
+	return Answer{Next: next}
+}
+
+// Fail cleans up after a job that has failed, however it did, and logs that.
+func (a *Attempt) Fail(job Job, err error) (ans Answer) {
+	ans = Answer{Fail, &More{Err: fault.Sound(err)}}
+	p := a.Host.Nodes().Policy(a.Node)
+	if int(job.Failures) < p.Retries && !fault.IsPermanent(ans.Err) && !a.Decider.DryRun {
+		ans.Next, ans.Wait = Retry, backoff(p.Backoff, int(job.Failures))
+	}
+	defer func() { _ = recover() }() // a broken Claim or Logger must not hide the failure
+	if a.hold != nil {
+		a.hold.abort(a)
+		ans.Note = a.hold.note
+	}
+	switch {
+	case a.Err() != nil:
+		a.log(slog.LevelWarn, "task canceled", "canceled")
+	case ans.Next == Retry:
+		a.log(slog.LevelWarn, "attempt failed, and will be retried", "retrying", "error", ans.Err)
+	default:
+		a.log(slog.LevelError, "task failed", "failed", "error", ans.Err)
+	}
+	return ans
+}
+
+const maxBackoff = 5 * time.Minute
+
+func backoff(first time.Duration, earlierFailures int) time.Duration {
+	// A first wait that is longer than the limit is the user's choice.
+	limit, wait := max(maxBackoff, first), first
+	for ; earlierFailures > 0 && wait < limit; earlierFailures-- {
+		wait *= 2
+	}
+	return wait + min(limit-wait, rand.N(wait/5+1))
+}
+
+// runTask does not believe a task that returns nil once its context is done:
+// its outputs may be cut short.
+func (r *Runner) runTask(ctx context.Context, task any, timeout time.Duration) (err error) {
+	defer r.catch("Run", &err)
+	if timeout > 0 {
+		return r.runTimed(ctx, task, timeout)
+	}
+	if err := task.(interface{ Run(context.Context) error }).Run(ctx); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+func (r *Runner) runTimed(ctx context.Context, task any, timeout time.Duration) error {
+	timed, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err := r.runTask(timed, task, 0)
+	if err == nil || timed.Err() == nil || ctx.Err() != nil {
+		return err
+	}
+	if !errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("%w: %w", context.DeadlineExceeded, err)
+	}
+	return fmt.Errorf("the attempt took longer than its Timeout of %v: %w", timeout, err)
+}

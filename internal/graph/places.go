@@ -1,0 +1,203 @@
+package graph
+
+import (
+	"hash/maphash"
+	"slices"
+	"strings"
+
+	"github.com/junban/junban/internal/localfs"
+	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/record"
+)
+
+// places records which task makes which place, however its path is spelt. A place
+// is known by a hash of its names in turn, so that a deep path costs no more than its length.
+type places struct {
+	owners map[key]int32
+	users  map[key]pair // the tasks that have outputs below a directory
+	local  map[string]*route
+	named  map[string]*route
+	spelt  map[string]*route // local directories as they were written, which a name may be too
+	links  localfs.Links
+
+	journal bool
+	undo    []func()
+}
+
+// reserved is the owner of a place that no task may hold.
+const reserved = -2
+
+type key uint64
+
+var seed = maphash.MakeSeed()
+
+func (k key) child(name string) key {
+	return (k<<29|k>>35)*0x9e3779b97f4a7c15 + key(maphash.String(seed, name))
+}
+
+// A pair holds up to two tasks, each plus one. No output can be at or above a directory that two use.
+type pair [2]int32
+
+func (p pair) with(task int32) pair {
+	if p[0] == 0 {
+		p[0] = task + 1
+	} else if p[1] == 0 && p[0] != task+1 {
+		p[1] = task + 1
+	}
+	return p
+}
+
+// A route is where a directory leads.
+type route struct {
+	key   key
+	paths []string // the directory, and each link on the way to it; all end in a slash
+	local bool
+	users pair
+}
+
+// walk calls visit with the key of each directory on the route.
+func (r *route) walk(visit func(key) bool) {
+	for _, path := range r.paths {
+		var k key
+		for name := range strings.SplitAfterSeq(path, "/") {
+			if name == "" {
+				break
+			} else if r.local { // "a" holds "a/b" only among files; a name must end in a slash to hold others
+				name = localfs.Fold(name[:len(name)-1])
+			}
+			if k = k.child(name); !visit(k) {
+				return
+			}
+		}
+	}
+}
+
+func newRoute(local bool, paths ...string) *route {
+	r := &route{paths: paths[:1], local: local}
+	r.walk(func(k key) bool { r.key = k; return true })
+	r.paths = paths
+	return r
+}
+
+// locate returns a place's directory and its key.
+func (p *places) locate(place output.Place) (*route, key) {
+	if p.owners == nil {
+		p.owners, p.users = map[key]int32{}, map[key]pair{}
+		p.local, p.named, p.spelt = map[string]*route{}, map[string]*route{}, map[string]*route{}
+	}
+	if place.Kind == record.Named {
+		dir, name := splitName(place.Name)
+		if p.named[dir] == nil {
+			p.named[dir] = newRoute(false, dir)
+		}
+		return p.named[dir], p.named[dir].key.child(name)
+	}
+	r := p.local[place.Dir]
+	if r == nil {
+		r = newRoute(true, p.links.Resolve(place.Dir)...)
+		p.local[place.Dir], p.spelt[place.Spelt] = r, r
+	}
+	return r, r.key.child(localfs.Fold(place.Name))
+}
+
+func splitName(name string) (dir, base string) {
+	at := strings.LastIndexByte(strings.TrimSuffix(name, "/"), '/') + 1
+	return name[:at], name[at:]
+}
+
+// A conflict is an output that overlaps one of another task.
+type conflict struct {
+	other    int32
+	relation string // "is", "lies inside" or "holds"
+}
+
+func (p *places) add(task int32, place output.Place) *conflict {
+	if place.Linked != "" {
+		dir, name := splitName(place.Linked)
+		if c := p.add(task, output.Place{Dir: dir, Name: name, Spelt: dir}); c != nil {
+			return c
+		}
+	}
+	r, k := p.locate(place)
+	if other, ok := p.namesake(place); ok && other != task {
+		return &conflict{other, "is"}
+	}
+	for _, user := range p.users[k] {
+		if user != 0 && user != task+1 {
+			return &conflict{user - 1, "holds"}
+		}
+	}
+	if c := p.use(r, task); c != nil {
+		return c
+	}
+	if other, taken := p.owners[k]; taken && other != task {
+		return &conflict{other, "is"}
+	}
+	if p.owners[k] = task; p.journal {
+		p.undo = append(p.undo, func() { delete(p.owners, k) })
+	}
+	return nil
+}
+
+// namesake returns the owner of an output of the other sort that is written the same.
+func (p *places) namesake(place output.Place) (task int32, ok bool) {
+	r, name := p.named[place.Spelt], place.Name
+	if place.Kind == record.Named {
+		var dir string
+		dir, name = splitName(place.Name)
+		r, name = p.spelt[dir], localfs.Fold(name)
+	}
+	if r != nil {
+		task, ok = p.owners[r.key.child(name)]
+	}
+	return task, ok
+}
+
+// use notes that a task has an output below each directory on a route.
+func (p *places) use(r *route, task int32) (c *conflict) {
+	before := r.users
+	if r.users = before.with(task); r.users == before {
+		return nil
+	} else if p.journal {
+		p.undo = append(p.undo, func() { r.users = before })
+	}
+	r.walk(func(k key) bool {
+		if other, taken := p.owners[k]; taken && other != task {
+			c = &conflict{other, "lies inside"}
+		}
+		users := p.users[k]
+		if p.users[k] = users.with(task); p.journal {
+			p.undo = append(p.undo, func() { p.users[k] = users })
+		}
+		return c == nil
+	})
+	return c
+}
+
+func (p *places) maker(place output.Place) (task int32, ok bool) {
+	if len(p.owners) == 0 {
+		return 0, false
+	}
+	r, k := p.locate(place)
+	if task, ok = p.owners[k]; !ok {
+		r.walk(func(k key) bool { task, ok = p.owners[k]; return !ok })
+	}
+	return task, ok
+}
+
+func (p *places) holdsOutputs(place output.Place) bool {
+	_, k := p.locate(place)
+	return p.users[k] != pair{}
+}
+
+// begin starts a change that rollback can undo.
+func (p *places) begin() { p.journal, p.undo = len(p.owners) > 0, nil }
+
+func (p *places) rollback() {
+	if !p.journal {
+		*p = places{}
+	}
+	for _, undo := range slices.Backward(p.undo) {
+		undo()
+	}
+}

@@ -1,0 +1,208 @@
+package localfs
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/proc"
+)
+
+// A claim starts with its state, and goes on with proc's notes of commands.
+// Whatever cannot be read as begun counts as due, which deletes nothing.
+const (
+	claimPrefix  = "junban claim "
+	claimVersion = '1'
+	stateDue     = claimPrefix + string(claimVersion) + " owed \n" // what is at the path is an earlier output
+	stateBegun   = claimPrefix + string(claimVersion) + " begun\n" // what is at the path is an attempt's
+)
+
+// A claim is the locked claim on one output.
+type claim struct {
+	*Output
+	holder *output.Holder
+	file   *os.File
+	id     fileID
+	note   string // its second name, while an attempt runs
+
+	unfinished bool // it had a state when it was taken
+	hasState   bool
+	begun      bool
+	debris     bool // hidden siblings may exist
+	removed    bool
+}
+
+// Claimable is true.
+func (*Output) Claimable() bool { return true }
+
+// Claim locks the claim, making its directory if need be.
+func (o *Output) Claim(ctx context.Context) (output.Claim, error) {
+	if err := o.Vet(); err != nil {
+		return nil, err
+	}
+	holder := output.HolderOf(ctx)
+	c, err := o.acquire(holder)
+	if errors.Is(err, syscall.EMFILE) {
+		err = fmt.Errorf("%w; each output of a running task keeps a file open, so raise the limit (ulimit -n), or make many files as one junban.Dir", err)
+	}
+	if err != nil {
+		return nil, err
+	} else if o.target == nil {
+		return c, nil
+	}
+	target, err := o.target.acquire(holder)
+	if err != nil {
+		c.Release()
+		return nil, err
+	}
+	return &linkedClaim{claim: target, link: c}, nil
+}
+
+func (o *Output) acquire(holder *output.Holder) (*claim, error) {
+	c := &claim{Output: o, holder: holder}
+	for locked := false; !locked; {
+		var err error
+		if locked, err = c.tryLock(); err != nil {
+			return nil, err
+		}
+	}
+	if holder != nil {
+		holder.Add(c.id)
+		if holder.Add(claimedPath(o.abs())); holder.Lock == nil {
+			holder.Lock = c.file
+		}
+	}
+	return c, nil
+}
+
+// tryLock reports false if the claim changed under it.
+func (c *claim) tryLock() (locked bool, err error) {
+	path := c.entry().sibling(roleClaim)
+	c.file, err = inDir(c.dir.spelt, func() (*os.File, error) { return openToLock(path) })
+	foreign := errors.Is(err, fs.ErrPermission) && present(path)
+	if foreign {
+		c.file, err = openToRead(path)
+	}
+	if err != nil {
+		return false, err
+	}
+	defer func() {
+		if !locked {
+			c.file.Close()
+		}
+	}()
+	if err := lock(c.file, false); err != nil {
+		return false, err
+	}
+	m, err := fstat(c.file)
+	if err != nil {
+		return false, err
+	}
+	// A lock on a claim that its last holder has just unlinked locks nothing.
+	if current, err := lstat(path); err != nil || current.id != m.id {
+		return false, ignoreMissing(err)
+	}
+	c.id = m.id
+	if err := c.readState(m.size); err != nil {
+		return false, err
+	} else if foreign { // another user's dead claim cannot be written, but it can be replaced by a copy
+		return false, Write(path, true, func(file *os.File) error { _, err := io.Copy(file, c.file); return err })
+	}
+	if err := c.takeOverNotes(); err != nil {
+		c.Release()
+		return false, err
+	}
+	return true, nil
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func (c *claim) readState(size int64) (err error) {
+	c.unfinished, c.hasState, c.debris, c.begun = size > 0, size > 0, size > 0, false
+	if size > 0 {
+		c.begun, err = readAbandoned(c.file, size)
+	}
+	return err
+}
+
+// readAbandoned reads a claim whose lock is free, though its commands may not be over.
+func readAbandoned(file *os.File, size int64) (begun bool, err error) {
+	content, err := io.ReadAll(io.NewSectionReader(file, 0, size))
+	if err != nil {
+		return false, err
+	}
+	if rest, ok := bytes.CutPrefix(content, []byte(claimPrefix)); ok && len(rest) > 1 && rest[0] != 0 &&
+		(rest[0] != claimVersion || rest[1] != ' ' && rest[1] != 0) {
+		return false, fmt.Errorf("%s was written by a newer Junban; upgrade this program", file.Name())
+	}
+	if len(content) > proc.NotesOffset && proc.Outlives(content[proc.NotesOffset:]) {
+		return false, output.ErrClaimed
+	}
+	return bytes.HasPrefix(content, []byte(stateBegun)), nil
+}
+
+func claimState(path string) string {
+	content, _ := os.ReadFile(path)
+	return string(content[:min(len(content), len(stateBegun))])
+}
+
+func (c *claim) setState(state string) error {
+	// The size is metadata, which a journal keeps in order with the creation of
+	// the output. The bytes alone could be lost in a power cut that the output survives.
+	if !c.hasState {
+		if err := c.file.Truncate(int64(len(state))); err != nil {
+			return err
+		}
+		c.hasState = true
+	}
+	c.begun = state == stateBegun
+	_, err := c.file.WriteAt([]byte(state), 0)
+	return err
+}
+
+func (c *claim) Unfinished() bool { return c.unfinished }
+
+func (c *claim) Owe(context.Context) error {
+	if c.hasState {
+		return nil
+	}
+	return c.setState(stateDue)
+}
+
+// lost reports whether the task has removed the claim, with its directory.
+func (c *claim) lost() bool {
+	m, err := lstat(c.entry().sibling(roleClaim))
+	return err != nil || m.id != c.id
+}
+
+func (c *claim) remove() error {
+	lost := c.lost()
+	err := c.removeNote()
+	if err == nil && !lost {
+		err = os.Remove(c.file.Name())
+	}
+	c.removed = err == nil
+	return err
+}
+
+func (c *claim) Release() {
+	if !c.hasState {
+		os.Remove(c.file.Name()) // an empty claim that stays does no harm
+	} else if !c.removed {
+		unlock(c.file) // closing would not do while a child process has a copy
+	}
+	if c.file.Close(); c.dir.fs.alone {
+		c.dir.fs.Close()
+	}
+}

@@ -1,0 +1,35 @@
+package localfs
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"golang.org/x/sys/unix"
+)
+
+// readNames visits a directory's entries, and reports whether it saw them all
+// within the limit. Package os would allocate twice for each.
+func readNames(dir string, limit int, visit func(name []byte, regular bool)) bool {
+	const lengthAt, typeAt, nameAt = 16, 18, 19 // in a linux_dirent64
+	file, err := open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	buffer := buffers.Get().(*[bufferSize]byte)
+	defer buffers.Put(buffer)
+	size := min(bufferSize, 512+32*limit)
+	for limit >= 0 {
+		n, err := unix.Getdents(int(file.Fd()), buffer[:size])
+		if err != nil || n == 0 {
+			return err == nil
+		}
+		for rest := buffer[:n]; len(rest) > 0; limit-- {
+			length := binary.NativeEndian.Uint16(rest[lengthAt:])
+			name := rest[nameAt:length]
+			visit(name[:bytes.IndexByte(name, 0)], rest[typeAt] == unix.DT_REG)
+			rest = rest[length:]
+		}
+	}
+	return false
+}

@@ -1,0 +1,274 @@
+package localfs
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/bits"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/record"
+)
+
+// A Ledger holds the records of one directory. Processes append to it under a
+// lock, and read it with none. It keeps no file open.
+type Ledger struct {
+	fs   *FS
+	home string
+	file entry
+
+	mu      sync.RWMutex
+	loaded  bool
+	err     error // from the last read
+	header  []byte
+	end     int64 // of the frames that have been read
+	seen    meta  // the file, when it was last read
+	records map[string]string
+	sampled bool
+}
+
+// Home returns its directory.
+func (l *Ledger) Home() string { return l.home }
+
+// Load reads the file if this run has not yet.
+func (l *Ledger) Load(_ context.Context, key string) (string, error) {
+	l.mu.RLock()
+	for !l.loaded {
+		l.mu.RUnlock()
+		_ = l.Refresh() // its error is kept
+		l.mu.RLock()
+	}
+	defer l.mu.RUnlock()
+	return l.records[key], l.err
+}
+
+// Refresh reads what has been appended.
+func (l *Ledger) Refresh() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.loaded && l.err == nil {
+		if now, err := stat(l.file.path()); now == l.seen && ignoreMissing(err) == nil {
+			return nil
+		}
+	}
+	l.loaded, l.err = true, l.readLocked()
+	return l.err
+}
+
+func (l *Ledger) readLocked() error {
+	file, err := openToRead(l.file.path())
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		l.header, l.end, l.seen, l.records = nil, 0, meta{}, nil
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	err = l.catchUpLocked(file)
+	// A writer may have been replacing a frame that a kill had cut short.
+	if errors.Is(err, errDamaged) && lock(file, true) == nil {
+		defer unlock(file)
+		err = l.catchUpLocked(file)
+	}
+	return err
+}
+
+func (l *Ledger) catchUpLocked(file *os.File) (err error) {
+	if l.seen, err = fstat(file); err != nil {
+		return err
+	}
+	if l.header != nil {
+		header := make([]byte, headerSize)
+		if _, err := file.ReadAt(header, 0); err != nil || !bytes.Equal(header, l.header) || l.seen.size < l.end {
+			l.header, l.end, l.records = nil, 0, nil
+		}
+	}
+	if l.seen.size == l.end {
+		return nil
+	}
+	data := buffers.Get().(*[bufferSize]byte)[:]
+	defer buffers.Put((*[bufferSize]byte)(data))
+	if size := l.seen.size - l.end; size <= bufferSize {
+		data = data[:size]
+	} else {
+		data = make([]byte, size)
+	}
+	n, err := file.ReadAt(data, l.end)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	switch err = l.parseLocked(data[:n]); {
+	case errors.Is(err, errDamaged):
+		return fmt.Errorf("%s is %w at byte %d; delete it, which takes the outputs beside it as they are, and force those that may be out of date", l.file.path(), err, l.end)
+	case err != nil:
+		return fmt.Errorf("%s: %w", l.file.path(), err)
+	}
+	return nil
+}
+
+func (l *Ledger) parseLocked(data []byte) error {
+	if l.header == nil {
+		if whole, err := checkHeader(data); !whole {
+			return err
+		}
+		const usualFrame = 80
+		l.header, l.end, data = bytes.Clone(data[:headerSize]), int64(headerSize), data[headerSize:]
+		l.records = make(map[string]string, min(len(data)/usualFrame, 1<<16))
+	}
+	n, err := readFrames(data, l.end, func(key, value string) {
+		l.records[key] = value
+		if stamp, digest, ok := parseDigest(key, value); ok {
+			l.fs.digests.Store(stamp, digest)
+		}
+	})
+	l.end += int64(n)
+	return err
+}
+
+// Save appends the changes.
+func (l *Ledger) Save(_ context.Context, changes []output.Change, durable bool) error {
+	if l.fs.ReadOnly {
+		return nil
+	}
+	l.mu.Lock()
+	file, err := l.appendLocked(changes)
+	l.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	if durable { // with no lock held, so that the system can join the flushes of many tasks
+		err = syncFile(file)
+	}
+	return errors.Join(err, file.Close())
+}
+
+func (l *Ledger) appendLocked(changes []output.Change) (*os.File, error) {
+	file, foreign, err := l.lockFile()
+	if err != nil {
+		return nil, err
+	}
+	if l.loaded, l.err = true, l.catchUpLocked(file); l.err == nil {
+		err = l.writeLocked(file, foreign, changes)
+	}
+	if unlock(file); l.err != nil || err != nil {
+		return nil, errors.Join(l.err, err, file.Close())
+	}
+	return file, nil
+}
+
+// lockFile reports as foreign a ledger that must be replaced and not written: one
+// that is another user's, or that a copy of the tree shares by a hard link.
+func (l *Ledger) lockFile() (file *os.File, foreign bool, err error) {
+	path := l.file.path()
+	for {
+		file, err = inDir(l.file.dir, func() (*os.File, error) { return openToLock(path) })
+		if foreign = errors.Is(err, fs.ErrPermission) && present(path); foreign {
+			file, err = openToRead(path)
+		}
+		if err != nil {
+			return nil, false, err
+		}
+		var locked, current meta
+		if err = lock(file, true); err == nil {
+			locked, err = fstat(file)
+		}
+		if err == nil {
+			if current, err = lstat(path); current.id == locked.id { // it was not rewritten while we waited
+				return file, foreign || locked.links > 1, nil
+			}
+		}
+		if file.Close(); ignoreMissing(err) != nil {
+			return nil, false, err
+		}
+	}
+}
+
+func (l *Ledger) writeLocked(file *os.File, foreign bool, changes []output.Change) error {
+	var data []byte
+	if l.header == nil {
+		data = newHeader()
+	}
+	for _, c := range changes {
+		if !c.Guarded || l.records[c.Key] == c.Was {
+			data = appendFrame(data, c.Key, c.Record)
+		}
+	}
+	start := l.end
+	if foreign {
+		return errors.Join(l.parseLocked(data), l.rewriteLocked(true))
+	}
+	if l.seen.size > start { // a kill cut the last frame short
+		if err := file.Truncate(start); err != nil {
+			return err
+		}
+	}
+	if _, err := file.WriteAt(data, start); err != nil {
+		return err
+	}
+	err := l.parseLocked(data)
+	if err == nil && l.mayBeBloatedLocked(start) {
+		_ = l.rewriteLocked(false) // the changes are saved, and the next doubling tries again
+	}
+	return err
+}
+
+// smallLedger is the size below which a ledger is not worth a rewrite.
+const smallLedger = 8 << 10
+
+// mayBeBloatedLocked is true each time that the file doubles, and once in a run if
+// a sample shows that most of its outputs have been deleted.
+func (l *Ledger) mayBeBloatedLocked(before int64) bool {
+	if l.end < smallLedger || l.sampled {
+		return l.end >= smallLedger && bits.Len64(uint64(before)) != bits.Len64(uint64(l.end))
+	}
+	l.sampled = true
+	const sample = 16
+	tried, gone := 0, 0
+	for key, value := range l.records {
+		if !l.describesAnything(key, value) {
+			gone++
+		}
+		if tried++; tried == sample {
+			break
+		}
+	}
+	return 2*gone > tried || l.mayBeBloatedLocked(before)
+}
+
+func (l *Ledger) describesAnything(key, value string) bool {
+	if stamp, _, ok := parseDigest(key, value); ok {
+		m, err := stat(record.Absolute(l.home, key[len(digestKey):]))
+		return err == nil && m.stamp() == stamp
+	} else if strings.HasPrefix(key, namedKey) || record.FlagsOf(value).Is(record.Disposable) {
+		return true
+	}
+	// During an attempt only the claim is there, and the output may be back by the time that is gone.
+	e := entry{l.file.dir, key}
+	_, err := lstat(e.path())
+	return !errors.Is(err, fs.ErrNotExist) || present(e.sibling(roleClaim)) || present(e.path())
+}
+
+// rewriteLocked replaces the file by one with only what still counts, if that is much smaller.
+func (l *Ledger) rewriteLocked(always bool) error {
+	data := newHeader()
+	for key, value := range l.records {
+		if l.describesAnything(key, value) {
+			data = appendFrame(data, key, value)
+		}
+	}
+	if !always && int64(len(data)) > l.end*3/4 {
+		return nil
+	}
+	// Under the lock, only a killed rewrite can have left this.
+	os.Remove(l.file.numbered(roleScratch, 1))
+	err := Write(l.file.path(), true, func(file *os.File) error { _, err := file.Write(data); return err })
+	l.header, l.end, l.records, l.loaded = nil, 0, nil, false // whatever happened, it is read afresh
+	return err
+}

@@ -1,0 +1,126 @@
+package localfs
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+)
+
+// A task may remove its output's directory, and the claim with it. So while an
+// attempt runs, the claim has a second name, its note, in a hidden directory
+// further up. A hard link shares the claim's lock and its state.
+
+// levelsOutside is how far up a note goes outside the working directory. Inside, it goes there.
+const levelsOutside = 2
+
+func notePath(above, abs string) string {
+	return above + notesName + "/" + hashedName(Fold(abs[len(above):]))
+}
+
+// noteDirs lists where to try to put an output's note, the highest first.
+func (d *directory) noteDirs() (dirs []string) {
+	cwd := d.fs.cwd
+	root, _ := parentOf(cwd)
+	inside := root != "" && strings.HasPrefix(d.abs(), cwd)
+	for at := d.abs(); at != cwd && (inside || len(dirs) < levelsOutside); {
+		if at, _ = parentOf(at); at == "" || !inside && len(dirs) > 0 && isShared(at) {
+			break
+		}
+		dirs = append(dirs, at)
+	}
+	slices.Reverse(dirs)
+	return dirs
+}
+
+// isShared picks out a root, or a directory such as /tmp.
+func isShared(dir string) bool {
+	above, _ := parentOf(dir)
+	info, err := os.Stat(dir)
+	return above == "" || err != nil || info.Mode()&fs.ModeSticky != 0
+}
+
+// addNote does nothing where no directory above can be written, or linked into.
+func (c *claim) addNote() {
+	for _, above := range c.dir.noteDirs() {
+		note := notePath(above, c.abs())
+		err := os.Link(c.file.Name(), note)
+		// Another run may remove the directory whenever it is empty.
+		for tries := 0; errors.Is(err, fs.ErrNotExist) && tries < 100; tries++ {
+			if err = os.Mkdir(above+notesName, 0o777); err == nil || errors.Is(err, fs.ErrExist) {
+				c.dir.fs.usesNotesIn(above + notesName)
+				err = os.Link(c.file.Name(), note)
+			}
+		}
+		if err == nil {
+			c.note = note
+			c.dir.fs.usesNotesIn(above + notesName)
+			return
+		}
+	}
+}
+
+func (f *FS) usesNotesIn(dir string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.noteDirs == nil {
+		f.noteDirs = map[string]bool{}
+	}
+	f.noteDirs[dir] = true
+}
+
+func (c *claim) removeNote() error {
+	note := c.note
+	if c.note = ""; note == "" {
+		return nil
+	}
+	return ignoreMissing(os.Remove(note))
+}
+
+// notesOf returns the notes of an absolute path, wherever its attempts were run from.
+func notesOf(abs string) (notes []string) {
+	dir, _ := parentOf(abs + "/")
+	for dir != "" {
+		if dir, _ = parentOf(dir); dir != "" && present(dir+notesName) && present(notePath(dir, abs)) {
+			notes = append(notes, notePath(dir, abs))
+		}
+	}
+	return notes
+}
+
+// takeOverNotes moves what the notes of earlier attempts say into the claim.
+func (c *claim) takeOverNotes() error {
+	for _, note := range notesOf(c.abs()) {
+		if err := ignoreMissing(c.takeOver(note)); err != nil {
+			return err
+		}
+		c.dir.fs.usesNotesIn(note[:strings.LastIndexByte(note, '/')])
+	}
+	return nil
+}
+
+func (c *claim) takeOver(note string) error {
+	m, err := lstat(note)
+	if err == nil && m.id != c.id {
+		file, err := openToRead(note)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if err := lock(file, false); err != nil {
+			return err
+		} else if _, err := readAbandoned(file, m.size); err != nil {
+			return err
+		} else if !present(note) { // its attempt has just succeeded
+			return nil
+		}
+		// Not begun: someone may have put the directory back since, with files of their own.
+		if c.unfinished, c.debris = true, true; !c.hasState {
+			if err := c.setState(stateDue); err != nil {
+				return err
+			}
+		}
+	}
+	return os.Remove(note)
+}

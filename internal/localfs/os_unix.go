@@ -1,0 +1,109 @@
+//go:build unix
+
+package localfs
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/junban/junban/internal/output"
+)
+
+// open is os.OpenFile without its four system calls to set up polling, which a
+// regular file never uses.
+func open(path string, flag int) (*os.File, error) {
+	for {
+		fd, err := unix.Open(path, flag|unix.O_CLOEXEC, 0o666)
+		if err == nil {
+			return os.NewFile(uintptr(fd), path), nil
+		} else if !errors.Is(err, unix.EINTR) {
+			return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+		}
+	}
+}
+
+func openToLock(path string) (*os.File, error) {
+	return open(path, unix.O_RDWR|unix.O_CREAT|unix.O_NOFOLLOW)
+}
+
+func openToRead(path string) (*os.File, error) { return open(path, unix.O_RDONLY) }
+
+func createNew(path string) (*os.File, error) {
+	return open(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)
+}
+
+func openToFlush(path string) (*os.File, error) {
+	file, err := open(path, unix.O_RDONLY)
+	if errors.Is(err, fs.ErrPermission) {
+		return open(path, unix.O_WRONLY)
+	}
+	return file, err
+}
+
+// lock uses flock, not fcntl: its lock belongs to the open file, so two runs in
+// one process exclude each other and a child process can inherit it.
+func lock(file *os.File, wait bool) error {
+	how := unix.LOCK_EX
+	if !wait {
+		how |= unix.LOCK_NB
+	}
+	for {
+		switch err := unix.Flock(int(file.Fd()), how); {
+		case err == nil:
+			return nil
+		case errors.Is(err, unix.EWOULDBLOCK):
+			return output.ErrClaimed
+		case !errors.Is(err, unix.EINTR):
+			return &fs.PathError{Op: "lock", Path: file.Name(), Err: err}
+		}
+	}
+}
+
+func unlock(file *os.File) { _ = unix.Flock(int(file.Fd()), unix.LOCK_UN) }
+
+func rename(from, to string) error { return os.Rename(from, to) }
+
+func workingDir() (string, error) { return unix.Getwd() }
+
+func stat(path string) (meta, error) {
+	return statBy(path, func(st *unix.Stat_t) error { return unix.Stat(path, st) })
+}
+
+func lstat(path string) (meta, error) {
+	return statBy(path, func(st *unix.Stat_t) error { return unix.Lstat(path, st) })
+}
+
+func fstat(file *os.File) (meta, error) {
+	return statBy(file.Name(), func(st *unix.Stat_t) error { return unix.Fstat(int(file.Fd()), st) })
+}
+
+var statBuffers = sync.Pool{New: func() any { return new(unix.Stat_t) }}
+
+func statBy(path string, call func(*unix.Stat_t) error) (meta, error) {
+	st := statBuffers.Get().(*unix.Stat_t)
+	defer statBuffers.Put(st)
+	err := call(st)
+	for errors.Is(err, unix.EINTR) {
+		err = call(st)
+	}
+	if err != nil {
+		return meta{}, &fs.PathError{Op: "stat", Path: path, Err: err}
+	}
+	m := meta{id: fileID{uint64(st.Dev), st.Ino}, links: uint32(st.Nlink), size: st.Size, modified: st.Mtim.Nano(), changed: st.Ctim.Nano()} //nolint:unconvert // not on every system
+	switch st.Mode & unix.S_IFMT {
+	case unix.S_IFREG:
+	case unix.S_IFDIR:
+		m.kind = fs.ModeDir
+	case unix.S_IFLNK:
+		m.kind = fs.ModeSymlink
+	case unix.S_IFBLK, unix.S_IFCHR:
+		m.kind = fs.ModeDevice
+	default:
+		m.kind = fs.ModeIrregular
+	}
+	return m, nil
+}

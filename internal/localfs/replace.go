@@ -1,0 +1,286 @@
+package localfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/junban/junban/internal/output"
+)
+
+// Begin deletes what the last attempt wrote, and moves an earlier output aside.
+func (c *claim) Begin(ctx context.Context) (note string, err error) {
+	if c.begun && present(c.path()) || c.debris && c.earlier() != "" {
+		if _, err := c.setAside(c.path()); err != nil {
+			return "", err
+		}
+	}
+	if err := c.deleteDebris(); err != nil {
+		return "", err
+	}
+	if err := c.moveEarlier(ctx); err != nil {
+		return "", err
+	}
+	if err := c.setState(stateBegun); err != nil {
+		return "", err
+	}
+	c.addNote()
+	return "", nil
+}
+
+// earlier returns the role under which an earlier output waits, or "".
+func (c *claim) earlier() string {
+	for _, role := range []string{roleOld, roleOurs, roleOther} {
+		if present(c.entry().sibling(role)) {
+			return role
+		}
+	}
+	return ""
+}
+
+func (c *claim) moveEarlier(ctx context.Context) error {
+	if c.debris && c.isDir && c.holder != nil && c.holder.OtherFields && c.earlier() == roleOurs {
+		return rename(c.entry().sibling(roleOurs), c.entry().sibling(roleOther))
+	}
+	if _, err := lstat(c.path()); err != nil {
+		return ignoreMissing(err)
+	} else if err := replaceable(c.path(), c.isDir); err != nil {
+		return err
+	}
+	// Someone who deleted the claim of a killed attempt may have left one of these.
+	if err := c.disposeOfEarlier(); err != nil {
+		return err
+	}
+	role := c.fate(ctx, c.holder != nil && c.holder.OtherFields)
+	if err := c.Owe(ctx); err != nil {
+		return err
+	}
+	c.debris = true
+	return rename(c.path(), c.entry().sibling(role))
+}
+
+// fate returns the role for what is at the path now.
+func (o *Output) fate(ctx context.Context, otherFields bool) string {
+	if o.isDir && !isLink(o.path()) && isEmptyDir(o.path(), func(string) bool { return false }) {
+		return roleOurs
+	}
+	_ = o.dir.ledger.Refresh() // with no record to go by, it is kept
+	made := o.stored()
+	if !made.Digest.Known() {
+		return roleOld
+	}
+	if look, err := o.Look(ctx, output.Reading{}); err != nil || look.Stamp == 0 || look.Stamp != made.Stamp {
+		if digest, _, err := o.Digest(ctx, output.Reading{}); err != nil || digest != made.Digest {
+			return roleOld
+		}
+	}
+	if o.isDir && otherFields && !isLink(o.path()) {
+		return roleOther
+	}
+	return roleOurs
+}
+
+// WouldKeep says what replacing it would keep, or returns "".
+func (o *Output) WouldKeep(ctx context.Context, otherFields bool) string {
+	c := claim{Output: o.real()}
+	role := c.earlier()
+	if role == "" && present(c.path()) && claimState(c.entry().sibling(roleClaim)) != stateBegun {
+		role = c.fate(ctx, otherFields)
+	}
+	return keptWords(role, o.spelt, "would be", c.entry().next(roleKept))
+}
+
+func keptWords(role, path, verb, kept string) string {
+	switch role {
+	case roleOld:
+		return fmt.Sprintf("the earlier %s, which is not as Junban made it, %s kept as %s", path, verb, kept)
+	case roleOther:
+		return fmt.Sprintf("what %s held for other field values, and now lacks, %s kept in %s", path, verb, kept)
+	}
+	return ""
+}
+
+// replaceable refuses to take for an earlier output what cannot have been one.
+func replaceable(path string, isDir bool) error {
+	m, err := stat(path)
+	if err != nil {
+		return nil // a link that leads nowhere
+	} else if err := checkKind(path, m, isDir); err != nil {
+		return err
+	} else if m.kind&fs.ModeDevice != 0 {
+		return fmt.Errorf("%s is a device; an output must be a file or directory that its task can replace", path)
+	}
+	for up, last := ".", (fileID{}); isDir; up = filepath.Join(up, "..") {
+		above, err := stat(up)
+		if err != nil || above.id == last {
+			break
+		} else if last = above.id; above.id == m.id {
+			return fmt.Errorf("%s is or holds the working directory; give the output a directory of its own", path)
+		}
+	}
+	return nil
+}
+
+// Abort sets aside what the attempt wrote, and brings back an earlier output.
+func (c *claim) Abort(context.Context) (note string, err error) {
+	if !c.hasState {
+		return "", nil
+	}
+	if c.begun {
+		aside, err := c.setAside(c.path())
+		if err != nil {
+			return "", err
+		} else if aside != "" {
+			note = "what the failed attempt wrote was set aside as " + aside
+		}
+	}
+	// On a full disk this may fail, and the earlier output should still come back.
+	err = c.setState(stateDue)
+	if role := c.earlier(); role != "" && !present(c.path()) {
+		err = errors.Join(err, rename(c.entry().sibling(role), c.path()))
+	}
+	if !c.lost() { // otherwise the note is all that is left of the claim
+		err = errors.Join(err, c.removeNote())
+	}
+	return note, err
+}
+
+func (c *claim) setAside(path string) (string, error) {
+	if !present(path) {
+		return "", nil
+	}
+	c.debris = true
+	aside := c.entry().next(roleFailed)
+	return aside, rename(path, aside)
+}
+
+// deleteDebris goes down from the highest number, so that a kill leaves no gap.
+func (c *claim) deleteDebris() error {
+	if !c.debris {
+		return nil
+	}
+	for _, role := range []string{roleFailed, roleScratch} {
+		for n := c.entry().count(role); n > 0; n-- {
+			// What we may never delete, such as root's files, must not fail every attempt.
+			if err := removeAll(c.entry().numbered(role, n)); err != nil && !errors.Is(err, fs.ErrPermission) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *claim) Flush(context.Context) error { return flushTree(c.path()) }
+
+// Commit is ordered so that a kill at any point leaves the new output as the good one.
+func (c *claim) Commit(context.Context) error {
+	if c.debris {
+		if err := c.setState(stateDue); err != nil {
+			return err
+		} else if err := c.disposeOfEarlier(); err != nil {
+			return err
+		} else if err := c.deleteDebris(); err != nil {
+			return err
+		}
+	}
+	return c.remove()
+}
+
+func (c *claim) disposeOfEarlier() error {
+	role := c.earlier()
+	earlier := c.entry().sibling(role)
+	if role == "" {
+		return nil
+	} else if role == roleOurs && (!c.isDir || !holdsKept(earlier)) {
+		_, err := c.setAside(earlier)
+		return err
+	}
+	kept := c.entry().next(roleKept)
+	if err := rename(earlier, kept); err != nil {
+		return err
+	}
+	if role == roleOther && deleteReplaced(kept, c.path()) {
+		return nil
+	} else if role == roleOurs {
+		role = roleOld
+	}
+	if c.holder != nil {
+		c.holder.Kept = append(c.holder.Kept, keptWords(role, c.spelt, "is", kept))
+	}
+	return nil
+}
+
+// holdsKept reports whether a nested run has kept something inside a directory.
+func holdsKept(dir string) (found bool) {
+	_ = filepath.WalkDir(followParents(dir), func(_ string, entry fs.DirEntry, err error) error {
+		if found = err == nil && isKept(entry.Name()); found {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
+}
+
+// deleteReplaced deletes from an earlier directory each entry that the new one
+// has too, and reports whether that was all. What cannot be deleted stays.
+func deleteReplaced(earlier, current string) (all bool) {
+	entries, _ := os.ReadDir(earlier)
+	for _, entry := range entries {
+		old, replacement := earlier+"/"+entry.Name(), current+"/"+entry.Name()
+		if m, err := lstat(replacement); err != nil || isKept(entry.Name()) {
+			continue
+		} else if entry.IsDir() && m.isDir() {
+			deleteReplaced(old, replacement)
+		} else {
+			os.Remove(old)
+		}
+	}
+	return os.Remove(earlier) == nil
+}
+
+// A linkedClaim rebuilds the directory that a link leads to. It claims the link
+// too, in case the task puts a directory in its place.
+type linkedClaim struct {
+	*claim
+	link *claim
+	to   string // the link's text
+}
+
+func (c *linkedClaim) Unfinished() bool { return c.claim.unfinished || c.link.unfinished }
+
+// Begin leaves an empty directory, since none can be made through a link that leads nowhere.
+func (c *linkedClaim) Begin(ctx context.Context) (note string, err error) {
+	if c.to, err = os.Readlink(c.link.path()); err != nil {
+		return "", err
+	} else if err := c.link.Owe(ctx); err != nil {
+		return "", err
+	} else if _, err := c.claim.Begin(ctx); err != nil {
+		return "", err
+	}
+	return "", os.Mkdir(c.path(), 0o777)
+}
+
+func (c *linkedClaim) Abort(ctx context.Context) (note string, err error) {
+	if c.to != "" && !isLink(c.link.path()) {
+		if _, err = c.link.setAside(c.link.path()); err == nil {
+			err = os.Symlink(c.to, c.link.path())
+		}
+	}
+	note, targetErr := c.claim.Abort(ctx)
+	return note, errors.Join(err, targetErr)
+}
+
+func (c *linkedClaim) Commit(ctx context.Context) error {
+	if err := c.claim.Commit(ctx); err != nil {
+		return err
+	}
+	return c.link.Commit(ctx)
+}
+
+func (c *linkedClaim) Release() {
+	c.claim.Release()
+	c.link.Release()
+}

@@ -1,0 +1,3 @@
+package parallel
+
+func openFileLimit() int { return 1 << 20 }

@@ -1,0 +1,119 @@
+// Package report keeps what happens to each task of a run, and tells of it: as
+// results, events, a summary, JSON, a trace, or a drawing of the graph.
+package report
+
+import (
+	"context"
+	"time"
+
+	"github.com/junban/junban/internal/column"
+	"github.com/junban/junban/internal/sched"
+	"github.com/junban/junban/internal/stale"
+)
+
+// A Log is the history of one run. Until the run has ended, the run's lock guards it.
+type Log struct {
+	Ctx     context.Context
+	Began   time.Time
+	Sched   *sched.Scheduler
+	Decider *stale.Decider
+	// TaskError wraps a task's error with its ID.
+	TaskError func(id string, err error) error
+
+	Clock time.Duration // since Began, as last read
+	Order []int32       // requirements first
+	Bug   error
+
+	times   []times
+	details column.Sparse[*Detail]
+}
+
+// times is what every task has of its past, counted from Began.
+type times struct {
+	start, end time.Duration
+	attempts   int32
+}
+
+// A Detail is the rest, which only a task with an eventful life has.
+type Detail struct {
+	Status
+	Failures  int32
+	Needed    []int32
+	stretches []stretch // when it held a worker, if that is not simply from start to end
+}
+
+// A Status is the part of a Detail that goes into a Result.
+type Status struct {
+	Err      error
+	Note     string
+	Kept     []string
+	Waiting  string // why it has given its worker back
+	Retrying bool   // it waits out a backoff
+}
+
+type stretch struct{ start, end time.Duration }
+
+// Add takes in new tasks, requirements first.
+func (l *Log) Add(order []int32) {
+	if l.Order == nil {
+		l.Order = order
+	} else {
+		l.Order = append(l.Order, order...)
+	}
+	l.times = column.Extend(l.times, len(l.Order))
+}
+
+// Detail returns a task's Detail, and makes one if it has none.
+func (l *Log) Detail(i int32) *Detail {
+	d := l.details.At(i)
+	if d == nil {
+		d = new(Detail)
+		l.details.Set(i, d)
+	}
+	return d
+}
+
+// Counts returns how many attempts a task has had, and how many of its jobs have failed.
+func (l *Log) Counts(i int32) (attempts, failures int32) {
+	if d := l.details.At(i); d != nil {
+		failures = d.Failures
+	}
+	return l.times[i].attempts, failures
+}
+
+// Start notes that a task has been given a worker, for a new attempt or to go on with one.
+func (l *Log) Start(i int32, resumed bool) {
+	if t := &l.times[i]; !resumed {
+		if t.attempts++; t.attempts == 1 {
+			t.start = l.Clock
+		}
+	}
+	if d := l.details.At(i); d != nil {
+		if d.Waiting, d.Retrying = "", false; d.stretches != nil {
+			d.stretches = append(d.stretches, stretch{l.Clock, l.Clock})
+		}
+	}
+}
+
+// Stop notes the time at which an attempt lets go of its worker.
+func (l *Log) Stop(i int32) {
+	if !l.Sched.Attempting(i) {
+		return
+	}
+	l.times[i].end = l.Clock
+	if d := l.details.At(i); d != nil && d.stretches != nil {
+		d.stretches[len(d.stretches)-1].end = l.Clock
+	}
+}
+
+// Pause notes that a task is giving its worker back, and will want one again.
+// It reports whether the reason is new.
+func (l *Log) Pause(i int32, why string) (changed bool) {
+	l.Stop(i)
+	d, t := l.Detail(i), &l.times[i]
+	if d.stretches == nil && t.attempts > 0 {
+		d.stretches = []stretch{{t.start, t.end}}
+	}
+	changed, d.Waiting = d.Waiting != why, why
+	return changed
+}

@@ -1,0 +1,183 @@
+package stale
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/junban/junban/internal/fault"
+	"github.com/junban/junban/internal/graph"
+	"github.com/junban/junban/internal/output"
+)
+
+// A Decision says what a task does next.
+type Decision struct {
+	Action Action
+	Tasks  []int32 // for Await and Wake
+}
+
+// An Action is the sort of a Decision.
+type Action uint8
+
+// The actions. After Await or Wake, call Decide again.
+const (
+	Proceed Action = iota
+	Skipped
+	Doze   // its outputs have been disposed of; it runs only if another task wants them
+	Await  // wait for tasks that it needed last time
+	Wake   // run the dormant requirements first
+	Accept // claim its outputs, and call Decider.Accept
+)
+
+// Decide is called once a task's requirements have finished. A task that is
+// wanted has been asked for by name, or by one that has to run.
+func (d *Decider) Decide(ctx context.Context, n *graph.Nodes, i int32, wanted bool) (Decision, error) {
+	t := d.task(i)
+	if t == nil {
+		return Decision{}, nil
+	}
+	if err := t.err; err != nil {
+		t.err = nil // a retry looks again
+		return Decision{}, err
+	}
+	if wanted = wanted || t.root; n.Is(i, graph.HasOutputs) && !t.due {
+		if n.Is(i, graph.Accepted) && !n.Is(i, graph.External) && t.cause.Kind != Missing {
+			return Decision{Action: Accept}, nil
+		}
+		decision, err := d.decide(ctx, n, i, wanted)
+		if decision.Action != Proceed || err != nil {
+			return decision, err
+		}
+		t.due = true
+	}
+	var dormant []int32
+	for _, requirement := range n.Edges.Of(i) {
+		if d.task(requirement).disposed.Load() {
+			dormant = append(dormant, requirement)
+		}
+	}
+	if !n.Is(i, graph.HasOutputs) {
+		t.cause = Cause{} // it may have dozed
+	}
+	switch {
+	case dormant == nil:
+		return Decision{}, nil
+	case n.Is(i, graph.Idle) && !n.Is(i, graph.HasOutputs) && !wanted:
+		return d.doze(n, i), nil
+	}
+	return Decision{Wake, dormant}, nil
+}
+
+func (d *Decider) doze(n *graph.Nodes, i int32) Decision {
+	t := d.task(i)
+	t.cause = Cause{Kind: Disposed, Unchecked: t.cause.Unchecked}
+	t.disposed.Store(true)
+	d.Settled(n, i, false)
+	return Decision{Action: Doze}
+}
+
+func (d *Decider) decide(ctx context.Context, n *graph.Nodes, i int32, wanted bool) (_ Decision, err error) {
+	t, present := d.task(i), Cause{Kind: Exists}
+	if !t.finished || d.upstream(n.Edges.Of(i)).ran > t.scanned {
+		if present, err = lookAgain(ctx, n, i); err != nil {
+			t.cause = present
+			return Decision{}, err
+		}
+	}
+	disposed := present.Kind == Missing && n.Policy(i).Disposable && !wanted && d.disposal.Load()
+	switch t.cause = present; {
+	case n.Is(i, graph.External) && disposed:
+		return d.doze(n, i), nil
+	case n.Is(i, graph.External) || present.Kind != Exists && !(disposed && anyRecord(ctx, n, i)):
+		return Decision{}, nil
+	}
+	j := judge{Decider: d, ctx: ctx, n: n}
+	cause, err := j.judgeAndSave(i)
+	if err == nil && !disposed && d.refuses(ctx, n, i, cause) { // not on the word of an old look
+		if cause, err = lookAgain(ctx, n, i); cause.Kind == Exists {
+			j.fresh = true
+			cause, err = j.judgeAndSave(i)
+		}
+		if t.cause = cause; err == nil && d.refuses(ctx, n, i, cause) {
+			return Decision{}, refusal(n, i, cause)
+		}
+	}
+	switch t.cause = cause; {
+	case err != nil:
+		t.cause = Cause{Kind: CheckFailed}
+		return Decision{}, err
+	case j.await != nil && cause.Kind == Unverified:
+		return Decision{Await, j.await}, nil
+	case !cause.Kind.Skips():
+		return Decision{}, nil
+	case disposed:
+		return d.doze(n, i), nil
+	}
+	d.Settled(n, i, false)
+	return Decision{Action: Skipped}, nil
+}
+
+// Insist makes a task run, when it cannot wait for what it needed or be accepted.
+func (d *Decider) Insist(i int32, cause Cause) {
+	t := d.task(i)
+	t.due, t.cause = true, cause
+}
+
+// refuses reports whether a change is one that the task's policy leaves to a person.
+func (d *Decider) refuses(ctx context.Context, n *graph.Nodes, i int32, cause Cause) bool {
+	onChange := n.Policy(i).OnChange
+	if !cause.Kind.IsChange() || cause.Kind == InputMayChange {
+		return false
+	} else if onChange != graph.Unset || d.Fingerprints != nil {
+		return onChange == graph.Refuse
+	}
+	for _, o := range n.Outputs(i) {
+		if look, _ := o.Look(ctx, output.Reading{}); !look.EmptyFile {
+			return false
+		}
+	}
+	return true
+}
+
+func refusal(n *graph.Nodes, i int32, cause Cause) error {
+	why := "its OnChange is Refuse"
+	if n.Policy(i).OnChange == graph.Unset {
+		why = "its outputs are empty files, which may stand for work that is not safe to repeat"
+	}
+	return fault.Permanent(fmt.Errorf("%w: %s, and %s; run it again with Force, take it as it is with Accept, or set its OnChange to Rebuild or Keep",
+		fault.ErrStale, cause.Words(false), why))
+}
+
+// Redo reports whether a task is to run even if its outputs exist.
+func (d *Decider) Redo(n *graph.Nodes, i int32) bool {
+	t := d.task(i)
+	return n.Is(i, graph.Forced) || t != nil && t.cause.Kind.IsChange()
+}
+
+// Confirm reports whether a task that is due still has to run, now that it has
+// its claims and none was unfinished. Another run may have made its outputs.
+func (d *Decider) Confirm(ctx context.Context, n *graph.Nodes, i int32) (run bool, err error) {
+	t := d.task(i)
+	if n.Is(i, graph.Forced) && !t.marked {
+		return true, nil
+	}
+	present, err := lookAgain(ctx, n, i)
+	if err != nil && !d.Redo(n, i) {
+		return false, err
+	} else if present.Kind != Exists {
+		return true, nil
+	}
+	j := judge{Decider: d, ctx: ctx, n: n, fresh: true}
+	cause, err := j.judgeAndSave(i)
+	if err != nil || !cause.Kind.Skips() || cause.Kind == Unverified {
+		return true, err
+	}
+	d.MadeElsewhere(i)
+	return false, nil
+}
+
+// MadeElsewhere takes note that another run has made a task's outputs.
+func (d *Decider) MadeElsewhere(i int32) {
+	if t := d.task(i); t != nil {
+		t.cause = Cause{Kind: MadeElsewhere}
+	}
+}

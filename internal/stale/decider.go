@@ -1,0 +1,212 @@
+// Package stale decides whether a task must run, and why. It alone reads claims
+// and records for that, and it writes the records.
+//
+// Scan and Resolve decide, in bulk, all that can be decided before anything runs.
+// Decide does the rest, each task once its requirements have finished. Confirm
+// asks once more under the claims, and a Draft becomes the record of a run.
+package stale
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/junban/junban/internal/column"
+	"github.com/junban/junban/internal/fingerprint"
+	"github.com/junban/junban/internal/graph"
+	"github.com/junban/junban/internal/identity"
+	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/record"
+)
+
+// A Decider serves one run. It takes no memory for a graph without outputs.
+type Decider struct {
+	DryRun, NoSync, Prune bool
+	// Fingerprints is the run's directory of that name, or nil.
+	Fingerprints *fingerprint.Store
+	World        World
+
+	tasks    atomic.Pointer[[]*task]
+	clock    atomic.Uint32 // it goes up when a task settles, and so dates a look at the disk
+	disposal atomic.Bool   // some task may be dormant
+
+	mu         sync.Mutex
+	needed     map[int32][]int32 // what tasks without outputs asked of Need
+	unrecorded map[int32][]int32 // a task's dependents that have outputs and no record, or that lead to such
+	found      map[string]*input // inputs that only records name
+	recalled   map[string]recalled
+	watched    []watched
+	listed     int // members of sets, written into records beyond the first few
+}
+
+// A World is the run around a Decider.
+type World interface {
+	// Nodes returns the graph as it is now.
+	Nodes() *graph.Nodes
+	// Maker returns the task that makes a place.
+	Maker(output.Place) (int32, bool)
+	// Find returns the local output at an absolute path.
+	Find(kind record.Kind, path string) output.Output
+}
+
+// A task is what the Decider knows of one node. The plain fields belong to the
+// job that has the node; others read only the atomic ones.
+type task struct {
+	cause   Cause
+	fields  []identity.Field // as they were before anything ran
+	err     error            // from the scan
+	scanned uint32
+
+	finished bool // at the scan
+	due      bool // it has been decided that it runs
+	root     bool
+	marked   bool // this run has made its outputs unfinished, for Force
+	static   bool // Resolve has skipped it
+
+	disposed atomic.Bool
+	// Times on the Decider's clock: when it settled, when the last task at or
+	// upstream of it ran, and the last that has no outputs and so may have touched anything.
+	settled, ran, stirred atomic.Uint32
+	// One more than a task whose outputs are new in this run, and than one that
+	// replaced them for a change or by force: itself, or one that it stands for.
+	rebuilt, replaced atomic.Int32
+	content           atomic.Pointer[content]
+}
+
+func (d *Decider) task(i int32) *task {
+	if tasks := d.tasks.Load(); tasks != nil && int(i) < len(*tasks) {
+		return (*tasks)[i]
+	}
+	return nil
+}
+
+// Add makes room for the tasks from first to end, in place of any that were
+// rolled back. Calls must not overlap.
+func (d *Decider) Add(n *graph.Nodes, first, end int32) {
+	if !n.AnyOutputs() {
+		return
+	}
+	var tasks []*task
+	if old := d.tasks.Load(); old != nil {
+		tasks = (*old)[:min(int(first), len(*old))]
+	}
+	from := len(tasks)
+	fresh := column.Make[task](int(end) - from)
+	tasks = column.Extend(tasks, int(end))
+	for i := range fresh {
+		tasks[from+i] = &fresh[i]
+	}
+	d.tasks.Store(&tasks)
+}
+
+// Cause returns what has been decided of a task so far.
+func (d *Decider) Cause(n *graph.Nodes, i int32) Cause {
+	if t := d.task(i); t != nil && (t.cause.Kind != NoOutputs || !n.Is(i, graph.Forced)) {
+		return t.cause
+	} else if n.Is(i, graph.Forced) {
+		return forcedCause(n, i)
+	}
+	return Cause{}
+}
+
+func forcedCause(n *graph.Nodes, i int32) Cause {
+	for _, requirement := range n.Edges.Of(i) {
+		if n.Is(requirement, graph.Forced) && !n.Is(i, graph.Selected) {
+			return Cause{Kind: Forced, Subject: n.ID(requirement)}
+		}
+	}
+	return Cause{Kind: Forced}
+}
+
+// An upstream sums up what has happened before a task.
+type upstream struct {
+	ran, stirred      uint32
+	rebuilt, replaced int32
+}
+
+func (d *Decider) upstream(requirements []int32) (u upstream) {
+	for _, i := range requirements {
+		t := d.task(i)
+		u.ran, u.stirred = max(u.ran, t.ran.Load()), max(u.stirred, t.stirred.Load())
+		u.rebuilt, u.replaced = max(u.rebuilt, t.rebuilt.Load()), max(u.replaced, t.replaced.Load())
+	}
+	return u
+}
+
+// Settled takes note that a task has run or been skipped, before its dependents start.
+func (d *Decider) Settled(n *graph.Nodes, i int32, ran bool) {
+	t := d.task(i)
+	if t == nil {
+		return
+	}
+	u, now := d.upstream(n.Edges.Of(i)), d.clock.Add(1)
+	if n.StandsForInputs(i) {
+		needed := d.upstream(d.neededBy(i))
+		u.rebuilt, u.replaced = max(u.rebuilt, needed.rebuilt), max(u.replaced, needed.replaced)
+	}
+	isNew := (ran || t.cause.Kind == MadeElsewhere) && !n.Is(i, graph.Idle|graph.External)
+	if isNew {
+		if u.ran = now; n.StandsForInputs(i) {
+			u.stirred = now
+		}
+	}
+	if n.Makes(i) && !n.Is(i, graph.Marker) {
+		if u.rebuilt, u.replaced = 0, 0; isNew {
+			u.rebuilt = i + 1
+		}
+		if isNew && d.replaces(n, i) {
+			u.replaced = i + 1
+		}
+	}
+	if t.disposed.Load() && (ran || t.cause.Kind != Disposed) {
+		t.disposed.Store(false)
+	}
+	t.ran.Store(u.ran)
+	t.stirred.Store(u.stirred)
+	t.rebuilt.Store(u.rebuilt)
+	t.replaced.Store(u.replaced)
+	t.settled.Store(now)
+}
+
+// replaces reports whether running a task makes dependents with no record out of
+// date. Making a missing output again does not, except under Fingerprints.
+func (d *Decider) replaces(n *graph.Nodes, i int32) bool {
+	kind := d.Cause(n, i).Kind
+	return kind == Forced || kind.IsChange() || d.Fingerprints != nil
+}
+
+func (d *Decider) neededBy(i int32) []int32 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.needed[i]
+}
+
+// Needed takes note of what a task without content of its own has asked of Need.
+func (d *Decider) Needed(n *graph.Nodes, i int32, tasks []int32) {
+	if n.StandsForInputs(i) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		set(&d.needed, i, append(d.needed[i], tasks...))
+	}
+}
+
+func set[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
+}
+
+// recorded reports whether any of a task's outputs can have a record.
+func recorded(n *graph.Nodes, i int32) bool {
+	for _, o := range n.Outputs(i) {
+		if store, _ := o.Records(); store != nil {
+			return !n.Is(i, graph.External)
+		}
+	}
+	return false
+}
+
+// Judged reports whether a task's record can make it run.
+func (d *Decider) Judged(n *graph.Nodes, i int32) bool {
+	return n.Policy(i).OnChange != graph.Keep && !d.Prune && recorded(n, i)
+}

@@ -1,0 +1,169 @@
+package stale
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"hash/fnv"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/parallel"
+	"github.com/junban/junban/internal/record"
+)
+
+// sumUp returns an input's digest and stamp. It reads nothing if the stamp is that of known.
+func (j *judge) sumUp(in *input, known *record.Input) (record.Digest, output.Look, error) {
+	return j.sumUpSince(in, known, j.since(in))
+}
+
+func (j *judge) sumUpSince(in *input, known *record.Input, since uint32) (_ record.Digest, _ output.Look, err error) {
+	if in.output == nil && in.members == nil {
+		return in.digest, output.Look{}, nil
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if err := j.lookLocked(in, since); err != nil {
+		return record.Digest{}, in.look, err
+	}
+	if !in.read && known != nil && known.Stamp != 0 && known.Stamp == in.look.Stamp && known.Digest.Known() {
+		in.digest, in.read = known.Digest, true
+	} else if !in.read {
+		if in.members != nil {
+			err = j.readSetLocked(in)
+		} else {
+			err = j.readLocked(in)
+		}
+		in.read = err == nil
+	}
+	return in.digest, in.look, err
+}
+
+// since returns how recent a look at an input must be. A file is cheap to look at.
+// A directory or a set may serve thousands of tasks, so only a task without
+// outputs, whose work could be anywhere, is taken to have touched it.
+func (j *judge) since(in *input) uint32 {
+	since := j.before.stirred
+	if in.kind == record.File {
+		if since = j.before.ran; j.fresh {
+			return math.MaxUint32
+		}
+	}
+	if in.owner != nil && !j.early {
+		since = max(since, in.owner.settled.Load())
+	}
+	return since
+}
+
+func (j *judge) reading(in *input) output.Reading {
+	return output.Reading{Except: in.except, Cache: j.store}
+}
+
+func (j *judge) lookLocked(in *input, since uint32) (err error) {
+	if in.lookedAt > since {
+		return nil
+	}
+	now, look := j.clock.Load()+1, output.Look{}
+	if in.members != nil {
+		look, err = j.lookAtSet(in, since)
+	} else if look, err = in.output.Look(j.ctx, j.reading(in)); err != nil {
+		err = fmt.Errorf("looking at its input %s: %w", in.name, err)
+	}
+	if err == nil {
+		in.read = in.read && look.Stamp != 0 && look.Stamp == in.look.Stamp
+		in.look, in.lookedAt = look, now
+	}
+	return err
+}
+
+func (j *judge) readLocked(in *input) (err error) {
+	var made record.Record
+	if in.traits.Has(record.Made) {
+		_, _ = load(j.ctx, in.output, &made) // it only saves reading; damage is its own task's failure
+	}
+	if in.kind == record.Named {
+		made.Digest = record.Digest{}
+	}
+	disposed := in.traits.Has(record.MayVanish) && (in.owner == nil || in.owner.disposed.Load())
+	if disposed && (in.look.Absent || in.kind == record.Named) || made.Stamp != 0 && made.Stamp == in.look.Stamp {
+		in.digest = made.Digest
+		return nil
+	}
+	digest, look, err := in.output.Digest(j.ctx, j.reading(in))
+	if err != nil {
+		return fmt.Errorf("reading its input %s: %w", in.name, err)
+	}
+	if !digest.Known() && made.Generation != "" { // with no content, it changes whenever its task runs
+		digest = record.Sum(made.Generation)
+	}
+	in.digest, in.look = digest, look
+	return nil
+}
+
+// each does a few jobs here, and many in parallel.
+func (j *judge) each(n int, do func(at int) error) error {
+	const few = 32
+	if n > few {
+		return cmp.Or(parallel.Try(j.ctx, n, do)...)
+	}
+	for at := range n {
+		if err := do(at); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lookAtSet gives a Look whose Edit follows only the members that no task makes.
+func (j *judge) lookAtSet(set *input, since uint32) (all output.Look, err error) {
+	looks := make([]output.Look, len(set.members))
+	err = j.each(len(looks), func(at int) (err error) {
+		in := set.members[at]
+		if in.output == nil && in.members == nil {
+			looks[at].Stamp = record.Stamp(binary.LittleEndian.Uint64(in.digest[:]) | 1)
+			return nil
+		}
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		if since != math.MaxUint32 && in.owner != nil && in.members != nil {
+			err = j.lookLocked(in, max(j.before.stirred, in.owner.settled.Load()))
+		} else {
+			err = j.lookLocked(in, since)
+		}
+		looks[at] = in.look
+		return err
+	})
+	trusted := true
+	for at, look := range looks {
+		in, hash := set.members[at], fnv.New64a()
+		hash.Write(binary.LittleEndian.AppendUint64([]byte(in.place), uint64(look.Stamp)))
+		all.Stamp, trusted = all.Stamp+record.Stamp(hash.Sum64()), trusted && look.Stamp != 0
+		if !in.traits.Has(record.Made) {
+			all.Edit, all.Absent = all.Edit+look.Edit, all.Absent || look.Absent
+		}
+	}
+	if !trusted {
+		all.Stamp = 0
+	}
+	return all, err
+}
+
+// readSetLocked takes places from the set's own directory, so that a tree can move.
+func (j *judge) readSetLocked(set *input) error {
+	lines := make([]string, len(set.members))
+	err := j.each(len(lines), func(at int) error {
+		in := set.members[at]
+		digest, _, err := j.sumUpSince(in, nil, 0)
+		place := in.place
+		if in.kind.IsPath() {
+			place = strings.TrimPrefix(place, set.place)
+		}
+		lines[at] = fmt.Sprintf("%d %q %x", in.kind, place, digest)
+		return err
+	})
+	slices.Sort(lines)
+	set.digest = record.Sum(strings.Join(lines, "\n"))
+	return err
+}

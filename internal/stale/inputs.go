@@ -1,0 +1,176 @@
+package stale
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/junban/junban/internal/graph"
+	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/record"
+)
+
+// maxFlat is how many inputs one requirement may stand for before they become one set.
+const maxFlat = 16
+
+// An input is one thing that tasks of this run depend on.
+type input struct {
+	kind   record.Kind
+	traits record.Traits
+	place  string // absolute
+	name   string // for people
+	owner  *task  // the task that it settles with; nil if only a record names it
+
+	output  output.Output // nil for a set, or a digest that is fixed
+	except  map[string]bool
+	members []*input
+
+	mu       sync.Mutex
+	lookedAt uint32 // on the Decider's clock, plus one
+	look     output.Look
+	read     bool
+	digest   record.Digest
+	listed   int // in how many records a set's members are
+}
+
+// A content is what a task is to those that require it.
+type content struct {
+	required []*input
+	passed   []*input // what it, having no content of its own, asked of Need
+}
+
+// inputsOf returns what settled tasks stand for.
+func (j *judge) inputsOf(n *graph.Nodes, tasks []int32) (all content) {
+	if len(tasks) == 1 {
+		return *j.contentOf(n, tasks[0])
+	}
+	overlap := false
+	for _, i := range tasks {
+		c := j.contentOf(n, i)
+		all.required, all.passed = append(all.required, c.required...), append(all.passed, c.passed...)
+		overlap = overlap || n.StandsForInputs(i)
+	}
+	if overlap {
+		all.required, all.passed = distinct(all.required), distinct(all.passed)
+	}
+	return all
+}
+
+func distinct(inputs []*input) []*input {
+	if len(inputs) < 2 {
+		return inputs
+	}
+	seen := make(map[*input]bool, len(inputs))
+	return slices.DeleteFunc(inputs, func(in *input) bool {
+		again := seen[in]
+		seen[in] = true
+		return again
+	})
+}
+
+// contentOf works from the far end, so that a long chain of tasks without outputs takes no stack.
+func (j *judge) contentOf(n *graph.Nodes, i int32) *content {
+	if c := j.task(i).content.Load(); c != nil {
+		return c
+	} else if n.StandsForInputs(i) {
+		n = j.World.Nodes() // it has what they needed
+	}
+	for pending := []int32{i}; len(pending) > 0; {
+		at, waiting := pending[len(pending)-1], len(pending)
+		t := j.task(at)
+		if t.content.Load() == nil && n.StandsForInputs(at) {
+			for _, before := range slices.Concat(n.Edges.Of(at), j.neededBy(at)) {
+				if j.task(before).content.Load() == nil {
+					pending = append(pending, before)
+				}
+			}
+		}
+		if len(pending) == waiting {
+			if pending = pending[:waiting-1]; t.content.Load() == nil {
+				t.content.CompareAndSwap(nil, j.newContent(n, at))
+			}
+		}
+	}
+	return j.task(i).content.Load()
+}
+
+func (j *judge) newContent(n *graph.Nodes, i int32) *content {
+	c := new(content)
+	if n.StandsForInputs(i) {
+		required, needed := j.inputsOf(n, n.Edges.Of(i)), j.inputsOf(n, j.neededBy(i))
+		c.required = slices.Clip(required.required)
+		c.passed = distinct(slices.Concat(required.passed, needed.required, needed.passed, j.neededBefore(n, i)))
+		if version := n.Policy(i).Version; version != "" {
+			c.required = append(c.required, &input{kind: record.Version, name: "the Version of " + n.ID(i), digest: record.Sum(version)})
+		}
+	} else {
+		for _, o := range n.Outputs(i) {
+			c.required = append(c.required, j.newInput(n, i, o))
+		}
+	}
+	c.required, c.passed = j.collapse(n, i, c.required), j.collapse(n, i, c.passed)
+	return c
+}
+
+func (j *judge) newInput(n *graph.Nodes, i int32, o output.Output) *input {
+	place := o.Place()
+	in := &input{kind: place.Kind, place: place.Path(), name: o.String(), owner: j.task(i), output: o, except: n.Derived(i)}
+	if place.ByName {
+		in.kind, in.place = record.Named, in.name
+	}
+	if n.Makes(i) {
+		in.traits |= record.Made
+	}
+	if n.Policy(i).OnChange != graph.Keep && recorded(n, i) {
+		in.traits |= record.Tracked
+	}
+	if n.Policy(i).Disposable {
+		in.traits |= record.MayVanish
+	}
+	return in
+}
+
+// neededBefore returns what a marker that was skipped asked of Need when it ran.
+func (j *judge) neededBefore(n *graph.Nodes, i int32) (inputs []*input) {
+	if !n.Is(i, graph.Marker) || j.neededBy(i) != nil {
+		return nil
+	}
+	var r record.Record
+	if encoded, err := load(j.ctx, n.Outputs(i)[0], &r); encoded == "" || err != nil {
+		return nil
+	}
+	store, _ := n.Outputs(i)[0].Records()
+	for _, e := range r.Needed {
+		place := j.locate(e, store.Home(), r.Home)
+		inputs = append(inputs, &input{kind: e.Kind, traits: e.Traits, place: place, name: place, digest: e.Digest})
+	}
+	return inputs
+}
+
+func (j *judge) collapse(n *graph.Nodes, i int32, inputs []*input) []*input {
+	if len(inputs) <= maxFlat {
+		return inputs
+	}
+	all := &input{kind: record.Set, name: "behind " + n.ID(i), owner: j.task(i), members: inputs}
+	first := true
+	for _, in := range inputs {
+		if in.kind.IsPath() && in.place != "" {
+			if first {
+				all.place, first = in.place[:strings.LastIndexByte(in.place, '/')+1], false
+			}
+			all.place = record.CommonDir(all.place, in.place)
+		}
+	}
+	return []*input{all}
+}
+
+// firstLocal returns the local output that tells whether another run is redoing an input, or nil.
+func (in *input) firstLocal() *input {
+	for in.members != nil {
+		in = in.members[0]
+	}
+	if in.output == nil || in.output.Place().Kind == record.Named {
+		return nil
+	}
+	return in
+}

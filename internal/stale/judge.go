@@ -1,0 +1,252 @@
+package stale
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/junban/junban/internal/graph"
+	"github.com/junban/junban/internal/identity"
+	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/record"
+)
+
+// A judge compares tasks whose outputs exist with their records, one after another.
+type judge struct {
+	*Decider
+	ctx   context.Context
+	n     *graph.Nodes
+	early bool // tasks have not started, so what they needed cannot be waited for
+	fresh bool // look at each file again
+
+	// Of the task at hand.
+	node   int32
+	before upstream
+	store  output.Store
+	learnt bool // its record has been brought up to date in memory
+	await  []int32
+
+	writes []write
+	record record.Record
+	fields []identity.Field
+}
+
+func (d *Decider) newJudge(ctx context.Context, n *graph.Nodes, i int32) *judge {
+	j := &judge{Decider: d, ctx: ctx, n: n, fresh: true}
+	j.start(i)
+	return j
+}
+
+func (j *judge) start(i int32) {
+	j.node, j.before, j.await, j.store = i, j.upstream(j.n.Edges.Of(i)), nil, nil
+	if fields := j.task(i).fields; fields != nil {
+		j.fields = slices.Clip(fields)
+	} else {
+		j.fields = j.n.Tasks.AppendFields(j.fields[:0], i)
+	}
+	for _, o := range j.n.Outputs(i) {
+		if j.store, _ = o.Records(); j.store != nil {
+			break
+		}
+	}
+}
+
+func (j *judge) judgeAndSave(i int32) (Cause, error) {
+	if !j.Judged(j.n, i) {
+		return Cause{Kind: Exists, Subject: j.name(j.upstream(j.n.Edges.Of(i)).rebuilt)}, nil
+	}
+	j.writes = nil
+	cause, err := j.judge(i, true)
+	if err == nil && cause.Kind.Skips() {
+		if err = save(j.ctx, j.writes, false); output.IsReadOnly(err) {
+			err = nil
+		}
+	}
+	return cause, err
+}
+
+// name takes one more than a task, or zero.
+func (j *judge) name(task int32) string {
+	if task == 0 {
+		return ""
+	}
+	return j.World.Nodes().ID(task - 1)
+}
+
+// judge says whether a task is out of date, and adds to writes what a skip would
+// record. Without inputs, the best that it can say is Unverified.
+func (j *judge) judge(i int32, inputs bool) (cause Cause, err error) {
+	j.start(i)
+	var generation, secondary string
+	judged, lacking := false, false
+	for _, o := range j.n.Outputs(i) {
+		store, key := o.Records()
+		if store == nil {
+			continue
+		}
+		encoded, err := load(j.ctx, o, &j.record)
+		switch r := &j.record; {
+		case err != nil:
+			return cause, err
+		case encoded == "":
+			lacking = true
+			continue
+		case r.Is(record.Dirty):
+			return dirtyCause(r), nil
+		case judged && r.Generation == generation && r.Is(record.Disposable) == j.n.Policy(i).Disposable:
+			continue
+		}
+		j.store, j.learnt = store, false
+		if j.record.Is(record.Secondary) {
+			if !judged || j.record.Generation != generation {
+				secondary = j.record.Generation
+			}
+		} else if cause, err = j.compare(&j.record, inputs, false); err != nil || cause.Kind != Current {
+			return cause, err
+		} else if judged, generation = true, j.record.Generation; secondary == generation {
+			secondary = ""
+		}
+		if j.setDisposable(&j.record); j.learnt && !j.DryRun {
+			j.writes = append(j.writes, write{i, store, output.Change{Key: key, Record: j.record.Encode(), Guarded: true, Was: encoded}})
+		}
+	}
+	switch {
+	case secondary != "":
+		return Cause{Kind: RecordIncomplete, Subject: "its list of outputs changed"}, nil
+	case !judged:
+		return j.judgeUnrecorded(inputs)
+	case lacking:
+		err = j.adopt(generation, nil)
+	}
+	return cause, err
+}
+
+func load(ctx context.Context, o output.Output, r *record.Record) (encoded string, err error) {
+	store, key := o.Records()
+	if store == nil {
+		return "", nil
+	}
+	if encoded, err = store.Load(ctx, key); encoded != "" && err == nil {
+		if err = r.Decode(encoded); err != nil {
+			err = fmt.Errorf("reading the record of %s: %w", o, err)
+		}
+	}
+	return encoded, err
+}
+
+func anyRecord(ctx context.Context, n *graph.Nodes, i int32) bool {
+	return slices.ContainsFunc(n.Outputs(i), func(o output.Output) bool {
+		store, key := o.Records()
+		if store == nil {
+			return false
+		}
+		encoded, _ := store.Load(ctx, key)
+		return encoded != ""
+	})
+}
+
+func dirtyCause(r *record.Record) Cause {
+	if r.Replaced != "" {
+		return Cause{Kind: InputReplaced, Subject: r.Replaced}
+	} else if r.Is(record.Unstable) {
+		return Cause{Kind: RecordIncomplete, Subject: "an input was edited while it last ran"}
+	}
+	return Cause{Kind: RecordIncomplete, Subject: "its last run did not finish, or carried on after Need had failed"}
+}
+
+func (j *judge) setDisposable(r *record.Record) {
+	if r.Is(record.Disposable) != j.n.Policy(j.node).Disposable {
+		r.Flags, j.learnt = r.Flags^record.Disposable, true
+	}
+}
+
+func (j *judge) judgeUnrecorded(inputs bool) (Cause, error) {
+	if !inputs {
+		return Cause{Kind: Unverified}, nil
+	}
+	if old, cause, err := j.migrate(); err != nil || cause.Kind != NoOutputs {
+		if cause.Kind == Current && err == nil {
+			err = j.adopt(old.Generation, old)
+		}
+		return cause, err
+	}
+	if j.before.replaced != 0 {
+		return Cause{Kind: InputReplaced, Subject: j.name(j.before.replaced)}, nil
+	}
+	return Cause{Kind: Found}, j.adopt(newGeneration(), nil)
+}
+
+// compare returns Current, or what differs. A migrated record never had the Versions of requirements.
+func (j *judge) compare(r *record.Record, inputs, migrated bool) (Cause, error) {
+	if version := j.n.Policy(j.node).Version; r.Version != version {
+		return Cause{Kind: VersionChanged, Subject: fmt.Sprintf("from %q to %q", r.Version, version)}, nil
+	}
+	if name, differs := differingField(r.Fields, j.fields); differs {
+		return Cause{Kind: FieldChanged, Subject: name}, nil
+	}
+	for at, f := range j.fields {
+		if indexOf(r.Fields, f.Name, at) < 0 {
+			r.Fields, j.learnt = append(r.Fields, f), true
+		}
+	}
+	switch {
+	case !inputs:
+		return Cause{Kind: Unverified}, nil
+	case j.DryRun && j.before.rebuilt != 0:
+		return Cause{Kind: InputMayChange, Subject: j.name(j.before.rebuilt)}, nil
+	}
+	now := j.inputsOf(j.n, j.n.Edges.Of(j.node))
+	cause, err := j.compareInputs(r, r.Inputs, now.required, migrated)
+	if err == nil && cause.Kind == Current {
+		if j.DryRun { // the requirements that would say what they need have not run
+			cause, err = j.recall(r, r.Passed)
+		} else {
+			cause, err = j.compareInputs(r, r.Passed, now.passed, migrated)
+		}
+	}
+	if err == nil && cause.Kind == Current {
+		cause, err = j.recall(r, r.Needed)
+	}
+	if cause.Kind == Current {
+		cause.Subject = j.name(j.before.rebuilt)
+	}
+	return cause, err
+}
+
+func differingField(recorded, now []identity.Field) (name string, differs bool) {
+	for hint, f := range now {
+		if at := indexOf(recorded, f.Name, hint); at >= 0 && recorded[at].Hash != f.Hash {
+			return f.Name, true
+		}
+	}
+	return "", false
+}
+
+func indexOf(fields []identity.Field, name string, hint int) int {
+	if hint < len(fields) && fields[hint].Name == name {
+		return hint
+	}
+	return slices.IndexFunc(fields, func(f identity.Field) bool { return f.Name == name })
+}
+
+// adopt records as found those of a task's outputs that have no record.
+func (j *judge) adopt(generation string, migrated *record.Record) error {
+	if j.DryRun {
+		return nil
+	}
+	draft, err := j.draft()
+	if err != nil {
+		return err
+	}
+	if migrated != nil {
+		draft.Needed = absolute(migrated.Needed, migrated.Home)
+	}
+	draft.Generation = generation
+	for _, w := range draft.writes(j.n, j.node, nil) {
+		if encoded, _ := w.store.Load(j.ctx, w.Key); encoded == "" {
+			w.Guarded = true
+			j.writes = append(j.writes, w)
+		}
+	}
+	return nil
+}

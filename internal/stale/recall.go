@@ -1,0 +1,192 @@
+package stale
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/junban/junban/internal/graph"
+	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/record"
+)
+
+// recall checks what a task asked of Need. Those tasks cannot be had without running
+// it, so unless the graph has them anyway, this goes by their records: each must
+// have run on inputs that are unchanged, and so on upstream.
+func (j *judge) recall(r *record.Record, needed []record.Input) (Cause, error) {
+	if len(needed) == 0 {
+		return current, nil
+	} else if j.early {
+		return Cause{Kind: Unverified}, nil
+	}
+	var own []string
+	for _, o := range j.n.Outputs(j.node) {
+		own = append(own, o.Place().Path())
+	}
+	c := recaller{judge: j, open: map[string]bool{}}
+	cause, learnt, err := c.entries(needed, source{j.store.Home(), r.Home, own})
+	if j.learnt = j.learnt || learnt; cause.Kind == Current && j.await != nil {
+		cause.Kind = Unverified
+	}
+	return cause, err
+}
+
+type recaller struct {
+	*judge
+	open map[string]bool // the records that this call has read
+}
+
+// A source is the record that entries come from.
+type source struct {
+	home, oldHome string
+	outputs       []string
+}
+
+// recalled is what came of checking one output's record.
+type recalled struct {
+	cause Cause
+	at    uint32
+}
+
+func (c *recaller) entries(entries []record.Input, from source) (result Cause, learnt bool, err error) {
+	result = current
+	for at := range entries {
+		e := &entries[at]
+		var cause Cause
+		var more bool
+		switch {
+		case e.Members != nil:
+			cause, more, err = c.entries(e.Members, from)
+		case e.Kind == record.Version || e.Kind == record.Set:
+			cause = Cause{Kind: Current, Unchecked: c.describe(e, "")}
+		default:
+			cause, more, err = c.entry(e, from)
+		}
+		if err != nil || cause.Kind != Current {
+			return cause, false, err
+		}
+		result.Unchecked, learnt = cmp.Or(result.Unchecked, cause.Unchecked), learnt || more
+	}
+	return result, learnt, nil
+}
+
+func (c *recaller) entry(e *record.Input, from source) (cause Cause, learnt bool, err error) {
+	place, where := c.locate(*e, from.home, from.oldHome), output.Place{Kind: record.Named, Name: e.Place}
+	var in *input
+	if e.Kind != record.Named {
+		in = c.foundInput(e, place, from.outputs)
+		where = in.output.Place()
+	}
+	cause = current
+	if maker, inGraph := c.World.Maker(where); inGraph && maker != c.node {
+		n, t := c.World.Nodes(), c.task(maker)
+		if t.settled.Load() == 0 {
+			c.await = append(c.await, maker)
+			return current, false, nil
+		} else if c.DryRun && t.rebuilt.Load() != 0 {
+			return Cause{Kind: InputMayChange, Subject: n.ID(maker)}, false, nil
+		}
+		if at := slices.IndexFunc(n.Outputs(maker), func(o output.Output) bool { return o.Place().Path() == place }); at >= 0 && e.Traits.Has(record.Made) {
+			in = c.newInput(n, maker, n.Outputs(maker)[at])
+		}
+	} else if in != nil {
+		if cause, err = c.outside(in); err != nil || cause.Kind != Current {
+			return cause, false, err
+		}
+	}
+	if in == nil {
+		return Cause{Kind: Current, Unchecked: place}, false, nil
+	}
+	outcome, err := c.match(e, in)
+	if outcome == different {
+		return Cause{Kind: InputChanged, Subject: in.name}, false, err
+	}
+	return cause, outcome == refreshed, nil
+}
+
+// outside checks a local input that no task of this graph makes.
+func (c *recaller) outside(in *input) (Cause, error) {
+	if !in.traits.Has(record.Made) {
+		return current, nil
+	}
+	c.mu.Lock()
+	known, ok := c.recalled[in.place]
+	c.mu.Unlock()
+	if ok && known.at >= c.before.ran {
+		return known.cause, nil
+	} else if c.open[in.place] {
+		return current, nil
+	}
+	c.open[in.place] = true
+	now, waiting := c.clock.Load(), len(c.await)
+	cause, err := c.byItsRecord(in)
+	if cause.Kind == Current {
+		cause.Unchecked = in.name
+	}
+	if err == nil && waiting == 0 && len(c.await) == 0 {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		set(&c.recalled, in.place, recalled{cause, now})
+	}
+	return cause, err
+}
+
+func (c *recaller) byItsRecord(in *input) (Cause, error) {
+	var r record.Record
+	store, _ := in.output.Records()
+	if err := store.Refresh(); err != nil {
+		return Cause{}, err
+	}
+	encoded, err := load(c.ctx, in.output, &r)
+	if err != nil {
+		return Cause{}, err
+	}
+	changed, glance := Cause{Kind: InputChanged, Subject: in.name}, in.output.Glance(c.ctx)
+	switch {
+	case glance.Unfinished || glance.Absent && (encoded == "" || !in.traits.Has(record.MayVanish)):
+		return changed, nil
+	case encoded == "" || !in.traits.Has(record.Tracked):
+		return current, nil
+	case r.Is(record.Dirty):
+		return changed, nil
+	}
+	cause, _, err := c.entries(slices.Concat(r.Inputs, r.Passed, r.Needed), source{store.Home(), r.Home, []string{in.place}})
+	return cause, err
+}
+
+// foundInput returns the input for a path in a record, less the outputs that were made from it.
+func (c *recaller) foundInput(e *record.Input, place string, derived []string) *input {
+	var except map[string]bool
+	if e.Kind == record.Dir {
+		for _, path := range derived {
+			except = graph.Except(except, place+"/", path)
+		}
+	}
+	c.mu.Lock()
+	in := c.found[place]
+	c.mu.Unlock()
+	if in != nil && in.traits == e.Traits && in.kind == e.Kind && except == nil {
+		return in
+	}
+	o := c.World.Find(e.Kind, place)
+	if in = (&input{kind: e.Kind, traits: e.Traits, place: place, name: o.String(), output: o, except: except}); except == nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		set(&c.found, place, in)
+	}
+	return in
+}
+
+// locate returns the absolute place of an entry. If its output has moved, the input
+// is taken to have moved too, unless it is only where it was.
+func (j *judge) locate(e record.Input, home, oldHome string) string {
+	if !e.Kind.IsPath() {
+		return e.Place
+	}
+	moved := record.Absolute(home, e.Place)
+	if home == oldHome || e.Kind == record.Set || !j.World.Find(e.Kind, moved).Glance(j.ctx).Absent {
+		return moved
+	} else if stayed := record.Absolute(oldHome, e.Place); !j.World.Find(e.Kind, stayed).Glance(j.ctx).Absent {
+		return stayed
+	}
+	return moved
+}

@@ -1,0 +1,364 @@
+package stale
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/junban/junban/internal/graph"
+	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/record"
+)
+
+// A Recording follows one attempt, from what its inputs are before it to the records of its outputs.
+type Recording struct {
+	// OtherFields says that the outputs which it replaces were made for other field values.
+	OtherFields bool
+
+	mu       sync.Mutex // a task may call Need from many goroutines
+	judge    *judge
+	draft    *draft // nil if no output can have a record
+	previous string // the generation that it replaces
+	// unstable says that the last attempt saw an input change too. The task is then
+	// taken to touch its inputs itself, or it would be out of date for ever.
+	unstable bool
+	glanced  []glanced
+	needed   map[*input]bool
+}
+
+// glanced is an input as it was before the task could read it.
+type glanced struct {
+	*input
+	output.Glance
+}
+
+// watched is an input that is too large to look at after each of its tasks.
+type watched struct {
+	*input
+	edit uint64
+	task int32
+}
+
+// Record starts the Recording of an attempt that is about to begin.
+func (d *Decider) Record(ctx context.Context, n *graph.Nodes, i int32) (*Recording, error) {
+	j := d.newJudge(ctx, n, i)
+	r := &Recording{judge: j}
+	now := j.inputsOf(n, n.Edges.Of(i))
+	if err := r.glance(slices.Concat(now.required, now.passed)); err != nil {
+		return nil, err
+	}
+	if j.store != nil {
+		var err error
+		if r.draft, err = j.draft(); err != nil {
+			return nil, err
+		} else if err := r.readPrevious(); err != nil {
+			return nil, err
+		}
+		if !r.unstable {
+			r.watch(now.required)
+		}
+	}
+	return r, r.markDirty()
+}
+
+func (r *Recording) glance(inputs []*input) error {
+	for _, in := range inputs {
+		if local := in.firstLocal(); local != nil {
+			g := glanced{local, local.output.Glance(r.judge.ctx)}
+			if r.glanced = append(r.glanced, g); g.Unfinished {
+				return redoneError(local)
+			}
+		}
+	}
+	return nil
+}
+
+func redoneError(in *input) error {
+	return fmt.Errorf("its input %s is being redone by another run, or has just been replaced; run again", in.name)
+}
+
+func (r *Recording) watch(inputs []*input) {
+	for _, in := range inputs {
+		if in.members != nil || in.kind == record.Dir && !in.traits.Has(record.Made) {
+			_, look, _ := r.judge.sumUpSince(in, nil, 0) // the draft has just read it
+			r.judge.mu.Lock()
+			r.judge.watched = append(r.judge.watched, watched{in, look.Edit, r.judge.node})
+			r.judge.mu.Unlock()
+		}
+	}
+}
+
+func (r *Recording) readPrevious() error {
+	j := r.judge
+	if err := refresh(j.n, j.node); err != nil {
+		return err
+	}
+	for _, o := range j.n.Outputs(j.node) {
+		encoded, err := load(j.ctx, o, &j.record)
+		if err != nil {
+			return err
+		} else if encoded != "" {
+			_, differs := differingField(j.record.Fields, j.fields)
+			r.OtherFields, r.previous = r.OtherFields || differs, j.record.Generation
+			r.unstable = r.unstable || j.record.Is(record.Unstable)
+		}
+	}
+	return nil
+}
+
+// markDirty records as out of date what a kill from here on would leave looking
+// current: dependents with no record, and the task itself if no claim covers it.
+func (r *Recording) markDirty() error {
+	j := r.judge
+	var writes []write
+	if j.replaces(j.n, j.node) && !j.n.Is(j.node, graph.Marker) {
+		dirty, n := draft{record.Record{Flags: record.Dirty, Replaced: j.n.ID(j.node)}}, j.World.Nodes()
+		for _, dependent := range j.takeUnrecorded(n, j.node) {
+			for _, w := range dirty.writes(n, dependent, nil) {
+				w.Guarded = true
+				writes = append(writes, w)
+			}
+		}
+	}
+	if err := save(j.ctx, writes, !j.NoSync); err != nil && !output.IsReadOnly(err) {
+		return err
+	}
+	if r.draft == nil || slices.ContainsFunc(j.n.Outputs(j.node), coveredByClaim) {
+		return nil
+	}
+	return save(j.ctx, (&draft{record.Record{Flags: record.Dirty}}).writes(j.n, j.node, nil), !j.NoSync && r.previous != "")
+}
+
+func coveredByClaim(o output.Output) bool { return o.Claimable() && o.Place().Kind != record.Named }
+
+func (d *Decider) takeUnrecorded(n *graph.Nodes, i int32) (tasks []int32) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.unrecorded[i]) == 0 {
+		return nil
+	}
+	seen := map[int32]bool{}
+	for pending := []int32{i}; len(pending) > 0; pending = pending[1:] {
+		for _, dependent := range d.unrecorded[pending[0]] {
+			if seen[dependent] {
+				continue
+			}
+			if seen[dependent] = true; passesOn(n, dependent) {
+				pending = append(pending, dependent)
+			} else {
+				tasks = append(tasks, dependent)
+			}
+		}
+	}
+	return tasks
+}
+
+// Needed adds to the inputs. If the task carries on after Need has failed, what
+// it ran on cannot be compared, and it is out of date next time.
+func (r *Recording) Needed(tasks []int32, failure error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.draft == nil {
+		return nil
+	} else if failure != nil {
+		r.draft.Flags |= record.Dirty
+		return nil
+	}
+	j := r.judge
+	n, u := j.World.Nodes(), j.upstream(tasks)
+	j.before.ran, j.before.stirred = max(j.before.ran, u.ran), max(j.before.stirred, u.stirred)
+	c := j.inputsOf(n, tasks)
+	inputs := slices.DeleteFunc(slices.Concat(c.required, c.passed), func(in *input) bool {
+		again := r.needed[in]
+		set(&r.needed, in, true)
+		return again
+	})
+	err := r.glance(inputs)
+	if err == nil {
+		var entries []record.Input
+		entries, err = j.entries(inputs)
+		r.draft.Needed = append(r.draft.Needed, entries...)
+	}
+	if err != nil {
+		r.draft.Flags |= record.Dirty
+	}
+	return err
+}
+
+// Check is called when the task has returned. It fails if another run has redone
+// an input meanwhile, since the task may have read half of one. A file that someone
+// has edited makes the task out of date, even if it has since been changed back.
+func (r *Recording) Check(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, before := range r.glanced {
+		switch now := before.output.Glance(ctx); {
+		case now.Unfinished || before.traits.Has(record.Made) && !now.Absent && !before.Absent && now.Inode != before.Inode:
+			return redoneError(before.input)
+		case before.kind == record.File && !now.Absent && now.Edit != before.Edit && r.draft != nil && !r.unstable:
+			r.draft.Flags |= record.Dirty | record.Unstable
+		}
+	}
+	return nil
+}
+
+// Writes reports whether Save has anything to write.
+func (r *Recording) Writes() bool { return r != nil && r.draft != nil }
+
+// Save records the outputs as made by this attempt.
+func (r *Recording) Save(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.draft == nil {
+		return nil
+	}
+	j := r.judge
+	j.ctx, r.draft.Generation = ctx, newGeneration()
+	outputs := j.n.Outputs(j.node)
+	made := make([]record.Record, len(outputs))
+	err := j.each(len(outputs), func(at int) (err error) {
+		o := outputs[at]
+		store, _ := o.Records()
+		digest, look, err := o.Digest(ctx, output.Reading{Cache: store, Made: true})
+		if err != nil {
+			return fmt.Errorf("reading %s: %w", o, err)
+		}
+		made[at] = record.Record{Digest: digest, Stamp: look.Stamp, Flags: emptiness(ctx, o)}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return save(ctx, r.draft.writes(j.n, j.node, func(at int, r *record.Record) {
+		r.Digest, r.Stamp, r.Flags = made[at].Digest, made[at].Stamp, r.Flags|made[at].Flags
+	}), !j.NoSync)
+}
+
+func emptiness(ctx context.Context, o output.Output) record.Flags {
+	if o.Place().Kind == record.Dir {
+		if look, _ := o.Look(ctx, output.Reading{}); look.Edit == 0 {
+			return record.MayBeEmpty
+		}
+	}
+	return 0
+}
+
+// Agrees reports whether the record that a worker elsewhere has left, if it has
+// left one, is of the same inputs and fields as this one. If not, the worker did
+// the task for another run, or saw other files.
+func (r *Recording) Agrees() (bool, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	j := r.judge
+	if r.draft == nil {
+		return true, nil
+	} else if err := refresh(j.n, j.node); err != nil {
+		return false, err
+	}
+	for _, o := range j.n.Outputs(j.node) {
+		theirs := &j.record
+		if encoded, err := load(j.ctx, o, theirs); err != nil {
+			return false, err
+		} else if encoded == "" || theirs.Generation == r.previous || theirs.Generation == "" || theirs.Is(record.Secondary) {
+			continue
+		}
+		if _, differs := differingField(theirs.Fields, j.fields); differs || theirs.Is(record.Dirty) {
+			return false, nil
+		}
+		j.store, _ = o.Records()
+		cause, err := j.compareInputs(theirs, slices.DeleteFunc(theirs.Inputs, isVersion), j.inputsOf(j.n, j.n.Edges.Of(j.node)).required, true)
+		if r.draft.Needed == nil { // this run has joined an attempt that another was serving
+			r.draft.Needed = absolute(theirs.Needed, j.store.Home())
+		}
+		return cause.Kind == Current, err
+	}
+	return true, nil
+}
+
+func isVersion(e record.Input) bool { return e.Kind == record.Version }
+
+// Accept records a task's outputs as current, and as bytes that Junban only found.
+func (d *Decider) Accept(ctx context.Context, n *graph.Nodes, i int32) error {
+	d.task(i).cause = Cause{Kind: Accepted}
+	j := d.newJudge(ctx, n, i)
+	if j.store == nil || d.DryRun {
+		return nil
+	}
+	draft, err := j.draft()
+	if err == nil {
+		err = refresh(n, i)
+	}
+	if err != nil {
+		return err
+	}
+	outputs := n.Outputs(i)
+	previous := make([]record.Record, len(outputs))
+	draft.Generation = newGeneration()
+	for at, o := range slices.Backward(outputs) {
+		if encoded, err := load(ctx, o, &previous[at]); err != nil {
+			return err
+		} else if store, _ := o.Records(); encoded != "" && previous[at].Generation != "" && !previous[at].Is(record.Secondary) {
+			draft.Generation, draft.Needed = previous[at].Generation, j.asTheyAreNow(&previous[at], store.Home())
+		}
+	}
+	return save(ctx, draft.writes(n, i, func(at int, r *record.Record) { r.Flags |= emptiness(ctx, outputs[at]) }), !d.NoSync)
+}
+
+// asTheyAreNow returns what a task needed, at absolute places and with today's digests.
+func (j *judge) asTheyAreNow(r *record.Record, home string) (needed []record.Input) {
+	c := recaller{judge: j}
+	for pending := slices.Clip(r.Needed); len(pending) > 0; pending = pending[1:] {
+		e := pending[0]
+		if e.Members != nil {
+			pending = append(pending, e.Members...)
+			continue
+		}
+		if e.Place, e.Digest, e.Stamp = j.locate(e, home, r.Home), (record.Digest{}), 0; e.Kind == record.File || e.Kind == record.Dir {
+			e, _ = j.entry(c.foundInput(&e, e.Place, nil), math.MaxUint32) // an unknown digest is filled in later
+		}
+		needed = append(needed, e)
+	}
+	return needed
+}
+
+// WouldKeep says what running a task would keep of the outputs that it replaces.
+func (d *Decider) WouldKeep(ctx context.Context, n *graph.Nodes, i int32) (kept []string) {
+	if !n.Makes(i) || !recorded(n, i) {
+		return nil
+	}
+	r := Recording{judge: d.newJudge(ctx, n, i)}
+	_ = r.readPrevious() // the decision has reported it
+	for _, o := range n.Outputs(i) {
+		if words := o.WouldKeep(ctx, r.OtherFields); words != "" {
+			kept = append(kept, words)
+		}
+	}
+	return kept
+}
+
+// Close makes out of date each task that ran while an External directory, or one
+// of many Externals, was edited. Its record would not show an edit that has been undone.
+func (d *Decider) Close(ctx context.Context) error {
+	var writes []write
+	j, since := judge{Decider: d, ctx: context.WithoutCancel(ctx)}, d.clock.Add(1)
+	j.before.stirred = since
+	for _, w := range d.watched {
+		w.mu.Lock()
+		err := j.lookLocked(w.input, since)
+		edited := err == nil && !w.look.Absent && w.look.Edit != w.edit
+		w.mu.Unlock()
+		if !edited {
+			continue
+		}
+		for _, o := range d.World.Nodes().Outputs(w.task) {
+			if encoded, err := load(j.ctx, o, &j.record); encoded != "" && err == nil {
+				store, key := o.Records()
+				j.record.Flags |= record.Dirty | record.Unstable
+				writes = append(writes, write{w.task, store, output.Change{Key: key, Record: j.record.Encode(), Guarded: true, Was: encoded}})
+			}
+		}
+	}
+	return save(j.ctx, writes, !d.NoSync)
+}

@@ -1,0 +1,197 @@
+package stale
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/junban/junban/internal/graph"
+	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/parallel"
+)
+
+// Resolve skips each scanned task that is up to date and has nothing upstream that
+// may run. It judges them all at once, as if their requirements were skipped, and
+// keeps the answers for which that turns out to be so.
+func (d *Decider) Resolve(ctx context.Context, n *graph.Nodes, added graph.Batch) {
+	if !n.AnyOutputs() {
+		return
+	}
+	for _, i := range added.Roots {
+		if i >= added.First {
+			d.task(i).root = true
+		}
+	}
+	for _, i := range added.Order {
+		t := d.task(i)
+		t.static = t.finished && (!n.Is(i, graph.Accepted) || n.Is(i, graph.External))
+	}
+	d.dropDownstream(n, added)
+	writes := d.judgeAll(ctx, n, added)
+	d.dropDownstream(n, added)
+	if d.saveAll(ctx, slices.DeleteFunc(writes, func(w write) bool { return !d.task(w.task).static })) {
+		d.dropDownstream(n, added)
+	}
+	now := d.clock.Add(1)
+	for _, i := range added.Order {
+		if t := d.task(i); !t.static {
+			d.leaveOpen(ctx, n, i)
+		} else {
+			u := d.upstream(n.Edges.Of(i))
+			t.ran.Store(u.ran)
+			t.stirred.Store(u.stirred)
+			t.settled.Store(now)
+		}
+	}
+}
+
+// dropDownstream leaves a task static only if nothing before it has moved since its scan, or still may.
+func (d *Decider) dropDownstream(n *graph.Nodes, added graph.Batch) {
+	if len(n.Edges.Targets) == 0 {
+		return
+	}
+	for _, i := range added.Order {
+		t := d.task(i)
+		for _, at := range n.Edges.Of(i) {
+			if requirement := d.task(at); at >= added.First {
+				t.static = t.static && requirement.static
+			} else if settled := requirement.settled.Load(); settled == 0 || settled > t.scanned || requirement.rebuilt.Load() != 0 {
+				t.static = false
+			}
+		}
+	}
+}
+
+func (d *Decider) judgeAll(ctx context.Context, n *graph.Nodes, added graph.Batch) (writes []write) {
+	const chunks = 256
+	var mu sync.Mutex
+	size := int32(len(added.Order)/chunks + 1)
+	if !slices.ContainsFunc(added.Order, func(i int32) bool { return d.task(i).finished && d.Judged(n, i) }) {
+		return nil
+	}
+	parallel.Do(context.WithoutCancel(ctx), (len(added.Order)+int(size)-1)/int(size), func(chunk int) {
+		j := judge{Decider: d, ctx: ctx, n: n, early: true}
+		i, end := added.First+int32(chunk)*size, min(added.First+int32(chunk+1)*size, added.End())
+		defer func() { // a target may call runtime.Goexit
+			for ; i < end; i++ {
+				d.task(i).static = false
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			writes = append(writes, j.writes...)
+		}()
+		for ; i < end; i++ {
+			if t := d.task(i); t.finished && d.Judged(n, i) {
+				cause, err := j.judge(i, t.static)
+				if t.static = t.static && err == nil && cause.Kind.Skips() && cause.Kind != Unverified; err == nil {
+					t.cause = cause
+				}
+			}
+		}
+	})
+	return writes
+}
+
+// saveAll leaves to Decide, which will report the error, the tasks whose records cannot be saved.
+func (d *Decider) saveAll(ctx context.Context, writes []write) (anyFailed bool) {
+	groups := byStore(writes)
+	for at, err := range parallel.Try(ctx, len(groups), func(at int) error { return save(ctx, groups[at], false) }) {
+		for _, w := range groups[at] {
+			if err != nil && !output.IsReadOnly(err) {
+				d.task(w.task).static, anyFailed = false, true
+			}
+		}
+	}
+	return anyFailed
+}
+
+// leaveOpen readies a task for Decide.
+func (d *Decider) leaveOpen(ctx context.Context, n *graph.Nodes, i int32) {
+	t, hasRecord := d.task(i), false
+	if recorded(n, i) {
+		t.fields = n.Tasks.AppendFields(nil, i)
+		hasRecord = (t.finished || n.Policy(i).Disposable) && !t.due && anyRecord(ctx, n, i)
+	}
+	switch kind := t.cause.Kind; {
+	case t.due:
+	case t.finished && !kind.IsChange():
+		if t.cause = (Cause{Kind: Exists}); hasRecord && d.Judged(n, i) {
+			t.cause.Kind = Unverified
+		}
+	case kind == Missing && n.Policy(i).Disposable && !t.root && (hasRecord || n.Is(i, graph.External)):
+		d.disposal.Store(true)
+	case kind == Missing || kind == Unfinished:
+		t.due = !n.Is(i, graph.Accepted)
+	}
+	if t.finished && !hasRecord && recorded(n, i) {
+		d.noteUnrecorded(n, i)
+	}
+}
+
+// noteUnrecorded lets the tasks that make a task's inputs find it, if they replace those.
+func (d *Decider) noteUnrecorded(n *graph.Nodes, i int32) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for pending := []int32{i}; len(pending) > 0; pending = pending[1:] {
+		for _, requirement := range n.Edges.Of(pending[0]) {
+			if d.unrecorded[requirement] == nil && passesOn(n, requirement) {
+				pending = append(pending, requirement)
+			}
+			set(&d.unrecorded, requirement, append(d.unrecorded[requirement], pending[0]))
+		}
+	}
+}
+
+func passesOn(n *graph.Nodes, i int32) bool { return n.StandsForInputs(i) || n.Is(i, graph.External) }
+
+// A Step says what a task is left to do once its requirements have finished.
+type Step uint8
+
+// The steps.
+const (
+	Run    Step = iota
+	Decide      // call Decide
+	Verify      // the same, but its outputs stand if its requirements do not finish
+	Skip
+)
+
+// Step returns what Resolve has left of a task.
+func (d *Decider) Step(n *graph.Nodes, i int32) Step {
+	t := d.task(i)
+	switch {
+	case t == nil:
+		return Run
+	case t.static:
+		return Skip
+	case t.err != nil:
+		return Decide
+	case t.finished && t.cause.Kind.Skips() && !n.Is(i, graph.External):
+		return Verify
+	case (t.due || !n.Is(i, graph.HasOutputs)) && !d.disposal.Load():
+		return Run
+	}
+	return Decide
+}
+
+// CanRun reports for each new task whether every External upstream of it is there, or may be made.
+func (d *Decider) CanRun(n *graph.Nodes, added graph.Batch) []bool {
+	can := make([]bool, len(added.Order))
+	for _, i := range added.Order {
+		ok := !n.Is(i, graph.External) || d.task(i).finished || len(n.Edges.Of(i)) > 0
+		for _, requirement := range n.Edges.Of(i) {
+			if requirement >= added.First {
+				ok = ok && can[requirement-added.First]
+			} else if t := d.task(requirement); n.Is(requirement, graph.HasOutputs) {
+				ok = ok && t.settled.Load() != 0 && !t.disposed.Load()
+			}
+		}
+		can[i-added.First] = ok
+	}
+	return can
+}
+
+// Marked takes note that Force has made a task's outputs unfinished, or failed to.
+func (d *Decider) Marked(i int32, err error) {
+	t := d.task(i)
+	t.marked, t.err = err == nil, err
+}

@@ -1,0 +1,169 @@
+package stale
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/junban/junban/internal/fault"
+	"github.com/junban/junban/internal/graph"
+	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/parallel"
+	"github.com/junban/junban/internal/record"
+)
+
+// Scan finds out which of a range of tasks have finished outputs.
+//
+// It reads records before it looks at outputs. An old record with a new output
+// only leads to another look under the claim; the reverse would be a wrong skip.
+func (d *Decider) Scan(ctx context.Context, n *graph.Nodes, from, to int32) {
+	if !n.AnyOutputs() {
+		return
+	}
+	scanned := func(i int32) []output.Output {
+		if n.Is(i, graph.Forced) && !n.Is(i, graph.External) {
+			return nil
+		}
+		return n.Outputs(i)
+	}
+	outputs := make([]output.Output, 0, to-from)
+	stores := map[output.Store]bool{}
+	var distinct []output.Store
+	for i := from; i < to; i++ {
+		outputs = append(outputs, scanned(i)...)
+		for _, o := range scanned(i) {
+			if store, _ := o.Records(); store != nil && !stores[store] && !n.Is(i, graph.External) {
+				stores[store], distinct = true, append(distinct, store)
+			}
+		}
+	}
+	now := d.clock.Load()
+	parallel.Do(ctx, len(distinct), func(job int) { _ = distinct[job].Refresh() }) // Load gives the error
+	found := checkAll(ctx, outputs)
+	for i := from; i < to; i++ {
+		t, count := d.task(i), len(scanned(i))
+		switch t.scanned = now; {
+		case count > 0:
+			t.cause, t.err = presence(ctx, n, i, found[:count])
+			t.finished, found = t.cause.Kind == Exists, found[count:]
+		case n.Is(i, graph.Forced):
+			t.due = true
+		}
+	}
+}
+
+// Finished reports whether the scan found all of a task's outputs.
+func (d *Decider) Finished(i int32) bool {
+	t := d.task(i)
+	return t != nil && t.finished
+}
+
+// checkAll gives each Scanner its outputs, and checks the others one by one.
+func checkAll(ctx context.Context, outputs []output.Output) []output.Check {
+	type job struct {
+		scanner output.Scanner
+		members []int32
+	}
+	var jobs []job
+	var last output.Scanner
+	jobOf, at := map[output.Scanner]int{}, 0
+	for i, o := range outputs {
+		if scanner := o.Scanner(); scanner == nil || scanner != last {
+			var known bool
+			if at, known = jobOf[scanner]; !known || scanner == nil {
+				at, jobs = len(jobs), append(jobs, job{scanner: scanner})
+				jobOf[scanner] = at
+			}
+			last = scanner
+		}
+		jobs[at].members = append(jobs[at].members, int32(i))
+	}
+	found := make([]output.Check, len(outputs))
+	errs := parallel.Try(ctx, len(jobs), func(at int) error {
+		switch j := jobs[at]; {
+		case j.scanner == nil:
+			check := &found[j.members[0]]
+			check.Status, check.Err = outputs[j.members[0]].Status(ctx)
+		case len(j.members) == len(outputs):
+			j.scanner.Scan(ctx, outputs, found)
+		default:
+			some, checks := make([]output.Output, len(j.members)), make([]output.Check, len(j.members))
+			for at, i := range j.members {
+				some[at] = outputs[i]
+			}
+			j.scanner.Scan(ctx, some, checks)
+			for at, i := range j.members {
+				found[i] = checks[at]
+			}
+		}
+		return nil
+	})
+	for at, err := range errs {
+		for _, i := range jobs[at].members {
+			if err == nil {
+				break
+			}
+			found[i] = output.Check{Err: err}
+		}
+	}
+	return found
+}
+
+// presence returns Exists, or why a task's outputs cannot be used.
+func presence(ctx context.Context, n *graph.Nodes, i int32, found []output.Check) (Cause, error) {
+	cause, external := Cause{Kind: Exists}, n.Is(i, graph.External)
+	for at, check := range found {
+		o := n.Outputs(i)[at]
+		if check.Status == output.Empty && !external {
+			check.Status, check.Err = statusOfEmpty(ctx, o)
+		}
+		switch status := check.Status; {
+		case check.Err != nil:
+			return Cause{Kind: CheckFailed}, fmt.Errorf("checking %s: %w", o, check.Err)
+		case status == output.Enclosed && !external:
+			return Cause{Kind: CheckFailed}, fault.Permanent(fmt.Errorf("%w: %s lies inside another task's directory, and %s", fault.ErrOutputConflict, o, o.Explain()))
+		case status == output.Missing && cause.Kind == Exists:
+			cause = Cause{Kind: Missing, Subject: o.String()}
+		case (status == output.Unfinished || status == output.Enclosed) && cause.Kind != Unfinished:
+			cause = Cause{Kind: Unfinished, Subject: o.String()}
+		}
+	}
+	return cause, nil
+}
+
+// statusOfEmpty does not take an empty directory for a result, unless its record does.
+func statusOfEmpty(ctx context.Context, o output.Output) (output.Status, error) {
+	store, key := o.Records()
+	encoded, err := store.Load(ctx, key)
+	if encoded != "" && record.FlagsOf(encoded).Is(record.MayBeEmpty) {
+		return output.Finished, err
+	}
+	return output.Missing, err
+}
+
+// lookAgain is the scan of one task.
+func lookAgain(ctx context.Context, n *graph.Nodes, i int32) (Cause, error) {
+	if err := refresh(n, i); err != nil {
+		return Cause{Kind: CheckFailed}, err
+	}
+	found := make([]output.Check, 0, 1)
+	for _, o := range n.Outputs(i) {
+		status, err := o.Status(ctx)
+		if found = append(found, output.Check{Status: status, Err: err}); err != nil {
+			break
+		}
+	}
+	return presence(ctx, n, i, found)
+}
+
+func refresh(n *graph.Nodes, i int32) error {
+	var last output.Store
+	for _, o := range n.Outputs(i) {
+		if store, _ := o.Records(); store != nil && store != last && !n.Is(i, graph.External) {
+			if err := store.Refresh(); err != nil {
+				return err
+			}
+			last = store
+		}
+	}
+	return nil
+}
