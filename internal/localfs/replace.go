@@ -54,8 +54,11 @@ func (c *claim) moveEarlier(ctx context.Context) error {
 	if err := c.disposeOfEarlier(); err != nil {
 		return err
 	}
-	role := c.fate(ctx, c.holder != nil && c.holder.OtherFields)
-	if err := c.Owe(ctx); err != nil {
+	role, err := c.fate(ctx, c.holder != nil && c.holder.OtherFields)
+	if err == nil {
+		err = c.Owe(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	c.debris = true
@@ -63,24 +66,26 @@ func (c *claim) moveEarlier(ctx context.Context) error {
 }
 
 // fate returns the role for what is at the path now.
-func (o *Output) fate(ctx context.Context, otherFields bool) string {
-	if o.isDir && !isLink(o.path()) && isEmptyDir(o.path(), func(string) bool { return false }) {
-		return roleOurs
+func (o *Output) fate(ctx context.Context, otherFields bool) (string, error) {
+	isDir := o.isDir && !isLink(o.path())
+	if isDir && isEmptyDir(o.path(), func(string) bool { return false }) {
+		return roleOurs, nil
+	} else if err := o.dir.ledger.Refresh(); err != nil {
+		return "", err
 	}
-	_ = o.dir.ledger.Refresh() // with no record to go by, it is kept
 	made := o.stored()
 	if !made.Digest.Known() {
-		return roleOld
+		return roleOld, nil
 	}
 	if look, err := o.Look(ctx, output.Reading{}); err != nil || look.Stamp == 0 || look.Stamp != made.Stamp {
 		if digest, _, err := o.Digest(ctx, output.Reading{}); err != nil || digest != made.Digest {
-			return roleOld
+			return roleOld, err
 		}
 	}
-	if o.isDir && otherFields && !isLink(o.path()) {
-		return roleOther
+	if isDir && otherFields {
+		return roleOther, nil
 	}
-	return roleOurs
+	return roleOurs, nil
 }
 
 // WouldKeep says what replacing it would keep, or returns "".
@@ -88,7 +93,7 @@ func (o *Output) WouldKeep(ctx context.Context, otherFields bool) string {
 	c := claim{Output: o.real()}
 	role := c.earlier()
 	if role == "" && present(c.path()) && claimState(c.entry().sibling(roleClaim)) != stateBegun {
-		role = c.fate(ctx, otherFields)
+		role, _ = c.fate(ctx, otherFields) // the run will report it
 	}
 	return keptWords(role, o.spelt, "would be", c.entry().next(roleKept))
 }

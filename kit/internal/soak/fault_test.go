@@ -160,8 +160,8 @@ func TestAFileSizeLimit(t *testing.T) {
 func TestAReadOnlyDirectory(t *testing.T) {
 	t.Parallel()
 	eachSetting(t, func(t *testing.T, p setting) {
-		for _, name := range []string{"out", "out/more", "fingerprints", flowState} {
-			if name == "fingerprints" && !p.Fingerprints || name == flowState && !p.Flow {
+		for _, name := range []string{"out", "out/more", flowState} {
+			if name == flowState && !p.Flow {
 				continue
 			}
 			v := p.in(t, t.TempDir())

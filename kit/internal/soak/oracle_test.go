@@ -13,12 +13,17 @@ import (
 	"strings"
 )
 
-// A tree is all that is at or under a path, hidden or not: each file's content, and each directory as "/".
+const ledger = ".junban-made"
+
+// A tree is all that is at or under a path, hidden or not, but for the ledgers: each file's content, and each directory as "/".
 type tree map[string]string
 
 func readTree(root string) (tree, error) {
 	files := tree{}
 	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if filepath.Base(path) == ledger {
+			return err
+		}
 		content := []byte("/")
 		if err == nil && !entry.IsDir() {
 			content, err = os.ReadFile(path)
