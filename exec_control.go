@@ -9,10 +9,10 @@ import (
 	"github.com/junban/junban/internal/proc"
 )
 
-// SuspendCommands does to every program that [Exec] is running in this process
-// what Ctrl-Z would, and lets no other start, until resume is called. They have
-// process groups of their own, so the terminal's signal does not reach them: call
-// this on SIGTSTP, before the process stops itself. On Windows it does nothing.
+// SuspendCommands stops every program that [Exec] is running in this process, and
+// lets no other start, until resume is called. They have process groups of their
+// own, so Ctrl-Z does not reach them: call this on SIGTSTP, before the process
+// stops itself. On Windows it does nothing.
 func SuspendCommands() (resume func()) { return proc.Suspend() }
 
 // WithCommandLock returns a context in which [Exec] treats a locked file as it does

@@ -38,7 +38,7 @@ func start(cmd *exec.Cmd, locks []*os.File) (group, error) {
 	starting.RLock()
 	defer starting.RUnlock()
 	if err == nil {
-		err = cmd.Start()
+		err = spawn(cmd)
 	}
 	if err != nil {
 		g.close()

@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"sync"
@@ -20,9 +21,29 @@ var (
 	running  sync.Map     // the groups of the commands in progress
 )
 
-// Suspend does to every command in progress what Ctrl-Z would, and lets none start, until resume is called.
+// Suspend stops every command in progress, and lets none start, until resume is called.
 func Suspend() (resume func()) {
 	starting.Lock()
+	stopped := map[int]bool{}
+	for more := true; more; { // a process may make a group just before it stops
+		more = false
+		for id := range runningGroups() {
+			if !stopped[id] {
+				stopped[id] = true
+				more = group{id: id}.signal(syscall.SIGSTOP) || more
+			}
+		}
+	}
+	return sync.OnceFunc(func() {
+		maps.Copy(stopped, runningGroups())
+		for id := range stopped {
+			group{id: id}.signal(syscall.SIGCONT)
+		}
+		starting.Unlock()
+	})
+}
+
+func runningGroups() map[int]bool {
 	groups, processes := map[int]bool{}, sessionTree()
 	for leader := range running.Range {
 		groups[leader.(int)] = true
@@ -30,16 +51,7 @@ func Suspend() (resume func()) {
 			groups[p.group] = true
 		}
 	}
-	signal := func(s syscall.Signal) {
-		for id := range groups {
-			group{id: id}.signal(s)
-		}
-	}
-	signal(syscall.SIGTSTP)
-	return sync.OnceFunc(func() {
-		signal(syscall.SIGCONT)
-		starting.Unlock()
-	})
+	return groups
 }
 
 var hasTerminal = sync.OnceValue(func() bool {
