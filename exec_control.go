@@ -17,8 +17,8 @@ func SuspendCommands() (resume func()) { return proc.Suspend() }
 
 // WithCommandLock returns a context in which [Exec] treats a locked file as it does
 // a task's claims: the program inherits it, and is noted in it while it runs, for
-// [Orphans]. The file must be open to read and write, and not to append. Only its
-// first 21 bytes remain the caller's.
+// [Orphans]. The file must be open to read and write, and not to append. After its
+// first 21 bytes, each program that runs at once takes a line of 88.
 func WithCommandLock(ctx context.Context, lock *os.File) context.Context {
 	return proc.WithLock(ctx, lock)
 }

@@ -181,8 +181,10 @@ func TestCtrlZWhileCommandsStart(t *testing.T) {
 	}
 	shell := withJobs(t, jobs.String()).shell()
 	shell.press("junban run --workers 8 --no-record f.yaml\n")
-	for range 20 {
-		if !strings.HasSuffix(shell.expect(`\d/5000|succeeded`), "/5000") {
+	for round := 0; strings.HasSuffix(shell.expect(`\d/5000|succeeded`), "/5000"); round++ {
+		if round == 20 {
+			shell.press(ctrlC)
+			shell.expect(`succeeded`)
 			return
 		}
 		shell.press(ctrlZ)
@@ -191,8 +193,6 @@ func TestCtrlZWhileCommandsStart(t *testing.T) {
 		}
 		shell.press("fg\n")
 	}
-	shell.press(ctrlC)
-	shell.expect(`succeeded`)
 }
 
 func TestCtrlZDoesNothingWhereNoShellCouldUndoIt(t *testing.T) {

@@ -14,7 +14,7 @@ func (r *Run) shell(ctx context.Context, name string, c command, env ...string) 
 	}
 	defer cleanup()
 	cmd.Stdin = r.stdin
-	release, err := r.state.Commands.Hold(cmd, name)
+	ctx, release, err := r.state.Commands.Hold(ctx, name)
 	if err != nil {
 		return err
 	}

@@ -1,17 +1,19 @@
 package flowstate
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"sync"
+
+	"github.com/junban/junban"
 )
 
 // CommandLocks keeps a run from starting while a command of a killed run is still at work. Each command in progress
-// has a locked file that its processes inherit. There are only as many files as commands at once.
+// has a locked file that tells of its processes. There are only as many files as commands at once.
 type CommandLocks struct {
 	dir string
 
@@ -20,8 +22,8 @@ type CommandLocks struct {
 	made int
 }
 
-// Hold lends cmd a lock, until release is called.
-func (c *CommandLocks) Hold(cmd *exec.Cmd, job string) (release func(), err error) {
+// Hold returns a context that lends a lock to one command, until release is called.
+func (c *CommandLocks) Hold(ctx context.Context, job string) (_ context.Context, release func(), err error) {
 	c.mu.Lock()
 	if len(c.free) == 0 {
 		c.made++
@@ -37,12 +39,12 @@ func (c *CommandLocks) Hold(cmd *exec.Cmd, job string) (release func(), err erro
 		f, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, FileMode)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if err := lendLock(f, cmd, job); err != nil {
-		return nil, errors.Join(err, f.Close())
+	if err := lockFor(f, job); err != nil {
+		return nil, nil, errors.Join(err, f.Close())
 	}
-	return func() {
+	return junban.WithCommandLock(ctx, f), func() {
 		unlock(f)
 		f.Close()
 		c.mu.Lock()

@@ -4,34 +4,35 @@ package flowstate
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/junban/junban"
 )
 
 const (
-	lockDescriptor = 10 // scripts redirect those below it
-	orphanGrace    = 3 * time.Second
+	jobOffset   = 128 // a lock file holds the run's session, junban.Exec's note, and from here the job's name
+	orphanGrace = 3 * time.Second
 )
 
-// lendLock notes whose lock it is. The note is only for messages and for telling orphans from servers: a run is
+// lockFor notes whose lock it is. The note is only for messages and for telling orphans from servers: a run is
 // safe without it.
-func lendLock(f *os.File, cmd *exec.Cmd, job string) error {
+func lockFor(f *os.File, job string) error {
 	if err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
 		return fmt.Errorf("lock %s: %w", f.Name(), err)
 	}
 	session, _ := unix.Getsid(0)
-	_, _ = f.WriteAt(fmt.Appendf(nil, "%d %s\n", session, job), 0)
-	cmd.ExtraFiles = append(make([]*os.File, lockDescriptor-3), f)
+	_, _ = f.WriteAt(fmt.Appendf(nil, "%-*d\n%s\n", jobOffset-1, session, job), 0)
 	return nil
 }
 
@@ -55,21 +56,32 @@ func awaitFree(ctx context.Context, path string, log *slog.Logger) error {
 		return err
 	}
 	defer f.Close()
-	note, _ := bufio.NewReader(f).ReadString('\n')
-	session, job, _ := strings.Cut(strings.TrimSpace(note), " ")
+	var session int
+	_, _ = fmt.Fscan(bufio.NewReader(f), &session)
+	job, _ := bufio.NewReader(io.NewSectionReader(f, jobOffset, 1<<20)).ReadString('\n')
 	const poll = 50 * time.Millisecond
 	for waited := time.Duration(0); ; waited += poll {
-		err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB)
-		if !errors.Is(err, unix.EWOULDBLOCK) {
+		orphans, err := junban.Orphans(f)
+		if err == nil && len(orphans) == 0 {
+			err = unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		}
+		if len(orphans) == 0 && !errors.Is(err, unix.EWOULDBLOCK) {
+			if err == nil {
+				err = f.Truncate(0) // so that an old note never names a later process
+			}
 			unlock(f)
 			return err
 		}
 		switch {
 		case waited == 0:
-			log.Warn("a run that was killed left processes of job " + job + "; they must end first: they hold " + path)
-			signalOrphans(f, session, unix.SIGTERM)
+			which := "they hold " + path
+			if len(orphans) > 0 {
+				which = "their IDs are " + strings.Trim(fmt.Sprint(orphans), "[]")
+			}
+			log.Warn("a run that was killed left processes of job " + cmp.Or(strings.TrimSpace(job), "?") + "; they must end first: " + which)
+			signalOrphans(orphans, session, unix.SIGTERM)
 		case waited%orphanGrace == 0:
-			signalOrphans(f, session, unix.SIGKILL)
+			signalOrphans(orphans, session, unix.SIGKILL)
 		}
 		select {
 		case <-ctx.Done():
@@ -79,21 +91,10 @@ func awaitFree(ctx context.Context, path string, log *slog.Logger) error {
 	}
 }
 
-// signalOrphans ends what a cancel would have ended: the processes that inherited the lock, less any that left the
-// session to be a server. It finds none where there is no /proc, and the run then waits for them.
-func signalOrphans(lock *os.File, session string, signal unix.Signal) {
-	locked, err := lock.Stat()
-	if err != nil {
-		return
-	}
-	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/[0-9]*/fd/%d", lockDescriptor))
-	for _, descriptor := range descriptors {
-		pid, _ := strconv.Atoi(strings.Split(descriptor, "/")[2])
-		sid, err := unix.Getsid(pid)
-		if err != nil || strconv.Itoa(sid) != session || pid == os.Getpid() {
-			continue
-		}
-		if held, err := os.Stat(descriptor); err == nil && os.SameFile(held, locked) {
+// signalOrphans spares any that left the session, which may be a server. The run then waits for it.
+func signalOrphans(orphans []int, session int, signal unix.Signal) {
+	for _, pid := range orphans {
+		if sid, err := unix.Getsid(pid); err == nil && sid == session {
 			_ = unix.Kill(pid, signal) // it may have ended meanwhile
 		}
 	}

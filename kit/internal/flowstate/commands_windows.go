@@ -4,12 +4,11 @@ import (
 	"context"
 	"log/slog"
 	"os"
-	"os/exec"
 )
 
 // Windows ends a command's processes with the engine, so there are no orphans to keep track of.
 
-func lendLock(*os.File, *exec.Cmd, string) error { return nil }
+func lockFor(*os.File, string) error { return nil }
 
 func unlock(*os.File) {}
 
