@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"net/http"
 	"net/url"
+	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/junban/junban/kit/history"
@@ -23,6 +26,8 @@ const (
 	maxDocumentJobs = 100_000
 	maxBodyObjects  = 4 * maxDocumentJobs
 	maxBodyValues   = 20 * maxDocumentJobs
+
+	maxEchoRunes = 60
 )
 
 // readJSON decodes a body of at most limit bytes. An empty one leaves v as it is.
@@ -82,7 +87,62 @@ func decodeJSON(body []byte, v any) error {
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
+	return reword(err)
+}
+
+// reword puts the decoder's error in JSON's terms: its own names Go types, and echoes a key or a number whole.
+func reword(err error) error {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("it is not JSON: %w, near byte %d", syntax, syntax.Offset)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if mismatch.Field == "" {
+			return fmt.Errorf("it has %s", wrongValue(mismatch))
+		}
+		key := mismatch.Field[strings.LastIndex(mismatch.Field, ".")+1:] // the rest of the path names embedded structs
+		return fmt.Errorf("%q has %s, near byte %d", strings.ToLower(key), wrongValue(mismatch), mismatch.Offset)
+	}
+	if quoted, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok { // this error has no type
+		key, _ := strconv.Unquote(quoted)
+		return fmt.Errorf("it has the unknown key %q", clip(key))
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("it ends in the middle of a value")
+	}
 	return err
+}
+
+var jsonKinds = map[string]string{"string": "text", "number": "a number", "bool": "true or false", "array": "a list", "object": "an object"}
+
+func wrongValue(mismatch *json.UnmarshalTypeError) string {
+	want := "an object"
+	switch zero := reflect.Zero(mismatch.Type); {
+	case zero.CanInt():
+		want = "a whole number"
+	case zero.CanFloat():
+		want = "a number"
+	case zero.Kind() == reflect.String:
+		want = "text"
+	case zero.Kind() == reflect.Bool:
+		want = "true or false"
+	case zero.Kind() == reflect.Slice, zero.Kind() == reflect.Array:
+		want = "a list"
+	}
+	kind, number, _ := strings.Cut(mismatch.Value, " ")
+	switch {
+	case number == "":
+		return jsonKinds[kind] + " in place of " + want
+	case want == "a whole number" && strings.ContainsAny(number, ".eE"):
+		return clip(number) + " in place of " + want
+	}
+	return "a number that is out of range"
+}
+
+func clip(text string) string {
+	if start := fmt.Sprintf("%.*s", maxEchoRunes, text); start != text {
+		return start + "…"
+	}
+	return text
 }
 
 // A query reads a URL's parameters, and keeps the last fault in err.

@@ -84,7 +84,7 @@ func (r *Registry) Lookup(name string) (*Type, error) {
 	}
 	types := r.Types()
 	if len(types) == 0 {
-		return nil, fmt.Errorf("unknown task type %q: this program has registered no task types; use one that gives the type to cli.Main", name)
+		return nil, fmt.Errorf("unknown task type %s: this program has registered no task types; use one that gives the type to cli.Main", echo(name))
 	}
 	var matches, known []string
 	for _, t := range types {
@@ -96,7 +96,7 @@ func (r *Registry) Lookup(name string) (*Type, error) {
 	}
 	switch len(matches) {
 	case 0:
-		return nil, fmt.Errorf("unknown task type %q%s", name, suggest.Hint(name, slices.Values(known)))
+		return nil, fmt.Errorf("unknown task type %s%s", echo(name), suggest.Hint(name, slices.Values(known)))
 	case 1:
 		return r.exact(matches[0]), nil
 	}

@@ -113,13 +113,52 @@ func TestBuildReportsEveryBadValue(t *testing.T) {
 		"BatchSze": 1, "BatchSize": "many", "Password": "x", "UserIDs": []any{1, -1}, "User": []any{},
 	})
 	assert.Equal(t, []string{
-		`field BatchSize: "many" is not a whole number that fits int`,
+		`field BatchSize: "many" is not a whole number`,
 		`unknown field "BatchSze"; did you mean "BatchSize"?`,
 		`unknown field "Password"`,
 		`field User: must be a single value, not a list or a map`,
-		`field UserIDs: item 2: "-1" is not a whole number that fits uint64`,
+		`field UserIDs: item 2: "-1" is not a whole number from 0 to 18446744073709551615`,
 		`field Day is required`,
 	}, strings.Split(err.Error(), "\n"))
+}
+
+func TestMessagesShowNoGoTypeAndOnlyTheStartOfAValue(t *testing.T) {
+	type odd struct {
+		idle
+		Small int8
+		Port  uint16
+		Ratio float32
+		Day   junban.Date `required:"false"`
+		Sizes map[string]int
+		Pipes []chan int
+		Inner *ByPointer
+	}
+	r, err := registry.New(odd{}, Private{})
+	require.NoError(t, err)
+	long, start := strings.Repeat("順", 5000), `"`+strings.Repeat("順", 60)+`…"`
+	for _, c := range []struct {
+		key   string
+		value any
+		want  string
+	}{
+		{"Small", 128, `field Small: "128" is not a whole number from -128 to 127`},
+		{"Port", 65536, `field Port: "65536" is not a whole number from 0 to 65535`},
+		{"Ratio", "1e39", `field Ratio: "1e39" is out of range`},
+		{"Small", "one\ntwo", `field Small: "one…" is not a whole number`},
+		{"Small", long, `field Small: ` + start + ` is not a whole number`},
+		{"Day", long, `field Day: ` + start + ` is not a date; write it as YYYY-MM-DD, such as 2027-01-02`},
+		{"Sizes", "{\nx" + long, `field Sizes: "{…" is not JSON for a value of kind map: invalid character 'x' looking for beginning of object key string`},
+		{"Sizes", map[string]any{long: "x"}, `field Sizes: key ` + start + `: "x" is not a whole number`},
+		{"Pipes", []any{1}, `field Pipes: item 1: cannot be set from text`},
+		{"Inner", map[string]any{"type": "Private"}, `field Inner: cannot hold the task registry_test.Private`},
+		{"Inner", map[string]any{"type": long}, `field Inner: unknown task type ` + start},
+		{long, 1, `unknown field ` + start},
+	} {
+		_, err := build(t, r, "odd", map[string]any{c.key: c.value})
+		assert.EqualError(t, err, c.want)
+	}
+	_, err = r.Decode([]byte(`{"version":"1"}`))
+	assert.EqualError(t, err, "the encoded task is damaged: the value near byte 14 is of the wrong kind")
 }
 
 func TestLookupSaysWhatIsWrong(t *testing.T) {

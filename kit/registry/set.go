@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -58,7 +59,7 @@ func findField(fields []reflect.StructField, key string) (int, error) {
 		}
 		names = append(names, f.Name)
 	}
-	return 0, fmt.Errorf("unknown field %q%s", key, suggest.Hint(key, slices.Values(names)))
+	return 0, fmt.Errorf("unknown field %s%s", echo(key), suggest.Hint(key, slices.Values(names)))
 }
 
 // set stores value in v. It replaces slices and maps and never writes into them, as the prototype shares them.
@@ -73,7 +74,7 @@ func (r *Registry) set(v reflect.Value, value any, depth int) error {
 	kind := kindOf(v.Type())
 	switch kind {
 	case "":
-		return fmt.Errorf("a %s cannot be made from text", v.Type())
+		return errors.New("cannot be set from text")
 	case List, Map, Object, Task:
 	default:
 		text, err := scalarText(value)
@@ -84,7 +85,7 @@ func (r *Registry) set(v reflect.Value, value any, depth int) error {
 	}
 	if text, ok := value.(string); ok {
 		if err := decodeJSON([]byte(text), &value); err != nil {
-			return fmt.Errorf("%q is not JSON for a value of kind %s: %w", text, kind, err)
+			return fmt.Errorf("%s is not JSON for a value of kind %s: %w", echo(text), kind, err)
 		}
 	}
 	if kind == List {
@@ -129,7 +130,7 @@ func (r *Registry) setMap(v reflect.Value, members map[string]any, depth int) er
 	for _, name := range sortedKeys(members) {
 		key, elem := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
 		if err := errors.Join(r.set(key, name, depth+1), r.set(elem, members[name], depth+1)); err != nil {
-			return fmt.Errorf("key %q: %w", name, err)
+			return fmt.Errorf("key %s: %w", echo(name), err)
 		}
 		v.SetMapIndex(key, elem)
 	}
@@ -155,7 +156,7 @@ func (r *Registry) setTask(v reflect.Value, members map[string]any, depth int) e
 		built = clone(built).Addr()
 	}
 	if !built.Type().AssignableTo(v.Type()) {
-		return fmt.Errorf("a %s is not a %s", t.Name, v.Type())
+		return fmt.Errorf("cannot hold the task %s", t.Name)
 	}
 	v.Set(built)
 	return nil
@@ -182,7 +183,10 @@ func setScalar(v reflect.Value, kind Kind, text string) error {
 	}
 	if kind != Time && isText(v.Type()) {
 		v.SetZero()
-		return v.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text))
+		if err := v.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text)); err != nil {
+			return textError{err, text}
+		}
+		return nil
 	}
 	var (
 		parsed any = text
@@ -200,20 +204,25 @@ func setScalar(v reflect.Value, kind Kind, text string) error {
 		want = "true or false"
 		parsed, err = strconv.ParseBool(text)
 	case v.CanInt():
-		want = "a whole number that fits " + v.Kind().String()
-		parsed, err = strconv.ParseInt(text, 10, v.Type().Bits())
+		want = "a whole number"
+		if parsed, err = strconv.ParseInt(text, 10, v.Type().Bits()); errors.Is(err, strconv.ErrRange) {
+			most := int64(math.MaxInt64) >> (64 - v.Type().Bits())
+			want = fmt.Sprintf("a whole number from %d to %d", -most-1, most)
+		}
 	case v.CanUint():
-		want = "a whole number that fits " + v.Kind().String()
+		want = fmt.Sprintf("a whole number from 0 to %d", uint64(math.MaxUint64)>>(64-v.Type().Bits()))
 		parsed, err = strconv.ParseUint(text, 10, v.Type().Bits())
 	case v.CanFloat():
 		want = "a number"
-		parsed, err = strconv.ParseFloat(text, v.Type().Bits())
+		if parsed, err = strconv.ParseFloat(text, v.Type().Bits()); errors.Is(err, strconv.ErrRange) {
+			return fmt.Errorf("%s is out of range", echo(text))
+		}
 	case v.CanComplex():
 		want = "a complex number"
 		parsed, err = strconv.ParseComplex(text, v.Type().Bits())
 	}
 	if err != nil {
-		return fmt.Errorf("%q is not %s", text, want)
+		return fmt.Errorf("%s is not %s", echo(text), want)
 	}
 	v.Set(reflect.ValueOf(parsed).Convert(v.Type()))
 	return nil
@@ -241,6 +250,9 @@ func decodeJSON(data []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	if err := decoder.Decode(into); err != nil {
+		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok { // its text names Go types
+			return fmt.Errorf("the value near byte %d is of the wrong kind", mismatch.Offset)
+		}
 		return err
 	}
 	if len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0 {

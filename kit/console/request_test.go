@@ -1,0 +1,34 @@
+package console
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestABadBodyIsExplainedInJSONsTermsAndBriefly(t *testing.T) {
+	f := setUp(t)
+	long := strings.Repeat("9", 5000)
+	for _, c := range []struct{ path, body, want string }{
+		{"check", `[]`, `it has a list in place of an object`},
+		{"check", `{"source": 1}`, `"source" has a number in place of text, near byte 12`},
+		{"check", `{"flow": {"jobs": {}}}`, `"jobs" has an object in place of a list, near byte 19`},
+		{"check", `{"flow": {"jobs": [true]}}`, `"jobs" has true or false in place of an object, near byte 23`},
+		{"check", `{"flow": {"jobs": [{"reuse": "yes"}]}}`, `"reuse" has text in place of true or false, near byte 34`},
+		{"check", `{"flow": {"concurrency": 1.5}}`, `"concurrency" has 1.5 in place of a whole number, near byte 28`},
+		{"check", `{"flow": {"concurrency": ` + long + `}}`, `"concurrency" has a number that is out of range, near byte 5025`},
+		{"check", `{"flow": {"jobs": [{"position": {"x": 1e999}}]}}`, `"x" has a number that is out of range, near byte 43`},
+		{"check", `{"sauce": ""}`, `it has the unknown key "sauce"`},
+		{"check", `{"` + long + `": ""}`, `it has the unknown key "` + long[:maxEchoRunes] + `…"`},
+		{"check", `{"a\nb": ""}`, `it has the unknown key "a\nb"`},
+		{"check", `{"source": "`, `it ends in the middle of a value`},
+		{"check", `{source: ""}`, `it is not JSON: invalid character 's' looking for beginning of object key string, near byte 2`},
+		{"flows/f.yaml/runs", `{"params": {"N": 1}}`, `"params" has a number in place of text, near byte 18`},
+		{"runs/1/resume", `{"redo": "a"}`, `"redo" has text in place of a list, near byte 12`},
+	} {
+		refusal := f.call("POST /api/"+c.path, c.body).refused(http.StatusBadRequest, "bad_request")
+		assert.Equal(t, "the body is not what this request takes: "+c.want, refusal.Message)
+	}
+}
