@@ -10,6 +10,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
 )
 
 const browserChain = `# Kept by the data team.
@@ -199,6 +201,38 @@ func TestBrowserKeepsALongNumber(t *testing.T) {
 	b.fill("[name=Table]", "users")
 	b.save()
 	assert.EqualValues(t, map[string]any{"Limit": 9007199254740993, "Table": "users"}, s.document("ids.yaml").Jobs[0].With)
+}
+
+func TestBrowserKeepsKeysThatHaveNoForm(t *testing.T) {
+	const source = `name: keys
+shell: /bin/sh -c
+on_change: keep
+dates:
+  DAY: {format: "%Y%m%d", shift: -1d}
+jobs:
+  - name: a
+    sh: echo before
+    shell: sh -eu -c
+    inputs: [keys.yaml, "sql/*.sql"]
+    outputs: ["out/${DAY}.csv"]
+    reuse: true
+    on_change: refuse
+  - {name: b, sh: echo b, outputs: [b.csv], reuse: false}
+edges: [[a, b]]
+`
+	s, b := browserServe(t, map[string]string{"keys.yaml": source})
+	b.click("td a", "keys")
+	b.fill("[name=name]", "edited")
+	b.clickAt(b.job("a"))
+	b.fill("[name=sh]", "echo after")
+	b.fill("[name=name]", "first") // a renamed job cannot take its keys from the file's old text
+	b.save()
+
+	var want, saved map[string]any
+	edits := strings.NewReplacer("name: keys", "name: edited", "before", "after", "name: a", "name: first", "[a,", "[first,")
+	require.NoError(t, yaml.Unmarshal([]byte(edits.Replace(source)), &want))
+	require.NoError(t, yaml.Unmarshal([]byte(s.read("keys.yaml")), &saved))
+	assert.Equal(t, want, saved)
 }
 
 func TestBrowserKeepsAMistypedKey(t *testing.T) {

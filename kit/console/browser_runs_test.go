@@ -4,6 +4,7 @@ package console_test
 
 import (
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -39,7 +40,7 @@ func TestBrowserCancelsAndResumes(t *testing.T) {
 	b.seeStatus(2, "succeeded")
 
 	b.click("nav a", "Runs")
-	b.see("tr", "continues #1")
+	b.see("tr", "continues an earlier start")
 	b.click("tr", "Canceled")
 	b.click("nav a", "Timeline")
 	b.seeCount(".timeline .bar", "", 2)
@@ -57,6 +58,92 @@ func TestBrowserRerunsFromAJob(t *testing.T) {
 	b.confirm()
 	b.seeStatus(2, "succeeded")
 	assert.Equal(t, "a\nb\nc\nb\nc\n", s.read("ran"))
+}
+
+func TestBrowserShowsAFlowsOwnRunNumber(t *testing.T) {
+	_, b := browserServe(t, map[string]string{"chain.yaml": browserChain, "f.yaml": `{name: fails, jobs: [{name: a, sh: "false"}]}`})
+	b.click("button", "Run chain")
+	b.seeStatus(1, "succeeded")
+	b.click("nav a", "Flows")
+	b.click("button", "Run fails")
+	b.seeStatus(2, "failed")
+	b.click("button", "Resume")
+	b.seeStatus(3, "failed")
+	b.see("header a[href$='/runs/2']", "continues an earlier start")
+	b.see("h1", "#1")
+	assert.Contains(t, browserEval[string](b, `() => document.title`), "fails #1")
+
+	b.click("a", "Open flow")
+	b.see("header a[href$='/runs/3']", "#1")
+	b.click("nav a", "Flows")
+	b.seeCount(".strip a", "#1 ", 3)
+	b.click("nav a", "Runs")
+	b.seeCount("td a", "#1", 3)
+}
+
+const browserExport = `name: export
+jobs:
+  - {name: export, sh: "echo $JUNBAN_RUN > data"}
+  - {name: send, sh: "test -e up; cat data >> sent"}
+edges: [[export, send]]
+`
+
+// browserOvertake fails run 1 of a flow named export, lets run 2 succeed, and goes back to run 1.
+func browserOvertake(t *testing.T, source string) (*site, *tab) {
+	s, b := browserServe(t, map[string]string{"export.yaml": source})
+	b.click("button", "Run export")
+	b.seeStatus(1, "failed")
+	s.write("up", "")
+	b.click("button", "Run again")
+	b.seeStatus(2, "succeeded")
+	b.visit("#/runs/1")
+	b.seeStatus(1, "failed")
+	return s, b
+}
+
+func TestBrowserRedoesTheJobsOfAnOvertakenRun(t *testing.T) {
+	s, b := browserOvertake(t, browserExport)
+	b.click("button", "Resume")
+	b.see("dialog h2", "may have overwritten")
+	b.see("dialog li", "export")
+	b.see("dialog [type=submit]:disabled", "Resume")
+	b.click("dialog button", "Cancel")
+	b.seeCount("dialog", "", 0)
+	assert.Equal(t, "2\n", s.read("sent"))
+
+	b.click("button", "Resume")
+	b.click("dialog label", "Run these jobs again")
+	b.confirm()
+	b.seeStatus(3, "succeeded")
+	assert.Equal(t, "2\n1\n", s.read("sent"))
+}
+
+func TestBrowserTrustsTheFilesOfAnOvertakenRun(t *testing.T) {
+	s, b := browserOvertake(t, browserExport)
+	b.click("button", "日本語")
+	b.click("button", "ここから再実行")
+	b.click("dialog [type=submit]", "再実行")
+	b.see("dialog h2", "上書きした可能性")
+	b.click("dialog label", "そのまま使う")
+	b.confirm()
+	b.seeStatus(3, "succeeded")
+	b.seeState("export", "skipped")
+	assert.Equal(t, "2\n2\n", s.read("sent"))
+}
+
+func TestBrowserAsksAgainWhenARedoNeedsOtherFiles(t *testing.T) {
+	s, b := browserOvertake(t, strings.Replace(browserExport, "edges: [", `  - {name: rates, sh: "echo $JUNBAN_RUN > rates"}
+  - {name: report, sh: "cat data rates > report"}
+edges: [[export, report], [rates, report], `, 1))
+	b.click("button", "Resume")
+	b.click("dialog label", "Run these jobs again")
+	b.click("dialog [type=submit]", "")
+	b.see("dialog li", "rates")
+	b.see("dialog [type=submit]:disabled", "")
+	b.click("dialog label", "Trust their files")
+	b.confirm()
+	b.seeStatus(3, "succeeded")
+	assert.Equal(t, "1\n2\n", s.read("report"))
 }
 
 func TestBrowserRunsWithParameters(t *testing.T) {
@@ -124,6 +211,7 @@ func TestBrowserShowsARunFromGo(t *testing.T) {
 	s.runInGo("import", junban.Workflow{}, task)
 	b.click("tr", "From Go code")
 	b.see("[data-state=running]", "load")
+	b.see("h1", "#1")
 	s.gate <- assert.AnError
 	b.see("[data-state=failed]", "load")
 	b.see("aside pre", assert.AnError.Error())
@@ -138,12 +226,16 @@ func TestBrowserMakesUpAMissedTime(t *testing.T) {
 	missed := time.Date(2026, 3, 9, 18, 0, 0, 0, time.UTC)
 	require.NoError(t, s.history().RecordMissed(t.Context(), "daily.yaml", "daily", missed, "no server was running"))
 	b.see("tr", "Mar 10, 03:00")
+	b.click("nav a", "Runs")
+	b.see("h1", "Runs")
 	b.see("tr", "no server was running")
+	assert.Zero(t, b.count("tr", "#"), "a missed time has no number")
+	b.click("nav a", "Schedules")
 
 	b.click("button", "Run it now")
 	b.seeStatus(2, "succeeded")
 	assert.Equal(t, "2026-03-10\n", s.read("ran"))
 	b.click("nav a", "Schedules")
-	b.see("td a", "Made up by #2")
+	b.see("td a", "Made up by #1")
 	assert.Zero(t, b.count("button", "Run it now"))
 }

@@ -226,9 +226,12 @@ func (b *tab) seeState(job, state string) {
 	b.see(fmt.Sprintf("%s[data-state=%s]", browserBox(job), state), "")
 }
 
+// seeStatus waits for the page of the history's record id. That is not the run's number, which resumes share.
 func (b *tab) seeStatus(id int, status string) {
 	b.Helper()
-	b.see("h1", fmt.Sprintf("#%d", id))
+	b.until(fmt.Sprint("the page of record ", id), func() bool {
+		return browserEval[string](b, `() => location.hash.split('?')[0]`) == fmt.Sprint("#/runs/", id)
+	})
 	b.see("[data-status="+status+"]", "")
 }
 

@@ -7,6 +7,8 @@ import { info } from './api/info'
 import { connect, disconnected } from './api/live'
 import { useResource } from './api/useResource'
 import { t } from './i18n'
+import OvertakenDialog from './runs/OvertakenDialog.vue'
+import { overtaken } from './runs/resume'
 import IconButton from './ui/IconButton.vue'
 import LoadFailure from './ui/LoadFailure.vue'
 import NoticeBar from './ui/NoticeBar.vue'
@@ -36,7 +38,7 @@ const {
 watch(ready, connect, { once: true })
 watch(
   () => route.path,
-  () => (toast.value = undefined),
+  () => (toast.value = overtaken.value = undefined),
 )
 
 /** A button that starts a run is replaced by another that does, so the second half of a double click must not count. */
@@ -96,6 +98,7 @@ function ignoreRepeat(event: MouseEvent) {
         <template #actions><IconButton :icon="X" :label="t.close" @click="toast = undefined" /></template>
       </NoticeBar>
     </div>
+    <OvertakenDialog v-if="overtaken" :key="overtaken.redo.length" :refusal="overtaken" />
     <ShortcutsDialog v-if="helping" @close="helping = false" />
   </div>
 </template>

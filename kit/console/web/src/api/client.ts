@@ -66,6 +66,6 @@ export const api = {
   log: (id: number, query: { task?: number; before?: number }) =>
     get<{ lines: T.Line[]; more: boolean }>(`runs/${id}/log`, query),
   cancel: (id: number) => post<T.Run>(`runs/${id}/cancel`),
-  resume: (id: number) => post<T.Run>(`runs/${id}/resume`),
-  rerun: (id: number, job: string) => post<T.Run>(`runs/${id}/rerun`, { job }),
+  resume: (id: number, options: { redo: readonly string[]; trust: boolean }) =>
+    post<T.Run>(`runs/${id}/resume`, options),
 }

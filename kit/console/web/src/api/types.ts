@@ -14,6 +14,7 @@ export interface Failure {
   error: string
   problems?: Problem[]
   modules?: string[]
+  jobs?: string[]
 }
 
 export type Kind =
@@ -113,6 +114,7 @@ export interface Run extends Span {
   id: number
   name: string
   flow?: string
+  flowRun?: string
   status: Status
   trigger: 'console' | 'schedule' | 'command' | 'go'
   start: string

@@ -21,6 +21,8 @@ import { useResource } from '../api/useResource'
 import NameDialog from '../flows/NameDialog.vue'
 import { t } from '../i18n'
 import { runLink, useOpenRun, useQuery } from '../links'
+import { numberOf } from '../runs/number'
+import { useResume } from '../runs/resume'
 import RunHistory from '../runs/RunHistory.vue'
 import StateBadge from '../runs/StateBadge.vue'
 import ActionMenu from '../ui/ActionMenu.vue'
@@ -41,6 +43,7 @@ const props = defineProps<{ file: string }>()
 
 const router = useRouter()
 const openRun = useOpenRun()
+const resumeRun = useResume()
 const open = useFlowFile(props.file)
 const { file: loaded, error, edits, source, edited, graphEdited, sourceEdited, conflict, problems, nextTimes } = open
 const flow = computed(() => edits.present.value.flow)
@@ -82,7 +85,7 @@ async function start(params?: Params) {
 
 async function resume(id: number) {
   await save()
-  await openRun(api.resume(id))
+  await resumeRun(id)
 }
 
 /** A copy is of the flow as it is shown, so it also rescues edits that can no longer be saved. */
@@ -128,7 +131,7 @@ useWindowEvent('beforeunload', (event) => {
           {{ t.problems(problems.length) }}
         </span>
         <RouterLink v-if="lastRun" :to="runLink(lastRun.id)" class="row" :title="t.lastRun">
-          <StateBadge :state="lastRun.status">#{{ lastRun.id }}</StateBadge>
+          <StateBadge :state="lastRun.status">{{ numberOf(lastRun) }}</StateBadge>
         </RouterLink>
         <div class="row wrap push">
           <button

@@ -4,11 +4,12 @@ import { RouterLink } from 'vue-router'
 import type { Run } from '../api/types'
 import { t } from '../i18n'
 import { runLink } from '../links'
+import { numberOf } from '../runs/number'
 import { STATES, timeOf } from '../runs/states'
 import { dateTime } from '../ui/time'
 
 defineProps<{ runs: readonly Run[] }>()
-const labelOf = (run: Run) => `#${run.id} ${t.states[run.status]}, ${dateTime(timeOf(run))}`
+const labelOf = (run: Run) => `${numberOf(run)} ${t.states[run.status]}, ${dateTime(timeOf(run))}`.trim()
 </script>
 
 <template>

@@ -97,7 +97,8 @@ export const en = {
   noneMissed: 'No time has been missed.',
   allMissed: 'All missed times',
   missedRun: 'This scheduled time did not run',
-  madeUpBy: (id: number) => `Made up by #${id}`,
+  madeUp: 'Made up',
+  madeUpBy: (run: string) => `Made up by ${run}`,
   makeUp: 'Run it now',
 
   // A flow
@@ -139,7 +140,8 @@ export const en = {
   paletteHint: 'Drag one in, or click it.',
   command: 'Command',
   shellCommand: 'Shell command',
-  shellHelp: 'Run by /bin/sh in the flow’s directory.',
+  shellHelp:
+    'Runs in the flow’s directory. The default shell stops at the first command that fails, in a pipeline too.',
   noCommand: 'No command yet',
   needsCommand: 'Give this job a command.',
   goTasks: 'Go tasks',
@@ -164,7 +166,7 @@ export const en = {
   description: 'Description',
   concurrency: 'Jobs at once',
   params: 'Parameters',
-  paramsHint: 'Commands get these as environment variables.',
+  paramsHint: 'Commands get these as environment variables. A value may use ${NAME}.',
   onSuccess: 'Command on success',
   onFailure: 'Command on failure',
   nameEmpty: 'A job needs a name.',
@@ -177,7 +179,8 @@ export const en = {
   backoff: 'First wait',
   timeout: 'Timeout',
   outputs: 'Outputs',
-  outputsHint: 'One path a line. The job is skipped when they all exist.',
+  outputsHint:
+    'One path a line; ${NAME} is a parameter or other variable. The job is skipped when they all exist and are up to date.',
   includeHint: 'All of its jobs run as this one job.',
   openNamed: (file: string) => `Open ${file}`,
   required: (name: string) => `${name} (required)`,
@@ -259,7 +262,7 @@ export const en = {
   failedOf: (n: number, total: number) => `${count(n)} of ${count(total)} failed`,
   attempt: (n: number) => `Attempt ${n}`,
   timeLeft: (text: string) => `about ${text} left`,
-  continues: (n: number) => `continues #${n}`,
+  continues: 'continues an earlier start',
   rerunFrom: (name: string) => `rerun from ${name}`,
   interruptedHint: 'The process behind this run ended before the run did. Jobs that had finished need not run again.',
   openFlow: 'Open flow',
@@ -267,6 +270,13 @@ export const en = {
   showJob: 'Show job',
   resume: 'Resume',
   resumeHint: 'Run only what did not finish, by the flow as it is now',
+  overtaken: 'Another run may have overwritten files',
+  overtakenWarning:
+    'Nothing has been run. These jobs had finished, but the flow has run since and they declare no outputs, so their files may now be another run’s:',
+  overtakenChoices: {
+    redo: { label: 'Run these jobs again', hint: 'Every job after them runs again too.' },
+    trust: { label: 'Trust their files', hint: 'The jobs that are left use the files as they are now.' },
+  },
   runAgain: 'Run again',
   runAgainHint: 'Start a new run, with the same parameters and scheduled time',
   rerun: 'Rerun from here',

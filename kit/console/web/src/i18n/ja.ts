@@ -98,7 +98,8 @@ export const ja: Messages = {
   noneMissed: '実行されなかった予定はありません。',
   allMissed: '実行されなかった予定をすべて表示',
   missedRun: 'この予定は実行されませんでした',
-  madeUpBy: (id) => `#${id} で実行済み`,
+  madeUp: '実行済み',
+  madeUpBy: (run) => `${run} で実行済み`,
   makeUp: '今すぐ実行',
 
   // A flow
@@ -139,7 +140,8 @@ export const ja: Messages = {
   paletteHint: 'ドラッグまたはクリックで追加',
   command: 'コマンド',
   shellCommand: 'シェルコマンド',
-  shellHelp: 'フローのあるディレクトリで /bin/sh が実行します。',
+  shellHelp:
+    'フローのあるディレクトリで実行します。既定のシェルは、パイプラインの途中も含め、コマンドが失敗した時点で停止します。',
   noCommand: 'コマンド未入力',
   needsCommand: 'コマンドを入力してください。',
   goTasks: 'Go タスク',
@@ -164,7 +166,7 @@ export const ja: Messages = {
   description: '説明',
   concurrency: '同時実行数',
   params: 'パラメーター',
-  paramsHint: 'コマンドには環境変数として渡されます。',
+  paramsHint: 'コマンドには環境変数として渡されます。値には ${NAME} を使えます。',
   onSuccess: '成功時のコマンド',
   onFailure: '失敗時のコマンド',
   nameEmpty: '名前を入力してください。',
@@ -177,7 +179,8 @@ export const ja: Messages = {
   backoff: '初回の待機',
   timeout: 'タイムアウト',
   outputs: '出力ファイル',
-  outputsHint: '1 行に 1 つ。すべて存在する場合、ジョブはスキップされます。',
+  outputsHint:
+    '1 行に 1 つ。${NAME} でパラメーターなどの変数を使えます。すべて存在し、最新であれば、ジョブはスキップされます。',
   includeHint: 'このフロー全体を 1 つのジョブとして実行します。',
   openNamed: (file) => `${file} を開く`,
   required: (name) => `${name}（必須）`,
@@ -248,6 +251,8 @@ export const ja: Messages = {
       .replace(/^it had not finished in this run$/, 'この実行でまだ完了していませんでした')
       .replace(/^it finished earlier in this run$/, 'この実行ですでに完了しています')
       .replace(/^its outputs exist$/, '出力がすでにあります')
+      .replace(/^its outputs exist, and are up to date$/, '出力がすでにあり、最新です')
+      .replace(/^its input (.*) changed$/, '入力の $1 が変更されました')
       .replace(/^it has no outputs, so it runs every time$/, '出力がないため、毎回実行されます')
       .replace(/^the run was canceled$/, '実行がキャンセルされました'),
   newer: '新しい実行',
@@ -266,7 +271,7 @@ export const ja: Messages = {
   failedOf: (n, total) => `${count(total)} 件中 ${count(n)} 件失敗`,
   attempt: (n) => `${n} 回目`,
   timeLeft: (text) => `残り約 ${text}`,
-  continues: (n) => `#${n} の続き`,
+  continues: '前回の続き',
   rerunFrom: (name) => `${name} から再実行`,
   interruptedHint: '実行の途中でプロセスが終了しました。完了済みのジョブをやり直す必要はありません。',
   openFlow: 'フローを開く',
@@ -274,6 +279,13 @@ export const ja: Messages = {
   showJob: 'ジョブを表示',
   resume: '再開',
   resumeHint: '現在のフローで、完了していないジョブだけを実行します',
+  overtaken: '別の実行がファイルを上書きした可能性があります',
+  overtakenWarning:
+    'まだ何も実行していません。次のジョブは完了済みですが、出力を宣言しておらず、その後にこのフローが実行されたため、ファイルが別の実行のものに置き換わっている可能性があります。',
+  overtakenChoices: {
+    redo: { label: 'これらのジョブを再実行する', hint: '後続のジョブもすべて再実行します。' },
+    trust: { label: '現在のファイルをそのまま使う', hint: '残りのジョブは、今あるファイルを使って実行します。' },
+  },
   runAgain: 'もう一度実行',
   runAgainHint: '同じパラメーターと予定時刻で、最初から実行します',
   rerun: 'ここから再実行',

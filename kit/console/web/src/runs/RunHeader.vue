@@ -10,10 +10,13 @@ import { flowLink, runLink, useOpenRun } from '../links'
 import ModalDialog from '../ui/ModalDialog.vue'
 import { dateTime, duration, elapsed, now, zoned } from '../ui/time'
 import { attempt } from '../ui/toasts'
+import { numberOf } from './number'
+import { useResume } from './resume'
 import StateBadge from './StateBadge.vue'
 
 const props = defineProps<{ run: Run }>()
 const openRun = useOpenRun()
+const resume = useResume()
 const confirming = ref(false)
 
 const facts = computed(() => {
@@ -40,7 +43,7 @@ const again = (file: string) => openRun(api.start(file, { params: props.run.para
   <div class="row wrap">
     <h1 class="clip">
       {{ run.name }}
-      <span class="muted">#{{ run.id }}</span>
+      <span class="muted">{{ numberOf(run) }}</span>
     </h1>
     <StateBadge :state="run.status" :data-status="run.status" role="status" />
     <div class="row wrap push">
@@ -57,12 +60,7 @@ const again = (file: string) => openRun(api.start(file, { params: props.run.para
           <Play />
           {{ t.runAgain }}
         </button>
-        <button
-          v-if="run.canResume"
-          class="primary"
-          :title="t.resumeHint"
-          @click="attempt(() => openRun(api.resume(run.id)))"
-        >
+        <button v-if="run.canResume" class="primary" :title="t.resumeHint" @click="attempt(() => resume(run.id))">
           <StepForward />
           {{ t.resume }}
         </button>
@@ -73,7 +71,7 @@ const again = (file: string) => openRun(api.start(file, { params: props.run.para
     {{ facts }}
     <template v-if="run.resumes">
       ·
-      <RouterLink :to="runLink(run.resumes)">{{ t.continues(run.resumes) }}</RouterLink>
+      <RouterLink :to="runLink(run.resumes)">{{ t.continues }}</RouterLink>
     </template>
   </p>
   <ModalDialog

@@ -11,6 +11,7 @@ import EmptyState from '../ui/EmptyState.vue'
 import LoadFailure from '../ui/LoadFailure.vue'
 import ShareBar from '../ui/ShareBar.vue'
 import { dateTime, elapsed, relative } from '../ui/time'
+import { numberOf } from './number'
 import StateBadge from './StateBadge.vue'
 import { doneOf, sharesOf, STATUSES, timeOf } from './states'
 
@@ -54,11 +55,11 @@ const runs = computed(() => data.value?.runs.map(freshest))
           <td>
             <RouterLink :to="runLink(run.id)" class="title-link" @click.stop>
               {{ run.name }}
-              <span class="muted">#{{ run.id }}</span>
+              <span class="muted">{{ numberOf(run) }}</span>
             </RouterLink>
             <small>
               {{ t.triggers[run.trigger] }}
-              <template v-if="run.resumes">· {{ t.continues(run.resumes) }}</template>
+              <template v-if="run.resumes">· {{ t.continues }}</template>
             </small>
           </td>
           <td><StateBadge :state="run.status" /></td>

@@ -16,6 +16,7 @@ import { useTitle } from '../ui/useTitle'
 import CountLinks from './CountLinks.vue'
 import GroupDetails from './GroupDetails.vue'
 import LogView from './LogView.vue'
+import { numberOf } from './number'
 import RunGraph from './RunGraph.vue'
 import RunHeader from './RunHeader.vue'
 import RunTimeline from './RunTimeline.vue'
@@ -34,7 +35,9 @@ const { run, error } = live
 const group = computed(() => live.groups.value.find((one) => one.type === type.value))
 const grouped = ref(false)
 const details = useTemplateRef('details')
-useTitle(() => (run.value ? `${t.states[run.value.status]} · ${run.value.name} #${props.id}` : `#${props.id}`))
+useTitle(() =>
+  run.value ? `${t.states[run.value.status]} · ${run.value.name} ${numberOf(run.value)}`.trim() : t.runNoun,
+)
 
 let chosen = task.value !== undefined || type.value !== ''
 function select(choice: { task?: string; type?: string }) {

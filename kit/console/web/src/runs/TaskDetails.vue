@@ -7,12 +7,13 @@ import { info } from '../api/info'
 import type { Run } from '../api/types'
 import { useResource } from '../api/useResource'
 import { t } from '../i18n'
-import { flowLink, useOpenRun } from '../links'
+import { flowLink } from '../links'
 import IconButton from '../ui/IconButton.vue'
 import ModalDialog from '../ui/ModalDialog.vue'
 import { dateTime, elapsed } from '../ui/time'
 import { describe } from '../ui/toasts'
 import { plainText } from './plainText'
+import { useResume } from './resume'
 import StateBadge from './StateBadge.vue'
 import { taskDuration } from './states'
 import type { LiveRun } from './useRun'
@@ -22,7 +23,7 @@ const MAX_PARTS = 100
 const props = defineProps<{ live: LiveRun; run: Run; index: number }>()
 defineEmits<{ select: [index?: number] }>()
 
-const openRun = useOpenRun()
+const resume = useResume()
 const rerunning = ref(false)
 const known = computed(() => props.live.tasks.get(props.index))
 const { data, error } = useResource(
@@ -95,7 +96,7 @@ const errorText = (text: string) => text.split('\n').map(plainText).join('\n')
       v-if="rerunning"
       :title="t.rerun"
       :action="t.rerunAction"
-      :perform="() => openRun(api.rerun(run.id, task?.name ?? ''))"
+      :perform="() => resume(run.id, [task?.name ?? ''])"
       @close="rerunning = false"
     >
       <p>{{ t.rerunWarning(task.name) }}</p>
