@@ -30,7 +30,7 @@ func sum(ctx context.Context, path string, above []fs.FileInfo) (string, error) 
 	}
 	hash := sha256.New()
 	for _, entry := range entries {
-		if name := entry.Name(); strings.HasPrefix(name, ".junban-") { // a ledger is newer than the record
+		if name := entry.Name(); strings.HasPrefix(name, ".junban-") || strings.Contains(name, ".junban-kept") { // these are newer than the record
 			continue
 		} else if err := ctx.Err(); err != nil {
 			return "", err

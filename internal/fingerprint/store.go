@@ -35,6 +35,7 @@ type Store struct {
 
 	workingDir, absDir string   // with links resolved
 	dirs               sync.Map // what locate has made of directories
+	keys               sync.Map // an output's place to the key of its task's record
 	digests            sync.Map // of directories and huge files, by path and stamp
 }
 

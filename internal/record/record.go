@@ -68,6 +68,7 @@ const (
 	Secondary                    // the inputs are in another record of its Generation
 	MayBeEmpty                   // it is a directory that was made or accepted with nothing in it
 	Disposable                   // the record outlives the output
+	Migrated                     // it comes from format 1, which lacks the Versions of requirements
 )
 
 // Is reports whether any of the flags is set.

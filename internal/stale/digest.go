@@ -95,6 +95,9 @@ func (j *judge) readLocked(in *input) (err error) {
 	if err != nil {
 		return fmt.Errorf("reading its input %s: %w", in.name, err)
 	}
+	if !digest.Known() && made.Generation == "" && j.Fingerprints != nil { // a dry run has saved no record
+		made.Generation = j.Fingerprints.Generation(in.output)
+	}
 	if !digest.Known() && made.Generation != "" { // with no content, it changes whenever its task runs
 		digest = record.Sum(made.Generation)
 	}

@@ -101,7 +101,7 @@ func (j *judge) judge(i int32, inputs bool) (cause Cause, err error) {
 			if !judged || j.record.Generation != generation {
 				secondary = j.record.Generation
 			}
-		} else if cause, err = j.compare(&j.record, inputs, false); err != nil || cause.Kind != Current {
+		} else if cause, err = j.compare(&j.record, inputs); err != nil || cause.Kind != Current {
 			return cause, err
 		} else if judged, generation = true, j.record.Generation; secondary == generation {
 			secondary = ""
@@ -161,7 +161,7 @@ func (j *judge) setDisposable(r *record.Record) {
 }
 
 func (j *judge) judgeUnrecorded(inputs bool) (Cause, error) {
-	if !inputs {
+	if !inputs || j.early && j.Fingerprints != nil { // an input with no content must get its record first
 		return Cause{Kind: Unverified}, nil
 	}
 	if old, cause, err := j.migrate(); err != nil || cause.Kind != NoOutputs {
@@ -176,8 +176,8 @@ func (j *judge) judgeUnrecorded(inputs bool) (Cause, error) {
 	return Cause{Kind: Found}, j.adopt(newGeneration(), nil)
 }
 
-// compare returns Current, or what differs. A migrated record never had the Versions of requirements.
-func (j *judge) compare(r *record.Record, inputs, migrated bool) (Cause, error) {
+// compare returns Current, or what differs.
+func (j *judge) compare(r *record.Record, inputs bool) (Cause, error) {
 	if version := j.n.Policy(j.node).Version; r.Version != version {
 		return Cause{Kind: VersionChanged, Subject: fmt.Sprintf("from %q to %q", r.Version, version)}, nil
 	}
@@ -195,7 +195,7 @@ func (j *judge) compare(r *record.Record, inputs, migrated bool) (Cause, error) 
 	case j.DryRun && j.before.rebuilt != 0:
 		return Cause{Kind: InputMayChange, Subject: j.name(j.before.rebuilt)}, nil
 	}
-	now := j.inputsOf(j.n, j.n.Edges.Of(j.node))
+	now, migrated := j.inputsOf(j.n, j.n.Edges.Of(j.node)), r.Is(record.Migrated)
 	cause, err := j.compareInputs(r, r.Inputs, now.required, migrated)
 	if err == nil && cause.Kind == Current {
 		if j.DryRun { // the requirements that would say what they need have not run
@@ -206,6 +206,9 @@ func (j *judge) compare(r *record.Record, inputs, migrated bool) (Cause, error) 
 	}
 	if err == nil && cause.Kind == Current {
 		cause, err = j.recall(r, r.Needed)
+	}
+	if err == nil && cause.Kind == Current && migrated {
+		err = j.complete(r)
 	}
 	if cause.Kind == Current {
 		cause.Subject = j.name(j.before.rebuilt)

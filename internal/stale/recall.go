@@ -144,8 +144,10 @@ func (c *recaller) byItsRecord(in *input) (Cause, error) {
 	switch {
 	case glance.Unfinished || glance.Absent && (encoded == "" || !in.traits.Has(record.MayVanish)):
 		return changed, nil
-	case encoded == "" || !in.traits.Has(record.Tracked):
+	case !in.traits.Has(record.Tracked):
 		return current, nil
+	case encoded == "":
+		return c.migrateInput(in)
 	case r.Is(record.Dirty):
 		return changed, nil
 	}
