@@ -78,7 +78,11 @@ func (b *backlog) writeOut() {
 		case <-ticker.C:
 		case <-b.wake:
 		case <-b.closing:
+		}
+		select { // after a slow write the ticker is always due, and must not put off the end
+		case <-b.closing:
 			last = true
+		default:
 		}
 		for more := true; more; {
 			batch, more = b.take(batch[:0])
