@@ -53,8 +53,6 @@ func filesChild(args []string) time.Duration {
 	tasks := make([]junban.Task, n)
 	for i := range tasks {
 		switch strings.TrimSuffix(mode, "-nosync") {
-		case "finished":
-			tasks[i], state = fileTask{N: i}, junban.Skipped
 		case "crowded":
 			tasks[i], state = fileTask{N: i * directories}, junban.Skipped
 		case "plain":
@@ -77,15 +75,24 @@ type site struct {
 	n   int
 }
 
-func newSite(n int, command string) *site {
+func newSite(n int, command string) *site { return newSiteOf(layouts[0], n, command) }
+
+func newSiteOf(l layout, n int, command string) *site {
 	s := &site{must(os.MkdirTemp("", "junban-bench")), n}
-	var ninja, makefile, all strings.Builder
+	var ninja, makefile, all, rules strings.Builder
 	fmt.Fprintf(&ninja, "rule make\n  command = %s\n", strings.ReplaceAll(command, "$@", "$out"))
 	for i := range n {
-		fmt.Fprintf(&ninja, "build %s: make\n", outputPath(i))
+		fmt.Fprintf(&ninja, "build %s: make %s\n", outputPath(i), l.input(i))
+		if input := l.input(i); input != "" {
+			fmt.Fprintf(&rules, "%s: %s\n", outputPath(i), input)
+		}
+		if l.input(i) == sourcePath(i) {
+			check(os.MkdirAll(filepath.Join(s.dir, filepath.Dir(sourcePath(i))), 0o777))
+			check(os.WriteFile(filepath.Join(s.dir, sourcePath(i)), []byte(strconv.Itoa(i)), 0o666))
+		}
 		fmt.Fprintf(&all, " %s", outputPath(i))
 	}
-	fmt.Fprintf(&makefile, "all:%s\n%[1]s:\n\t@%s\n", &all, command)
+	fmt.Fprintf(&makefile, "all:%s\n%[1]s:\n\t@%s\n%s", &all, command, &rules)
 	for name, text := range map[string]string{"build.ninja": ninja.String(), "Makefile": makefile.String(), "luigi_files.py": luigiProgram} {
 		check(os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o666))
 	}
@@ -138,16 +145,24 @@ func printPeer(name string, theirs, ours sample) {
 func printOurs(name string, ours sample) { fmt.Printf("  %-24s %7.3f s\n", name, ours.time.Seconds()) }
 
 func finishedSuite() {
-	s := newSite(100_000, "echo > $@")
-	defer s.close()
-	s.cold(s.ninja())() // Ninja trusts only outputs that are in its log
-	settleDisk()
-	results := race(*rounds, s.junban("finished"), s.ninja(), s.make())
-	fmt.Println("100,000 finished tasks in 100 directories, whole process")
-	printOurs("Junban", results[0])
-	printPeer("Ninja", results[1], results[0])
-	printPeer("make", results[2], results[0])
-	s.luigi(func(run contender) contender { return run }, results[0])
+	for at, l := range layouts {
+		const n = 100_000
+		// Each trusts only outputs that are in its own log, so each has a directory.
+		ours, theirs := newSiteOf(l, n, "echo > $@"), newSiteOf(l, n, "echo > $@")
+		theirs.cold(theirs.ninja())()
+		ours.whole(childCommand("layout", at, n, "build")...)()
+		settleDisk()
+		results := race(*rounds, ours.whole(childCommand("layout", at, n, "check")...), theirs.ninja(), theirs.make())
+		fmt.Printf("100,000 finished tasks in 100 directories, with %s, whole process\n", l.name)
+		printOurs("Junban", results[0])
+		printPeer("Ninja", results[1], results[0])
+		printPeer("make", results[2], results[0])
+		if at == 0 {
+			theirs.luigi(func(run contender) contender { return run }, results[0])
+		}
+		ours.close()
+		theirs.close()
+	}
 }
 
 func coldSuite() {
