@@ -107,7 +107,7 @@ func (bulkScanner) Scan(ctx context.Context, outputs []output.Output, found []ou
 	}
 	exist, err := existAll(ctx, targets)
 	for at := range found {
-		if found[at].Err = err; err == nil && exist[at] {
+		if found[at].Fail(err); err == nil && exist[at] {
 			found[at].Status = output.Finished
 		}
 	}

@@ -20,6 +20,14 @@ func Extend[T any](s []T, n int) []T {
 	return s[:n]
 }
 
+// Reserve makes room for n values in all.
+func Reserve[S ~[]T, T any](s S, n int) S {
+	if n > cap(s) {
+		return grow(s, n)
+	}
+	return s
+}
+
 func grow[T any](s []T, n int) []T {
 	return append(Make[T](max(n, 2*cap(s), 8))[:0], s...)
 }

@@ -68,6 +68,7 @@ func Add[T any](g *Graph, source Source[T], roots []T) (added Batch, err error) 
 	g.places.begin()
 	defer g.Table.Forget()
 	added = Batch{First: g.Table.Len(), Roots: make([]int32, len(roots))}
+	g.Table.Reserve(len(roots))
 	for at, root := range roots {
 		if added.Roots[at], err = intern(g, source, root); err != nil {
 			return added, err
@@ -130,7 +131,16 @@ func (g *Graph) Mark(i int32, t Traits) { g.traits.Set(i, g.traits.At(i)|t) }
 func (g *Graph) SetPolicy(i int32, p *Policy) { g.policies.Set(i, p) }
 
 // SetTarget keeps what a task's Output returned.
-func (g *Graph) SetTarget(i int32, target any) { g.targets.Set(i, target) }
+func (g *Graph) SetTarget(i int32, target any) {
+	if wave := int(g.Table.Len()); cap(g.targets) < wave { // most of its wave will have one too
+		rest := wave - int(i)
+		g.targets, g.spans, g.traits = column.Reserve(g.targets, wave), column.Reserve(g.spans, wave), column.Reserve(g.traits, wave)
+		if g.outputs = column.Reserve(g.outputs, len(g.outputs)+rest); !g.Is(i, External) {
+			g.places.owners.reserve(rest)
+		}
+	}
+	g.targets.Set(i, target)
+}
 
 // AddOutput gives the task that is being inspected an output, unless that overlaps another task's.
 func (g *Graph) AddOutput(i int32, o output.Output) error {

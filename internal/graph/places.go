@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/junban/junban/internal/column"
 	"github.com/junban/junban/internal/localfs"
 	"github.com/junban/junban/internal/output"
 	"github.com/junban/junban/internal/record"
@@ -13,13 +14,15 @@ import (
 // places records which task makes which place, however its path is spelt. A place
 // is known by a hash of its names in turn, so that a deep path costs no more than its length.
 type places struct {
-	owners map[key]int32
-	users  map[key]pair // the tasks that have outputs below a directory
-	local  map[string]*route
-	named  map[string]*route
-	spelt  map[string]*route // local directories as they were written, which a name may be too
-	links  localfs.Links
+	owners   owners
+	users    map[key]pair // the tasks that have outputs below a directory
+	local    map[string]*route
+	byNumber column.Sparse[*route] // the same, for the directories that have numbers
+	named    map[string]*route
+	spelt    map[string]*route // local directories as they were written, which a name may be too
+	links    localfs.Links
 
+	before  int // how many owners there were at begin
 	journal bool
 	undo    []func()
 }
@@ -33,6 +36,33 @@ var seed = maphash.MakeSeed()
 
 func (k key) child(name string) key {
 	return (k<<29|k>>35)*0x9e3779b97f4a7c15 + key(maphash.String(seed, name))
+}
+
+type owners struct {
+	list  []owner
+	index column.Index
+}
+
+type owner struct {
+	key
+	task int32
+}
+
+func (o *owners) reserve(n int) {
+	o.list = column.Reserve(o.list, len(o.list)+n)
+	o.index.Reserve(n)
+}
+
+func (o *owners) of(k key) (task int32, ok bool) {
+	if at := o.index.Find(uint64(k), func(at int32) bool { return o.list[at].key == k }); at >= 0 {
+		return o.list[at].task, true
+	}
+	return 0, false
+}
+
+func (o *owners) add(k key, task int32) {
+	o.index.Set(uint64(k), int32(len(o.list)), func(int32) bool { return false })
+	o.list = column.Append(o.list, owner{k, task})
 }
 
 // A pair holds up to two tasks, each plus one. No output can be at or above a directory that two use.
@@ -53,6 +83,7 @@ type route struct {
 	paths []string // the directory, and each link on the way to it; all end in a slash
 	local bool
 	users pair
+	free  int // how many owners there were when none had a directory on it
 }
 
 // walk calls visit with the key of each directory on the route.
@@ -81,8 +112,8 @@ func newRoute(local bool, paths ...string) *route {
 
 // locate returns a place's directory and its key.
 func (p *places) locate(place output.Place) (*route, key) {
-	if p.owners == nil {
-		p.owners, p.users = map[key]int32{}, map[key]pair{}
+	if p.users == nil {
+		p.users = map[key]pair{}
 		p.local, p.named, p.spelt = map[string]*route{}, map[string]*route{}, map[string]*route{}
 	}
 	if place.Kind == record.Named {
@@ -92,10 +123,14 @@ func (p *places) locate(place output.Place) (*route, key) {
 		}
 		return p.named[dir], p.named[dir].key.child(name)
 	}
-	r := p.local[place.Dir]
+	r := p.byNumber.At(place.DirNumber)
 	if r == nil {
-		r = newRoute(true, p.links.Resolve(place.Dir)...)
-		p.local[place.Dir], p.spelt[place.Spelt] = r, r
+		if r = p.local[place.Dir]; r == nil {
+			r = newRoute(true, p.links.Resolve(place.Dir)...)
+		}
+		if p.local[place.Dir], p.spelt[place.Spelt] = r, r; place.DirNumber != 0 {
+			p.byNumber.Set(place.DirNumber, r)
+		}
 	}
 	return r, r.key.child(localfs.Fold(place.Name))
 }
@@ -130,11 +165,10 @@ func (p *places) add(task int32, place output.Place) *conflict {
 	if c := p.use(r, task); c != nil {
 		return c
 	}
-	if other, taken := p.owners[k]; taken && other != task {
+	if other, taken := p.owners.of(k); taken && other != task {
 		return &conflict{other, "is"}
-	}
-	if p.owners[k] = task; p.journal {
-		p.undo = append(p.undo, func() { delete(p.owners, k) })
+	} else if !taken {
+		p.owners.add(k, task)
 	}
 	return nil
 }
@@ -148,7 +182,7 @@ func (p *places) namesake(place output.Place) (task int32, ok bool) {
 		r, name = p.spelt[dir], localfs.Fold(name)
 	}
 	if r != nil {
-		task, ok = p.owners[r.key.child(name)]
+		task, ok = p.owners.of(r.key.child(name))
 	}
 	return task, ok
 }
@@ -162,7 +196,7 @@ func (p *places) use(r *route, task int32) (c *conflict) {
 		p.undo = append(p.undo, func() { r.users = before })
 	}
 	r.walk(func(k key) bool {
-		if other, taken := p.owners[k]; taken && other != task {
+		if other, taken := p.owners.of(k); taken && other != task {
 			c = &conflict{other, "lies inside"}
 		}
 		users := p.users[k]
@@ -175,12 +209,15 @@ func (p *places) use(r *route, task int32) (c *conflict) {
 }
 
 func (p *places) maker(place output.Place) (task int32, ok bool) {
-	if len(p.owners) == 0 {
+	if len(p.owners.list) == 0 {
 		return 0, false
 	}
 	r, k := p.locate(place)
-	if task, ok = p.owners[k]; !ok {
-		r.walk(func(k key) bool { task, ok = p.owners[k]; return !ok })
+	if task, ok = p.owners.of(k); ok || r.free == len(p.owners.list) {
+		return task, ok
+	}
+	if r.walk(func(k key) bool { task, ok = p.owners.of(k); return !ok }); !ok {
+		r.free = len(p.owners.list)
 	}
 	return task, ok
 }
@@ -191,7 +228,10 @@ func (p *places) holdsOutputs(place output.Place) bool {
 }
 
 // begin starts a change that rollback can undo.
-func (p *places) begin() { p.journal, p.undo = len(p.owners) > 0, nil }
+func (p *places) begin() {
+	p.undo, p.before = nil, len(p.owners.list)
+	p.journal = p.before > 0
+}
 
 func (p *places) rollback() {
 	if !p.journal {
@@ -199,5 +239,8 @@ func (p *places) rollback() {
 	}
 	for _, undo := range slices.Backward(p.undo) {
 		undo()
+	}
+	for at := p.before; at < len(p.owners.list); at++ {
+		p.owners.list[at].key = 0
 	}
 }

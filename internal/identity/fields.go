@@ -37,7 +37,11 @@ func (l *List) AppendFields(fields []Field, i int32) []Field {
 		at = l.key(i)
 	}
 	h := fieldHasher{scheme: l.scheme, fields: fields, first: len(fields)}
-	h.plain(at.value(kind.elem), position{})
+	if v := at.value(kind.elem); kind.fields != nil {
+		h.members(v, kind.fields, position{})
+	} else {
+		h.plain(v, position{})
+	}
 	return h.fields
 }
 
@@ -134,17 +138,17 @@ func (h *fieldHasher) plain(v reflect.Value, at position) {
 	case isTime(v.Type()):
 		h.add(at.name, appendTime(text[:0], *addressOfValue(v).time()))
 	default:
-		h.members(v, at)
+		h.members(v, fieldsOf(v.Type()), at)
 	}
 }
 
-func (h *fieldHasher) members(v reflect.Value, at position) {
-	for _, f := range fieldsOf(v.Type()) {
+func (h *fieldHasher) members(v reflect.Value, fields []field, at position) {
+	for _, f := range fields {
 		inner := at
 		switch inner.depth++; {
-		case f.leftOut || f.embedded && f.typ.NumField() == 0:
+		case f.leftOut || f.embedded && len(f.inner) == 0:
 		case f.embedded && h.scheme.Literals[f.typ] == nil:
-			h.members(f.of(v), at)
+			h.members(f.of(v), f.inner, at)
 		default:
 			if at.depth < maxNameDepth {
 				inner.name = join(at.name, f.name)

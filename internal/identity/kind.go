@@ -37,6 +37,7 @@ type Kind struct {
 	pointer bool
 	inWord  bool // the value is stored in an interface's data word, not behind it
 	builtin Builtin
+	fields  []field // of a struct
 	flat    *layout // nil unless the type is flat
 	salt    uint64  // keeps equal fields of different types apart in a table
 	err     error
@@ -76,6 +77,9 @@ func (s *Scheme) describe(t reflect.Type) *Kind {
 	if err != nil {
 		k.err = fmt.Errorf("%s: %w", k.Name, err)
 		return k
+	}
+	if k.elem.Kind() == reflect.Struct && !isTime(k.elem) {
+		k.fields = fieldsOf(k.elem)
 	}
 	var flat layout
 	if !pointerShaped && s.layOut(&flat, k.elem, 0, "") {

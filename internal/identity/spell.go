@@ -216,6 +216,7 @@ type field struct {
 	typ               reflect.Type
 	offset            uintptr
 	leftOut, embedded bool
+	inner             []field // of an embedded struct
 }
 
 // of goes by address, which lifts reflect's ban on reading unexported fields.
@@ -233,7 +234,10 @@ func fieldsOf(t reflect.Type) []field {
 	for f := range t.Fields() {
 		if counts(f) || leftOut(f) && !uncompared(f.Type.Kind()) {
 			embedded := f.Anonymous && f.Type.Kind() == reflect.Struct && !isTime(f.Type)
-			fields = append(fields, field{f.Name, f.Type, f.Offset, leftOut(f), embedded})
+			fields = append(fields, field{f.Name, f.Type, f.Offset, leftOut(f), embedded, nil})
+			if embedded {
+				fields[len(fields)-1].inner = fieldsOf(f.Type)
+			}
 		}
 	}
 	fieldLists.Store(t, fields)

@@ -103,7 +103,7 @@ func (t *Table) Intern(task any) (int32, error) {
 		return 0, err
 	}
 	if 2*t.used >= len(t.slots) {
-		t.grow()
+		t.grow(0)
 	}
 	i, slot := t.search(&p)
 	if i >= 0 {
@@ -120,6 +120,14 @@ func (t *Table) Intern(task any) (int32, error) {
 		t.keys.Set(i, addressOfValue(addressable(p.value.value(p.kind.elem))))
 	}
 	return i, nil
+}
+
+// Reserve makes room for n tasks more.
+func (t *Table) Reserve(n int) {
+	t.tasks, t.hashes = column.Reserve(t.tasks, len(t.tasks)+n), column.Reserve(t.hashes, len(t.hashes)+n)
+	if 2*(t.used+n) > len(t.slots) {
+		t.grow(2 * (t.used + n))
+	}
 }
 
 // Find returns a task's number. It is safe to call from many goroutines while
@@ -178,10 +186,13 @@ func (t *Table) compareHandles(i int32, p *probe) error {
 // a cache, rehashing costs more than the spare room.
 const cachedSlots = 1 << 18
 
-func (t *Table) grow() {
+func (t *Table) grow(atLeast int) {
 	size := 2 * len(t.slots)
 	if size < cachedSlots {
 		size = max(16, 2*size)
+	}
+	for size < atLeast {
+		size *= 2
 	}
 	t.slots, t.used = column.Make[uint32](size), len(t.hashes)
 	mask := t.mask()

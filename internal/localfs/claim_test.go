@@ -20,6 +20,13 @@ import (
 	"github.com/junban/junban/internal/testkit"
 )
 
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
 func acquire(path string) (output.Claim, error) {
 	return At(context.Background(), path, false).Claim(context.Background())
 }
@@ -117,7 +124,7 @@ func TestAFewQueriesDoNotListAHugeDirectory(t *testing.T) {
 		testkit.Write(t, filepath.Join(dir, fmt.Sprint(i)), "")
 	}
 	seen := 0
-	require.False(t, readNames(dir, entriesPerOutput*minListed, func([]byte, bool) { seen++ }))
+	require.False(t, readNames(must(os.Open(dir)), entriesPerOutput*minListed, func([]byte, bool) { seen++ }))
 	require.Less(t, seen, 2000)
 }
 
@@ -166,7 +173,7 @@ func TestAnEmptyClaimMeansNothingAndIsSwept(t *testing.T) {
 	path := filepath.Join(dir, "x")
 	testkit.Write(t, path, "good")
 	testkit.Write(t, entryAt(path).sibling(roleClaim), "")
-	status, err := (&checker{sweep: true}).alone(new(FS).Output(path, false))
+	status, _, err := (&checker{sweep: true}).alone(new(FS).Output(path, false))
 	require.NoError(t, err)
 	require.Equal(t, output.Finished, status)
 	require.Equal(t, map[string]string{"x": "good"}, testkit.Tree(t, dir))

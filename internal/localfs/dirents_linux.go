@@ -3,19 +3,15 @@ package localfs
 import (
 	"bytes"
 	"encoding/binary"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
 
 // readNames visits a directory's entries, and reports whether it saw them all
 // within the limit. Package os would allocate twice for each.
-func readNames(dir string, limit int, visit func(name []byte, regular bool)) bool {
+func readNames(file *os.File, limit int, visit func(name []byte, regular bool)) bool {
 	const lengthAt, typeAt, nameAt = 16, 18, 19 // in a linux_dirent64
-	file, err := open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
 	buffer := buffers.Get().(*[bufferSize]byte)
 	defer buffers.Put(buffer)
 	size := min(bufferSize, 512+32*limit)

@@ -9,12 +9,7 @@ import (
 )
 
 // readNames visits a directory's entries, and reports whether it saw them all within the limit.
-func readNames(dir string, limit int, visit func(name []byte, regular bool)) bool {
-	file, err := os.Open(dir)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
+func readNames(file *os.File, limit int, visit func(name []byte, regular bool)) bool {
 	for limit >= 0 {
 		entries, err := file.ReadDir(256)
 		for _, entry := range entries {

@@ -36,6 +36,7 @@ type FS struct {
 // A directory holds outputs.
 type directory struct {
 	fs     *FS
+	number int32
 	spelt  string
 	ledger *Ledger
 }
@@ -81,7 +82,7 @@ func (f *FS) directoryLocked(spelt string) *directory {
 	if f.ledgers[abs] == nil {
 		f.ledgers[abs] = &Ledger{fs: f, home: abs, file: entry{spelt, ledgerName}}
 	}
-	d = &directory{f, spelt, f.ledgers[abs]}
+	d = &directory{f, int32(len(f.dirs) + 1), spelt, f.ledgers[abs]}
 	f.dirs[spelt] = d
 	return d
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"math/bits"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -30,7 +31,7 @@ type Ledger struct {
 	header  []byte
 	end     int64 // of the frames that have been read
 	seen    meta  // the file, when it was last read
-	records map[string]string
+	records table
 	sampled bool
 }
 
@@ -46,7 +47,7 @@ func (l *Ledger) Load(_ context.Context, key string) (string, error) {
 		l.mu.RLock()
 	}
 	defer l.mu.RUnlock()
-	return l.records[key], l.err
+	return l.records.get(key), l.err
 }
 
 // Refresh reads what has been appended.
@@ -65,7 +66,7 @@ func (l *Ledger) Refresh() error {
 func (l *Ledger) readLocked() error {
 	file, err := openToRead(l.file.path())
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		l.header, l.end, l.seen, l.records = nil, 0, meta{}, nil
+		l.header, l.end, l.seen, l.records = nil, 0, meta{}, table{}
 		return nil
 	} else if err != nil {
 		return err
@@ -80,6 +81,8 @@ func (l *Ledger) readLocked() error {
 	return err
 }
 
+var readBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 func (l *Ledger) catchUpLocked(file *os.File) (err error) {
 	if l.seen, err = fstat(file); err != nil {
 		return err
@@ -87,19 +90,16 @@ func (l *Ledger) catchUpLocked(file *os.File) (err error) {
 	if l.header != nil {
 		header := make([]byte, headerSize)
 		if _, err := file.ReadAt(header, 0); err != nil || !bytes.Equal(header, l.header) || l.seen.size < l.end {
-			l.header, l.end, l.records = nil, 0, nil
+			l.header, l.end, l.records = nil, 0, table{}
 		}
 	}
 	if l.seen.size == l.end {
 		return nil
 	}
-	data := buffers.Get().(*[bufferSize]byte)[:]
-	defer buffers.Put((*[bufferSize]byte)(data))
-	if size := l.seen.size - l.end; size <= bufferSize {
-		data = data[:size]
-	} else {
-		data = make([]byte, size)
-	}
+	buffer := readBuffers.Get().(*[]byte)
+	defer readBuffers.Put(buffer)
+	*buffer = slices.Grow((*buffer)[:0], int(l.seen.size-l.end))
+	data := (*buffer)[:l.seen.size-l.end]
 	n, err := file.ReadAt(data, l.end)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
@@ -118,13 +118,11 @@ func (l *Ledger) parseLocked(data []byte) error {
 		if whole, err := checkHeader(data); !whole {
 			return err
 		}
-		const usualFrame = 80
 		l.header, l.end, data = bytes.Clone(data[:headerSize]), int64(headerSize), data[headerSize:]
-		l.records = make(map[string]string, min(len(data)/usualFrame, 1<<16))
 	}
-	n, err := readFrames(data, l.end, func(key, value string) {
-		l.records[key] = value
-		if stamp, digest, ok := parseDigest(key, value); ok {
+	l.records.addText(string(data))
+	n, err := readFrames(data, l.end, func(start, keySize, valueSize int) {
+		if stamp, digest, ok := parseDigest(l.records.add(start, keySize, valueSize)); ok {
 			l.fs.digests.Store(stamp, digest)
 		}
 	})
@@ -196,7 +194,7 @@ func (l *Ledger) writeLocked(file *os.File, foreign bool, changes []output.Chang
 		data = newHeader()
 	}
 	for _, c := range changes {
-		if !c.Guarded || l.records[c.Key] == c.Was {
+		if !c.Guarded || l.records.get(c.Key) == c.Was {
 			data = appendFrame(data, c.Key, c.Record)
 		}
 	}
@@ -231,7 +229,7 @@ func (l *Ledger) mayBeBloatedLocked(before int64) bool {
 	l.sampled = true
 	const sample = 16
 	tried, gone := 0, 0
-	for key, value := range l.records {
+	for key, value := range l.records.all {
 		if !l.describesAnything(key, value) {
 			gone++
 		}
@@ -258,7 +256,7 @@ func (l *Ledger) describesAnything(key, value string) bool {
 // rewriteLocked replaces the file by one with only what still counts, if that is much smaller.
 func (l *Ledger) rewriteLocked(always bool) error {
 	data := newHeader()
-	for key, value := range l.records {
+	for key, value := range l.records.all {
 		if l.describesAnything(key, value) {
 			data = appendFrame(data, key, value)
 		}
@@ -269,6 +267,6 @@ func (l *Ledger) rewriteLocked(always bool) error {
 	// Under the lock, only a killed rewrite can have left this.
 	os.Remove(l.file.numbered(roleScratch, 1))
 	err := Write(l.file.path(), true, func(file *os.File) error { _, err := file.Write(data); return err })
-	l.header, l.end, l.records, l.loaded = nil, 0, nil, false // whatever happened, it is read afresh
+	l.header, l.end, l.records, l.loaded = nil, 0, table{}, false // whatever happened, it is read afresh
 	return err
 }

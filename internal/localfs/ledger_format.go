@@ -73,8 +73,7 @@ func appendFrame(b []byte, key, value string) []byte {
 
 // readFrames visits the whole frames in data, which starts at an offset in its
 // file, and returns where they end. What follows was cut short, or is damage.
-func readFrames(data []byte, offset int64, visit func(key, value string)) (end int, err error) {
-	text := string(data)
+func readFrames(data []byte, offset int64, visit func(start, keySize, valueSize int)) (end int, err error) {
 	for len(data)-end >= frameHead {
 		head, size := data[end:end+frameHead], frameHead
 		if crc32.Checksum(head[:4], castagnoli) == binary.LittleEndian.Uint32(head[4:]) {
@@ -86,8 +85,7 @@ func readFrames(data []byte, offset int64, visit func(key, value string)) (end i
 			payload := data[end+frameHead : end+size]
 			keySize, n := binary.Uvarint(payload)
 			if crc32.Checksum(payload, castagnoli) == binary.LittleEndian.Uint32(head[8:]) && n > 0 && keySize <= uint64(len(payload)-n) {
-				keyEnd := end + frameHead + n + int(keySize)
-				visit(text[keyEnd-int(keySize):keyEnd], text[keyEnd:end+size])
+				visit(end+frameHead+n, int(keySize), len(payload)-n-int(keySize))
 				end += size
 				continue
 			}

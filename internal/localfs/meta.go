@@ -30,6 +30,14 @@ func (m meta) edit() uint64 { return mix(mix(mix(1, m.id.inode), uint64(m.size))
 
 func (m meta) stamp() record.Stamp { return record.Stamp(mix(m.edit(), uint64(m.changed)) | 1) }
 
+// trustedStamp is the Stamp of a regular file's Look, given a time from before its stat.
+func (m meta) trustedStamp(now time.Time) record.Stamp {
+	if !m.isRegular() || m.changed == 0 || !m.settled(now) {
+		return 0
+	}
+	return record.Stamp(mix(0, uint64(m.stamp())) | 1)
+}
+
 // mix is stored, so it must stay as it is.
 func mix(hash, value uint64) uint64 {
 	hash = (bits.RotateLeft64(hash, 23) ^ value) * 0x9e3779b97f4a7c15

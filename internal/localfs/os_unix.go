@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -69,27 +68,28 @@ func rename(from, to string) error { return os.Rename(from, to) }
 
 func workingDir() (string, error) { return unix.Getwd() }
 
-func stat(path string) (meta, error) {
-	return statBy(path, func(st *unix.Stat_t) error { return unix.Stat(path, st) })
+func stat(path string) (meta, error)  { return statAt(unix.AT_FDCWD, path, 0) }
+func lstat(path string) (meta, error) { return statAt(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW) }
+
+func lstatIn(dir *os.File, name string) (meta, error) {
+	return statAt(int(dir.Fd()), name, unix.AT_SYMLINK_NOFOLLOW)
 }
 
-func lstat(path string) (meta, error) {
-	return statBy(path, func(st *unix.Stat_t) error { return unix.Lstat(path, st) })
+func statAt(dir int, path string, flags int) (meta, error) {
+	var st unix.Stat_t
+	err := unix.Fstatat(dir, path, &st, flags)
+	for errors.Is(err, unix.EINTR) {
+		err = unix.Fstatat(dir, path, &st, flags)
+	}
+	return metaOf(path, &st, err)
 }
 
 func fstat(file *os.File) (meta, error) {
-	return statBy(file.Name(), func(st *unix.Stat_t) error { return unix.Fstat(int(file.Fd()), st) })
+	var st unix.Stat_t
+	return metaOf(file.Name(), &st, unix.Fstat(int(file.Fd()), &st))
 }
 
-var statBuffers = sync.Pool{New: func() any { return new(unix.Stat_t) }}
-
-func statBy(path string, call func(*unix.Stat_t) error) (meta, error) {
-	st := statBuffers.Get().(*unix.Stat_t)
-	defer statBuffers.Put(st)
-	err := call(st)
-	for errors.Is(err, unix.EINTR) {
-		err = call(st)
-	}
+func metaOf(path string, st *unix.Stat_t, err error) (meta, error) {
 	if err != nil {
 		return meta{}, &fs.PathError{Op: "stat", Path: path, Err: err}
 	}

@@ -110,6 +110,8 @@ func stat(path string) (meta, error) { return statAt(path, 0) }
 
 func lstat(path string) (meta, error) { return statAt(path, windows.FILE_FLAG_OPEN_REPARSE_POINT) }
 
+func lstatIn(dir *os.File, name string) (meta, error) { return lstat(filepath.Join(dir.Name(), name)) }
+
 func statAt(path string, flags uint32) (meta, error) {
 	file, err := open(path, windows.FILE_READ_ATTRIBUTES, windows.OPEN_EXISTING, flags|windows.FILE_FLAG_BACKUP_SEMANTICS)
 	if err != nil {

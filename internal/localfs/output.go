@@ -44,7 +44,7 @@ func (o *Output) real() *Output {
 
 // Place says where it is.
 func (o *Output) Place() output.Place {
-	p := output.Place{Kind: record.File, Dir: o.dir.abs(), Name: o.name, Spelt: o.dir.spelt}
+	p := output.Place{Kind: record.File, Dir: o.dir.abs(), DirNumber: o.dir.number, Name: o.name, Spelt: o.dir.spelt}
 	if o.isDir {
 		p.Kind = record.Dir
 	}

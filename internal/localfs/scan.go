@@ -2,6 +2,7 @@ package localfs
 
 import (
 	"context"
+	"time"
 
 	"github.com/junban/junban/internal/output"
 	"github.com/junban/junban/internal/parallel"
@@ -14,16 +15,7 @@ func (o *Output) Scanner() output.Scanner { return o.dir.fs }
 // reaching count as missing, and so are never skipped.
 func (f *FS) Scan(ctx context.Context, outputs []output.Output, found []output.Check) {
 	c := checker{above: output.HolderOf(ctx), sweep: !f.ReadOnly}
-	var groups [][]int32
-	groupOf := map[*directory]int{}
-	for i, o := range outputs {
-		at, ok := groupOf[o.(*Output).dir]
-		if !ok {
-			at, groups = len(groups), append(groups, nil)
-			groupOf[o.(*Output).dir] = at
-		}
-		groups[at] = append(groups[at], int32(i))
-	}
+	groups := byDirectory(outputs)
 	parallel.Do(ctx, len(groups), func(job int) { list(outputs, groups[job], found) })
 	var rest []int32
 	for i := range found {
@@ -33,7 +25,10 @@ func (f *FS) Scan(ctx context.Context, outputs []output.Output, found []output.C
 	}
 	parallel.Do(ctx, len(rest), func(job int) {
 		i := rest[job]
-		found[i].Status, found[i].Err = c.alone(outputs[i].(*Output))
+		o, began := outputs[i].(*Output), time.Now()
+		status, m, err := c.alone(o)
+		found[i].Status, found[i].Stamp = status, m.trustedStamp(began)
+		found[i].Fail(err)
 	})
 	// Claims are looked at after outputs, and these are the claims above. A cancel
 	// must not cut this short, or what has been found so far would count as finished.
@@ -44,8 +39,34 @@ func (f *FS) Scan(ctx context.Context, outputs []output.Output, found []output.C
 				if above == nil {
 					above = c.ancestry(o.dir.abs())
 				}
+				if !above.enclosed && above.notes == nil {
+					return
+				}
 				found[i].Status = above.apply(o, found[i].Status, nil)
 			}
 		}
 	})
+}
+
+func byDirectory(outputs []output.Output) [][]int32 {
+	members, groupOf := make([]int32, len(outputs)), make([]int32, len(outputs))
+	numbers := map[int32]int32{}
+	var sizes []int
+	for i, o := range outputs {
+		group, known := numbers[o.(*Output).dir.number]
+		if !known {
+			group, sizes = int32(len(sizes)), append(sizes, 0)
+			numbers[o.(*Output).dir.number] = group
+		}
+		groupOf[i] = group
+		sizes[group]++
+	}
+	groups := make([][]int32, len(sizes))
+	for group, size := range sizes {
+		groups[group], members = members[:0:size], members[size:]
+	}
+	for i, group := range groupOf {
+		groups[group] = append(groups[group], int32(i))
+	}
+	return groups
 }

@@ -39,20 +39,21 @@ func (o *Output) Exists(ctx context.Context) (bool, error) {
 func (o *Output) Check(ctx context.Context) (output.Status, error) {
 	holder := output.HolderOf(ctx)
 	c := checker{own: holder, above: holder}
-	status, err := c.alone(o)
+	status, _, err := c.alone(o)
 	return c.inContext(o, status), err
 }
 
 // Status spares the look at every directory above, which is most of the cost.
 func (o *Output) Status(ctx context.Context) (output.Status, error) {
 	holder := output.HolderOf(ctx)
-	return (&checker{own: holder, above: holder}).alone(o)
+	status, _, err := (&checker{own: holder, above: holder}).alone(o)
+	return status, err
 }
 
 // alone is a check without regard to the directories above.
-func (c *checker) alone(o *Output) (output.Status, error) {
+func (c *checker) alone(o *Output) (_ output.Status, m meta, _ error) {
 	if o.spelt == "" {
-		return output.Missing, errors.New("the path is empty")
+		return output.Missing, m, errors.New("the path is empty")
 	}
 	m, lookErr := lstat(o.path())
 	link := lookErr == nil && m.isLink()
@@ -60,7 +61,7 @@ func (c *checker) alone(o *Output) (output.Status, error) {
 		m, lookErr = stat(o.path())
 	}
 	if ignoreMissing(lookErr) != nil {
-		return output.Missing, lookErr
+		return output.Missing, m, lookErr
 	}
 	empty := lookErr == nil && o.isDir && m.isDir() && isEmptyDir(o.path(), isOwn)
 	claimed, err := c.claimed(o.entry(), c.own)
@@ -69,18 +70,18 @@ func (c *checker) alone(o *Output) (output.Status, error) {
 	}
 	switch {
 	case err != nil:
-		return output.Missing, err
+		return output.Missing, m, err
 	case claimed || link && lookErr == nil && c.leadsInside(o.path()):
-		return output.Unfinished, nil
+		return output.Unfinished, m, nil
 	case lookErr != nil:
-		return output.Missing, nil
+		return output.Missing, m, nil
 	case empty:
-		return output.Empty, nil
+		return output.Empty, m, nil
 	}
 	if err := checkKind(o.spelt, m, o.isDir); err != nil {
-		return output.Missing, err
+		return output.Missing, m, err
 	}
-	return output.Finished, nil
+	return output.Finished, m, nil
 }
 
 // inContext completes what alone has found, by the claims and notes above.

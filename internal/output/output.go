@@ -49,6 +49,8 @@ type Place struct {
 	// Dir is a local output's directory: absolute, with forward slashes and one at the end.
 	Dir  string
 	Name string
+	// DirNumber is the same for all outputs whose Dir is, and small. It may be zero.
+	DirNumber int32
 	// Spelt is Dir as the user wrote it.
 	Spelt string
 	// Linked is the absolute path of the directory that the output is a link to, if any.
@@ -77,10 +79,20 @@ type Scanner interface {
 	Scan(ctx context.Context, outputs []Output, found []Check)
 }
 
-// A Check is what a Scanner found of one output.
+// A Check is what a Scanner is asked of one output, and what it finds.
 type Check struct {
 	Status Status
-	Err    error
+	// WantStamp asks for the Stamp that Look would give, if that is cheap to have now.
+	WantStamp bool
+	Stamp     record.Stamp
+	Err       *error // nil for none, which keeps a million checks small
+}
+
+// Fail takes an error, or nil.
+func (c *Check) Fail(err error) {
+	if err != nil {
+		c.Status, c.Err = Missing, new(err)
+	}
 }
 
 // A Look is an output's metadata at one moment.

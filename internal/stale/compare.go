@@ -3,11 +3,32 @@ package stale
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/junban/junban/internal/record"
 )
 
 var current = Cause{Kind: Current}
+
+// sameStamps is the whole comparison for most tasks of most runs: each requirement
+// has one file, and the scan found that where and as the record has it.
+func (j *judge) sameStamps(r *record.Record) bool {
+	requirements := j.n.Edges.Of(j.node)
+	if len(r.Inputs) != len(requirements) || len(r.Passed)+len(r.Needed) > 0 {
+		return false
+	}
+	for at, i := range requirements {
+		e := &r.Inputs[at]
+		if e.Stamp == 0 || e.Stamp != j.task(i).stamp || e.Traits != traitsOf(j.n, i) {
+			return false
+		}
+		place := j.n.Outputs(i)[0].Place()
+		if dir, named := strings.CutSuffix(e.Place, place.Name); !named || !record.Leads(j.store.Home(), dir, place.Dir) {
+			return false
+		}
+	}
+	return true
+}
 
 // compareInputs returns Current, or the first difference between a list in a record and what is there now.
 func (j *judge) compareInputs(r *record.Record, old []record.Input, now []*input, migrated bool) (Cause, error) {

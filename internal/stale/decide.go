@@ -35,12 +35,13 @@ func (d *Decider) Decide(ctx context.Context, n *graph.Nodes, i int32, wanted bo
 	if t == nil {
 		return Decision{}, nil
 	}
-	if err := t.err; err != nil {
-		t.err = nil // a retry looks again
+	if t.failed() {
+		err := t.more.err
+		t.more.err = nil // a retry looks again
 		return Decision{}, err
 	}
 	if wanted = wanted || t.root; n.Is(i, graph.HasOutputs) && !t.due {
-		if n.Is(i, graph.Accepted) && !n.Is(i, graph.External) && t.cause.Kind != Missing {
+		if n.Is(i, graph.Accepted) && !n.Is(i, graph.External) && t.kind != Missing {
 			return Decision{Action: Accept}, nil
 		}
 		decision, err := d.decide(ctx, n, i, wanted)
@@ -56,7 +57,7 @@ func (d *Decider) Decide(ctx context.Context, n *graph.Nodes, i int32, wanted bo
 		}
 	}
 	if !n.Is(i, graph.HasOutputs) {
-		t.cause = Cause{} // it may have dozed
+		t.setCause(Cause{}) // it may have dozed
 	}
 	switch {
 	case dormant == nil:
@@ -69,7 +70,7 @@ func (d *Decider) Decide(ctx context.Context, n *graph.Nodes, i int32, wanted bo
 
 func (d *Decider) doze(n *graph.Nodes, i int32) Decision {
 	t := d.task(i)
-	t.cause = Cause{Kind: Disposed, Unchecked: t.cause.Unchecked}
+	t.setCause(Cause{Kind: Disposed, Unchecked: t.cause().Unchecked})
 	t.disposed.Store(true)
 	d.Settled(n, i, false)
 	return Decision{Action: Doze}
@@ -79,12 +80,12 @@ func (d *Decider) decide(ctx context.Context, n *graph.Nodes, i int32, wanted bo
 	t, present := d.task(i), Cause{Kind: Exists}
 	if !t.finished || d.upstream(n.Edges.Of(i)).ran > t.scanned {
 		if present, err = lookAgain(ctx, n, i); err != nil {
-			t.cause = present
+			t.setCause(present)
 			return Decision{}, err
 		}
 	}
 	disposed := present.Kind == Missing && n.Policy(i).Disposable && !wanted && d.disposal.Load()
-	switch t.cause = present; {
+	switch t.setCause(present); {
 	case n.Is(i, graph.External) && disposed:
 		return d.doze(n, i), nil
 	case n.Is(i, graph.External) || present.Kind != Exists && !(disposed && anyRecord(ctx, n, i)):
@@ -97,13 +98,13 @@ func (d *Decider) decide(ctx context.Context, n *graph.Nodes, i int32, wanted bo
 			j.fresh = true
 			cause, err = j.judgeAndSave(i)
 		}
-		if t.cause = cause; err == nil && d.refuses(ctx, n, i, cause) {
+		if t.setCause(cause); err == nil && d.refuses(ctx, n, i, cause) {
 			return Decision{}, refusal(n, i, cause)
 		}
 	}
-	switch t.cause = cause; {
+	switch t.setCause(cause); {
 	case err != nil:
-		t.cause = Cause{Kind: CheckFailed}
+		t.setCause(Cause{Kind: CheckFailed})
 		return Decision{}, err
 	case j.await != nil && cause.Kind == Unverified:
 		return Decision{Await, j.await}, nil
@@ -119,7 +120,8 @@ func (d *Decider) decide(ctx context.Context, n *graph.Nodes, i int32, wanted bo
 // Insist makes a task run, when it cannot wait for what it needed or be accepted.
 func (d *Decider) Insist(i int32, cause Cause) {
 	t := d.task(i)
-	t.due, t.cause = true, cause
+	t.due = true
+	t.setCause(cause)
 }
 
 // refuses reports whether a change is one that the task's policy leaves to a person.
@@ -150,7 +152,7 @@ func refusal(n *graph.Nodes, i int32, cause Cause) error {
 // Redo reports whether a task is to run even if its outputs exist.
 func (d *Decider) Redo(n *graph.Nodes, i int32) bool {
 	t := d.task(i)
-	return n.Is(i, graph.Forced) || t != nil && t.cause.Kind.IsChange()
+	return n.Is(i, graph.Forced) || t != nil && t.kind.IsChange()
 }
 
 // Confirm reports whether a task that is due still has to run, now that it has
@@ -178,6 +180,6 @@ func (d *Decider) Confirm(ctx context.Context, n *graph.Nodes, i int32) (run boo
 // MadeElsewhere takes note that another run has made a task's outputs.
 func (d *Decider) MadeElsewhere(i int32) {
 	if t := d.task(i); t != nil {
-		t.cause = Cause{Kind: MadeElsewhere}
+		t.setCause(Cause{Kind: MadeElsewhere})
 	}
 }

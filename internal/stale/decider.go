@@ -51,11 +51,11 @@ type World interface {
 // A task is what the Decider knows of one node. The plain fields belong to the
 // job that has the node; others read only the atomic ones.
 type task struct {
-	cause   Cause
-	fields  []identity.Field // as they were before anything ran
-	err     error            // from the scan
+	more    *more
+	stamp   record.Stamp // of its one output at the scan, if a dependent will ask
 	scanned uint32
 
+	kind     Kind // of its cause
 	finished bool // at the scan
 	due      bool // it has been decided that it runs
 	root     bool
@@ -71,6 +71,35 @@ type task struct {
 	rebuilt, replaced atomic.Int32
 	content           atomic.Pointer[content]
 }
+
+// more is what a task that is simply up to date does without.
+type more struct {
+	subject, unchecked string
+	fields             []identity.Field // as they were before anything ran
+	err                error            // for Decide to report
+}
+
+func (t *task) extra() *more {
+	if t.more == nil {
+		t.more = new(more)
+	}
+	return t.more
+}
+
+func (t *task) cause() Cause {
+	if t.more == nil {
+		return Cause{Kind: t.kind}
+	}
+	return Cause{t.kind, t.more.subject, t.more.unchecked}
+}
+
+func (t *task) setCause(c Cause) {
+	if t.kind = c.Kind; t.more != nil || c != (Cause{Kind: c.Kind}) {
+		t.extra().subject, t.more.unchecked = c.Subject, c.Unchecked
+	}
+}
+
+func (t *task) failed() bool { return t.more != nil && t.more.err != nil }
 
 func (d *Decider) task(i int32) *task {
 	if tasks := d.tasks.Load(); tasks != nil && int(i) < len(*tasks) {
@@ -90,7 +119,7 @@ func (d *Decider) Add(n *graph.Nodes, first, end int32) {
 		tasks = (*old)[:min(int(first), len(*old))]
 	}
 	from := len(tasks)
-	fresh := column.Make[task](int(end) - from)
+	fresh := make([]task, int(end)-from)
 	tasks = column.Extend(tasks, int(end))
 	for i := range fresh {
 		tasks[from+i] = &fresh[i]
@@ -100,8 +129,8 @@ func (d *Decider) Add(n *graph.Nodes, first, end int32) {
 
 // Cause returns what has been decided of a task so far.
 func (d *Decider) Cause(n *graph.Nodes, i int32) Cause {
-	if t := d.task(i); t != nil && (t.cause.Kind != NoOutputs || !n.Is(i, graph.Forced)) {
-		return t.cause
+	if t := d.task(i); t != nil && (t.kind != NoOutputs || !n.Is(i, graph.Forced)) {
+		return t.cause()
 	} else if n.Is(i, graph.Forced) {
 		return forcedCause(n, i)
 	}
@@ -143,7 +172,7 @@ func (d *Decider) Settled(n *graph.Nodes, i int32, ran bool) {
 		needed := d.upstream(d.neededBy(i))
 		u.rebuilt, u.replaced = max(u.rebuilt, needed.rebuilt), max(u.replaced, needed.replaced)
 	}
-	isNew := (ran || t.cause.Kind == MadeElsewhere) && !n.Is(i, graph.Idle|graph.External)
+	isNew := (ran || t.kind == MadeElsewhere) && !n.Is(i, graph.Idle|graph.External)
 	if isNew {
 		if u.ran = now; n.StandsForInputs(i) {
 			u.stirred = now
@@ -157,7 +186,7 @@ func (d *Decider) Settled(n *graph.Nodes, i int32, ran bool) {
 			u.replaced = i + 1
 		}
 	}
-	if t.disposed.Load() && (ran || t.cause.Kind != Disposed) {
+	if t.disposed.Load() && (ran || t.kind != Disposed) {
 		t.disposed.Store(false)
 	}
 	t.ran.Store(u.ran)

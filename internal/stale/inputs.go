@@ -118,16 +118,21 @@ func (j *judge) newInput(n *graph.Nodes, i int32, o output.Output) *input {
 	if place.ByName {
 		in.kind, in.place = record.Named, in.name
 	}
+	in.traits = traitsOf(n, i)
+	return in
+}
+
+func traitsOf(n *graph.Nodes, i int32) (traits record.Traits) {
 	if n.Makes(i) {
-		in.traits |= record.Made
+		traits |= record.Made
 	}
 	if n.Policy(i).OnChange != graph.Keep && recorded(n, i) {
-		in.traits |= record.Tracked
+		traits |= record.Tracked
 	}
 	if n.Policy(i).Disposable {
-		in.traits |= record.MayVanish
+		traits |= record.MayVanish
 	}
-	return in
+	return traits
 }
 
 // neededBefore returns what a marker that was skipped asked of Need when it ran.

@@ -39,8 +39,8 @@ func (d *Decider) newJudge(ctx context.Context, n *graph.Nodes, i int32) *judge 
 
 func (j *judge) start(i int32) {
 	j.node, j.before, j.await, j.store = i, j.upstream(j.n.Edges.Of(i)), nil, nil
-	if fields := j.task(i).fields; fields != nil {
-		j.fields = slices.Clip(fields)
+	if more := j.task(i).more; more != nil && more.fields != nil {
+		j.fields = append(j.fields[:0], more.fields...)
 	} else {
 		j.fields = j.n.Tasks.AppendFields(j.fields[:0], i)
 	}
@@ -195,7 +195,11 @@ func (j *judge) compare(r *record.Record, inputs bool) (Cause, error) {
 	case j.DryRun && j.before.rebuilt != 0:
 		return Cause{Kind: InputMayChange, Subject: j.name(j.before.rebuilt)}, nil
 	}
-	now, migrated := j.inputsOf(j.n, j.n.Edges.Of(j.node)), r.Is(record.Migrated)
+	migrated := r.Is(record.Migrated)
+	if j.early && !migrated && j.sameStamps(r) {
+		return current, nil
+	}
+	now := j.inputsOf(j.n, j.n.Edges.Of(j.node))
 	cause, err := j.compareInputs(r, r.Inputs, now.required, migrated)
 	if err == nil && cause.Kind == Current {
 		if j.DryRun { // the requirements that would say what they need have not run

@@ -281,7 +281,7 @@ func isVersion(e record.Input) bool { return e.Kind == record.Version }
 
 // Accept records a task's outputs as current, and as bytes that Junban only found.
 func (d *Decider) Accept(ctx context.Context, n *graph.Nodes, i int32) error {
-	d.task(i).cause = Cause{Kind: Accepted}
+	d.task(i).setCause(Cause{Kind: Accepted})
 	j := d.newJudge(ctx, n, i)
 	if j.store == nil || d.DryRun {
 		return nil

@@ -84,7 +84,7 @@ func (d *Decider) judgeAll(ctx context.Context, n *graph.Nodes, added graph.Batc
 			if t := d.task(i); t.finished && d.Judged(n, i) {
 				cause, err := j.judge(i, t.static)
 				if t.static = t.static && err == nil && cause.Kind.Skips() && cause.Kind != Unverified; err == nil {
-					t.cause = cause
+					t.setCause(cause)
 				}
 			}
 		}
@@ -109,14 +109,14 @@ func (d *Decider) saveAll(ctx context.Context, writes []write) (anyFailed bool) 
 func (d *Decider) leaveOpen(ctx context.Context, n *graph.Nodes, i int32) {
 	t, hasRecord := d.task(i), false
 	if recorded(n, i) {
-		t.fields = n.Tasks.AppendFields(nil, i)
+		t.extra().fields = n.Tasks.AppendFields(nil, i)
 		hasRecord = (t.finished || n.Policy(i).Disposable) && !t.due && anyRecord(ctx, n, i)
 	}
-	switch kind := t.cause.Kind; {
+	switch kind := t.kind; {
 	case t.due:
 	case t.finished && !kind.IsChange():
-		if t.cause = (Cause{Kind: Exists}); hasRecord && d.Judged(n, i) {
-			t.cause.Kind = Unverified
+		if t.setCause(Cause{Kind: Exists}); hasRecord && d.Judged(n, i) {
+			t.kind = Unverified
 		}
 	case kind == Missing && n.Policy(i).Disposable && !t.root && (hasRecord || n.Is(i, graph.External)):
 		d.disposal.Store(true)
@@ -163,9 +163,9 @@ func (d *Decider) Step(n *graph.Nodes, i int32) Step {
 		return Run
 	case t.static:
 		return Skip
-	case t.err != nil:
+	case t.failed():
 		return Decide
-	case t.finished && t.cause.Kind.Skips() && !n.Is(i, graph.External):
+	case t.finished && t.kind.Skips() && !n.Is(i, graph.External):
 		return Verify
 	case (t.due || !n.Is(i, graph.HasOutputs)) && !d.disposal.Load():
 		return Run
@@ -193,5 +193,5 @@ func (d *Decider) CanRun(n *graph.Nodes, added graph.Batch) []bool {
 // Marked takes note that Force has made a task's outputs unfinished, or failed to.
 func (d *Decider) Marked(i int32, err error) {
 	t := d.task(i)
-	t.marked, t.err = err == nil, err
+	t.marked, t.extra().err = err == nil, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/junban/junban/internal/column"
 	"github.com/junban/junban/internal/fault"
 	"github.com/junban/junban/internal/graph"
 	"github.com/junban/junban/internal/output"
@@ -25,30 +26,52 @@ func (d *Decider) Scan(ctx context.Context, n *graph.Nodes, from, to int32) {
 		}
 		return n.Outputs(i)
 	}
-	outputs := make([]output.Output, 0, to-from)
+	outputs, found := make([]output.Output, 0, to-from), make([]output.Check, 0, to-from)
+	compared := d.compared(n, from, to)
 	stores := map[output.Store]bool{}
 	var distinct []output.Store
 	for i := from; i < to; i++ {
-		outputs = append(outputs, scanned(i)...)
 		for _, o := range scanned(i) {
-			if store, _ := o.Records(); store != nil && !stores[store] && !n.Is(i, graph.External) {
+			outputs, found = append(outputs, o), append(found, output.Check{WantStamp: compared[i-from] && len(n.Outputs(i)) == 1})
+			if n.Is(i, graph.External) {
+				continue
+			} else if store, _ := o.Records(); store != nil && !stores[store] {
 				stores[store], distinct = true, append(distinct, store)
 			}
 		}
 	}
 	now := d.clock.Load()
 	parallel.Do(ctx, len(distinct), func(job int) { _ = distinct[job].Refresh() }) // Load gives the error
-	found := checkAll(ctx, outputs)
+	checkAll(ctx, outputs, found)
 	for i := from; i < to; i++ {
 		t, count := d.task(i), len(scanned(i))
-		switch t.scanned = now; {
-		case count > 0:
-			t.cause, t.err = presence(ctx, n, i, found[:count])
-			t.finished, found = t.cause.Kind == Exists, found[count:]
-		case n.Is(i, graph.Forced):
-			t.due = true
+		if t.scanned, t.due = now, count == 0 && n.Is(i, graph.Forced); count == 0 {
+			continue
+		}
+		cause, err := presence(ctx, n, i, found[:count])
+		if t.setCause(cause); err != nil {
+			t.extra().err = err
+		} else if count == 1 {
+			t.stamp = found[0].Stamp
+		}
+		t.finished, found = cause.Kind == Exists, found[count:]
+	}
+}
+
+// compared reports for each of a range of tasks whether a record will be compared with its outputs.
+func (d *Decider) compared(n *graph.Nodes, from, to int32) []bool {
+	compared := make([]bool, to-from)
+	for i := from; i < min(to, n.Len()); i++ {
+		if len(n.Edges.Of(i)) == 0 || n.Is(i, graph.Forced) || !d.Judged(n, i) {
+			continue
+		}
+		for _, requirement := range n.Edges.Of(i) {
+			if requirement >= from {
+				compared[requirement-from] = true
+			}
 		}
 	}
+	return compared
 }
 
 // Finished reports whether the scan found all of a task's outputs.
@@ -58,7 +81,7 @@ func (d *Decider) Finished(i int32) bool {
 }
 
 // checkAll gives each Scanner its outputs, and checks the others one by one.
-func checkAll(ctx context.Context, outputs []output.Output) []output.Check {
+func checkAll(ctx context.Context, outputs []output.Output, found []output.Check) {
 	type job struct {
 		scanner output.Scanner
 		members []int32
@@ -75,20 +98,20 @@ func checkAll(ctx context.Context, outputs []output.Output) []output.Check {
 			}
 			last = scanner
 		}
-		jobs[at].members = append(jobs[at].members, int32(i))
+		jobs[at].members = column.Append(jobs[at].members, int32(i))
 	}
-	found := make([]output.Check, len(outputs))
 	errs := parallel.Try(ctx, len(jobs), func(at int) error {
 		switch j := jobs[at]; {
 		case j.scanner == nil:
-			check := &found[j.members[0]]
-			check.Status, check.Err = outputs[j.members[0]].Status(ctx)
+			var err error
+			found[j.members[0]].Status, err = outputs[j.members[0]].Status(ctx)
+			return err
 		case len(j.members) == len(outputs):
 			j.scanner.Scan(ctx, outputs, found)
 		default:
 			some, checks := make([]output.Output, len(j.members)), make([]output.Check, len(j.members))
 			for at, i := range j.members {
-				some[at] = outputs[i]
+				some[at], checks[at] = outputs[i], found[i]
 			}
 			j.scanner.Scan(ctx, some, checks)
 			for at, i := range j.members {
@@ -98,14 +121,10 @@ func checkAll(ctx context.Context, outputs []output.Output) []output.Check {
 		return nil
 	})
 	for at, err := range errs {
-		for _, i := range jobs[at].members {
-			if err == nil {
-				break
-			}
-			found[i] = output.Check{Err: err}
+		for member := 0; err != nil && member < len(jobs[at].members); member++ {
+			found[jobs[at].members[member]].Fail(err)
 		}
 	}
-	return found
 }
 
 // presence returns Exists, or why a task's outputs cannot be used.
@@ -114,11 +133,13 @@ func presence(ctx context.Context, n *graph.Nodes, i int32, found []output.Check
 	for at, check := range found {
 		o := n.Outputs(i)[at]
 		if check.Status == output.Empty && !external {
-			check.Status, check.Err = statusOfEmpty(ctx, o)
+			var err error
+			check.Status, err = statusOfEmpty(ctx, o)
+			check.Fail(err)
 		}
 		switch status := check.Status; {
 		case check.Err != nil:
-			return Cause{Kind: CheckFailed}, fmt.Errorf("checking %s: %w", o, check.Err)
+			return Cause{Kind: CheckFailed}, fmt.Errorf("checking %s: %w", o, *check.Err)
 		case status == output.Enclosed && !external:
 			return Cause{Kind: CheckFailed}, fault.Permanent(fmt.Errorf("%w: %s lies inside another task's directory, and %s", fault.ErrOutputConflict, o, o.Explain()))
 		case status == output.Missing && cause.Kind == Exists:
@@ -148,7 +169,8 @@ func lookAgain(ctx context.Context, n *graph.Nodes, i int32) (Cause, error) {
 	found := make([]output.Check, 0, 1)
 	for _, o := range n.Outputs(i) {
 		status, err := o.Status(ctx)
-		if found = append(found, output.Check{Status: status, Err: err}); err != nil {
+		if found = append(found, output.Check{Status: status}); err != nil {
+			found[len(found)-1].Fail(err)
 			break
 		}
 	}
