@@ -1,6 +1,6 @@
 // Dynamic counts the words in the chapters that an index lists. Which chapters
 // those are is known only once the index has been read, so the task asks for
-// them with Need. Under Fingerprints, an edit redoes only what it affects.
+// them with Need. An edit redoes only what it affects.
 package main
 
 import (
@@ -64,7 +64,7 @@ func (t Total) Run(ctx context.Context) error {
 func main() {
 	dir, err := os.MkdirTemp("", "junban-dynamic")
 	if err == nil {
-		err = story(dir)
+		err = editAndBuild(dir)
 		os.RemoveAll(dir)
 	}
 	if err != nil {
@@ -72,7 +72,7 @@ func main() {
 	}
 }
 
-func story(dir string) error {
+func editAndBuild(dir string) error {
 	for _, step := range []struct {
 		title string
 		edits map[string]string
@@ -96,7 +96,7 @@ func story(dir string) error {
 
 func build(dir, title string) error {
 	ctx, total := context.Background(), Total{dir}
-	report, err := junban.Workflow{Fingerprints: filepath.Join(dir, "fingerprints")}.Run(ctx, total)
+	report, err := junban.Run(ctx, total)
 	if err != nil {
 		return err
 	}

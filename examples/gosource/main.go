@@ -1,8 +1,9 @@
 // Gosource analyses Go source, by default the standard library's: one task per
 // package, in the order of the real import graph, and then a report.
 //
-// Run it twice, and the second run does nothing. Kill it at any moment, and the
-// next run ends with the same bytes.
+// Run it twice, and the second run does nothing. Edit a file, and it analyses that
+// package again, then whatever reads a result that has changed, and says why. Kill
+// it at any moment, and the next run ends with the same bytes.
 package main
 
 import (
@@ -37,14 +38,13 @@ func main() {
 }
 
 func run(ctx context.Context, w io.Writer, module, out string, workers int) error {
-	tree, err := loadTree(ctx, module)
+	tree, err := loadTree(ctx, module, out)
 	if err != nil {
 		return err
 	}
-	tree.out = filepath.Join(out, tree.key)
 	fmt.Fprintf(w, "Analysing %s: %d packages\n\n", tree.title, len(tree.packages))
 
-	last := Report{tree}
+	last := Report{tree.title, tree}
 	outcome, err := junban.Workflow{Concurrency: workers}.Run(ctx, last)
 	if err != nil {
 		return err
@@ -57,6 +57,27 @@ func run(ctx context.Context, w io.Writer, module, out string, workers int) erro
 	if _, err := io.Copy(w, text); err != nil {
 		return err
 	}
+	printReasons(w, outcome)
 	fmt.Fprintf(w, "\n%s\n\nThe report is %s, and each package's result is under %s\n", outcome, last.file(), filepath.Join(tree.out, "packages"))
 	return nil
+}
+
+// printReasons says why the first few tasks ran.
+func printReasons(w io.Writer, outcome *junban.Report) {
+	const most = 10
+	ran := 0
+	for result := range outcome.All() {
+		if result.State != junban.Succeeded {
+			continue
+		}
+		if ran++; ran == 1 {
+			fmt.Fprintln(w, "\nWhat ran, and why:")
+		}
+		if ran <= most {
+			fmt.Fprintf(w, "  %s: %s\n", result.ID, result.Reason)
+		}
+	}
+	if ran > most {
+		fmt.Fprintf(w, "  and %d more\n", ran-most)
+	}
 }

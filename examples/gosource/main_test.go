@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -23,19 +24,32 @@ func analyse(t *testing.T, module, out string) string {
 	return printed.String()
 }
 
-func TestAnEditGetsAReportOfItsOwn(t *testing.T) {
+func TestAnEditRerunsOnlyWhatItReaches(t *testing.T) {
 	module, out := t.TempDir(), t.TempDir()
-	testkit.Write(t, filepath.Join(module, "go.mod"), "module example.com/m\n")
-	testkit.Write(t, filepath.Join(module, "m.go"), "package m\n\nimport _ \"example.com/m/low\"\n\nfunc Top() {}\n")
-	testkit.Write(t, filepath.Join(module, "low", "low.go"), "package low\n\nconst A, b = 1, 2\n")
+	write := func(name, text string) { testkit.Write(t, filepath.Join(module, name), text) }
+	ran := func() (tasks []string) {
+		for _, match := range regexp.MustCompile(`(?m)^  (\w+).*/(\w+)"\): `).FindAllStringSubmatch(analyse(t, module, out), -1) {
+			tasks = append(tasks, match[1]+" "+match[2])
+		}
+		return tasks
+	}
+	write("go.mod", "module example.com/m\n")
+	write("m.go", "package m\n\nimport _ \"example.com/m/mid\"\n\nfunc Top() {}\n")
+	write("mid/mid.go", "package mid\n\nimport _ \"example.com/m/low\"\n")
+	write("low/low.go", "package low\n\nconst A, b = 1, 2\n")
+	require.Contains(t, analyse(t, module, out), "example.com/m: 3 packages, 11 lines, 2 exported names\nLongest chain of imports: 2, from example.com/m\n")
+	require.Empty(t, ran())
 
-	first := analyse(t, module, out)
-	require.Contains(t, first, "example.com/m: 2 packages, 8 lines, 2 exported names\nLongest chain of imports: 1, from example.com/m\n")
-	require.Contains(t, first, ": 3 succeeded\n")
-	require.Contains(t, analyse(t, module, out), ": 3 skipped\n")
+	write("low/low.go", "package low\n\nconst A, b = 1, 3\n")
+	require.Equal(t, []string{"Package low"}, ran(), "its result is the same")
 
-	testkit.Write(t, filepath.Join(module, "low", "low.go"), "package low\n\nconst A, B = 1, 2\n")
-	require.Contains(t, analyse(t, module, out), "8 lines, 3 exported names")
+	write("low/low.go", "package low\n\nconst A, B = 1, 3\n")
+	require.Equal(t, []string{"Package low", "Package mid", "Report m"}, ran())
+
+	write("low/new.go", "package low\n")
+	printed := analyse(t, module, out)
+	require.Contains(t, printed, "12 lines, 3 exported names")
+	require.Regexp(t, `it now requires .*new\.go\n`, printed)
 }
 
 func TestADirectoryWithoutGoIsAnError(t *testing.T) {
@@ -49,7 +63,7 @@ func TestKilledRunsEndWithTheSameBytes(t *testing.T) {
 	for _, progress := range []string{"errors", "fmt"} {
 		child := testkit.Start(t, "std", killed)
 		require.Eventually(t, func() bool {
-			found, _ := filepath.Glob(filepath.Join(killed, "*", "packages", progress))
+			found, _ := filepath.Glob(filepath.Join(killed, "packages", progress))
 			return len(found) > 0
 		}, time.Minute, time.Millisecond)
 		child.Kill()

@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
 	"io"
-	"maps"
+	"os"
 	"slices"
 
 	"github.com/junban/junban"
@@ -21,8 +20,7 @@ type Result struct {
 	Path     string
 	Lines    int
 	Exported []string
-	Depth    int    // the longest chain of imports below it
-	Hash     string // of its source, and of its imports' hashes
+	Depth    int // the longest chain of imports below it
 }
 
 // Package analyses one package, after those that it imports.
@@ -36,33 +34,42 @@ func (p Package) file() junban.LocalFileTarget {
 	return junban.File(p.Tree.out, "packages", p.Path, "@result.json")
 }
 
-func (p Package) Output() junban.Target   { return p.file() }
-func (p Package) Requires() []junban.Task { return p.Tree.tasks(p.Tree.packages[p.Path].Imports) }
+func (p Package) listed() *listed       { return p.Tree.packages[p.Path] }
+func (p Package) Output() junban.Target { return p.file() }
+
+// Requires names all that Run reads, so a change to any of it runs the task again.
+func (p Package) Requires() []junban.Task {
+	tasks := p.Tree.tasks(p.listed().Imports)
+	for _, path := range p.listed().sources() {
+		tasks = append(tasks, junban.External(junban.File(path)))
+	}
+	return tasks
+}
 
 func (p Package) Run(ctx context.Context) error {
-	imports, err := loadInputs(ctx)
+	imports, err := p.Tree.results(ctx, p.listed().Imports)
 	if err != nil {
 		return err
 	}
-	result, hash := Result{Path: p.Path}, sha256.New()
+	result := Result{Path: p.Path}
 	for _, imported := range imports {
 		result.Depth = max(result.Depth, imported.Depth+1)
-		fmt.Fprintln(hash, imported.Hash)
 	}
-	sources := p.Tree.packages[p.Path].sources
-	for _, name := range slices.Sorted(maps.Keys(sources)) {
-		file, err := parser.ParseFile(token.NewFileSet(), name, sources[name], parser.SkipObjectResolution)
+	for _, path := range p.listed().sources() {
+		source, err := os.ReadFile(path)
 		if err != nil {
 			return err
 		}
-		for range bytes.Lines(sources[name]) {
+		file, err := parser.ParseFile(token.NewFileSet(), path, source, parser.SkipObjectResolution)
+		if err != nil {
+			return err
+		}
+		for range bytes.Lines(source) {
 			result.Lines++
 		}
 		result.Exported = append(result.Exported, exportedNames(file)...)
-		hash.Write(sources[name])
 	}
 	slices.Sort(result.Exported)
-	result.Hash = fmt.Sprintf("%x", hash.Sum(nil))
 	return junban.SaveJSON(ctx, p.file(), result)
 }
 
@@ -90,7 +97,8 @@ func exportedNames(file *ast.File) (names []string) {
 
 // Report sums up every package.
 type Report struct {
-	Tree *tree `junban:"-"`
+	Title string
+	Tree  *tree `junban:"-"`
 }
 
 func (r Report) file() junban.LocalFileTarget { return junban.File(r.Tree.out, "report.txt") }
@@ -98,21 +106,20 @@ func (r Report) Output() junban.Target        { return r.file() }
 func (r Report) Requires() []junban.Task      { return r.Tree.tasks(r.Tree.paths()) }
 
 func (r Report) Run(ctx context.Context) error {
-	results, err := loadInputs(ctx)
+	results, err := r.Tree.results(ctx, r.Tree.paths())
 	if err != nil {
 		return err
 	}
-	lines, exported, hash := 0, 0, sha256.New()
+	lines, exported := 0, 0
 	for _, result := range results {
 		lines, exported = lines+result.Lines, exported+len(result.Exported)
-		fmt.Fprintln(hash, result.Hash)
 	}
 	deepest := slices.MaxFunc(results, func(a, b Result) int { return cmp.Compare(a.Depth, b.Depth) })
 	slices.SortStableFunc(results, func(a, b Result) int { return cmp.Compare(b.Lines, a.Lines) })
 
 	return r.file().Write(ctx, func(w io.Writer) error {
-		fmt.Fprintf(w, "%s: %d packages, %d lines, %d exported names\n", r.Tree.title, len(results), lines, exported)
-		fmt.Fprintf(w, "Longest chain of imports: %d, from %s\nHash: %x\n\n", deepest.Depth, deepest.Path, hash.Sum(nil))
+		fmt.Fprintf(w, "%s: %d packages, %d lines, %d exported names\n", r.Title, len(results), lines, exported)
+		fmt.Fprintf(w, "Longest chain of imports: %d, from %s\n\n", deepest.Depth, deepest.Path)
 		fmt.Fprintf(w, "%8s %9s  %s\n", "lines", "exported", "largest packages")
 		for _, result := range results[:min(10, len(results))] {
 			fmt.Fprintf(w, "%8d %9d  %s\n", result.Lines, len(result.Exported), result.Path)
@@ -128,9 +135,9 @@ func (t *tree) tasks(paths []string) (tasks []junban.Task) {
 	return tasks
 }
 
-func loadInputs(ctx context.Context) (results []Result, err error) {
-	for _, input := range junban.Inputs(ctx) {
-		result, err := junban.LoadJSON[Result](ctx, input.(junban.FileTarget))
+func (t *tree) results(ctx context.Context, paths []string) (results []Result, err error) {
+	for _, path := range paths {
+		result, err := junban.LoadJSON[Result](ctx, Package{path, t}.file())
 		if err != nil {
 			return nil, err
 		}
