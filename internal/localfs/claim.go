@@ -83,6 +83,9 @@ func (o *Output) acquire(holder *output.Holder) (*claim, error) {
 
 // tryLock reports false if the claim changed under it.
 func (c *claim) tryLock() (locked bool, err error) {
+	if c.notedAsBusy() {
+		return false, output.ErrClaimed
+	}
 	path := c.entry().sibling(roleClaim)
 	c.file, err = inDir(c.dir.spelt, func() (*os.File, error) { return openToLock(path) })
 	foreign := errors.Is(err, fs.ErrPermission) && present(path)

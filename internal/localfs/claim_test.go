@@ -193,3 +193,13 @@ func TestAFailingFsyncPublishesNothing(t *testing.T) {
 	testkit.Write(t, filepath.Join(path, "sub", "part"), "x")
 	require.ErrorIs(t, c.Flush(t.Context()), failure)
 }
+
+func TestARivalLeavesAloneADirectoryThatAnAttemptIsRemaking(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "dist")
+	defer begin(t, filepath.Join(dir, "app")).Release()
+	require.NoError(t, os.RemoveAll(dir))
+
+	_, err := acquire(filepath.Join(dir, "app"))
+	require.ErrorIs(t, err, output.ErrClaimed)
+	assert.NoError(t, os.Mkdir(dir, 0o777))
+}

@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/junban/junban/internal/output"
 )
 
 // A task may remove its output's directory, and the claim with it. So while an
@@ -89,6 +91,39 @@ func notesOf(abs string) (notes []string) {
 	return notes
 }
 
+// notedAsBusy is asked before a claim or its directory is made, which would get in
+// the way of a task that is removing or making that directory.
+func (c *claim) notedAsBusy() bool {
+	return slices.ContainsFunc(c.dir.noteDirs(), func(above string) bool {
+		file, err := openAbandoned(notePath(above, c.abs()))
+		if err == nil {
+			unlock(file) // closing would not do while a child process has a copy
+			file.Close()
+		}
+		return errors.Is(err, output.ErrClaimed)
+	})
+}
+
+// openAbandoned locks a note whose attempt is over.
+func openAbandoned(note string) (*os.File, error) {
+	file, err := openToRead(note)
+	if err != nil {
+		return nil, err
+	}
+	var m meta
+	if err = lock(file, false); err == nil {
+		m, err = fstat(file)
+	}
+	if err == nil {
+		_, err = readAbandoned(file, m.size)
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
 // takeOverNotes moves what the notes of earlier attempts say into the claim.
 func (c *claim) takeOverNotes() error {
 	for _, note := range notesOf(c.abs()) {
@@ -103,16 +138,12 @@ func (c *claim) takeOverNotes() error {
 func (c *claim) takeOver(note string) error {
 	m, err := lstat(note)
 	if err == nil && m.id != c.id {
-		file, err := openToRead(note)
+		file, err := openAbandoned(note)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
-		if err := lock(file, false); err != nil {
-			return err
-		} else if _, err := readAbandoned(file, m.size); err != nil {
-			return err
-		} else if !present(note) { // its attempt has just succeeded
+		if !present(note) { // its attempt has just succeeded
 			return nil
 		}
 		// Not begun: someone may have put the directory back since, with files of their own.
