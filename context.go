@@ -12,7 +12,7 @@ import (
 type host interface {
 	attempt.Host
 	describe(*attempt.Attempt) Attempt
-	need(context.Context, *attempt.Attempt, []Task) error
+	need(context.Context, *attempt.Attempt, *Group, []Task) error
 }
 
 // CurrentAttempt describes the attempt that ctx belongs to.
@@ -44,12 +44,14 @@ func Inputs(ctx context.Context) []Target {
 // It returns the failure of a needed task as a [*TaskError], or a [*CycleError],
 // or whatever else would refuse a graph. These are [Permanent], since a task
 // fails only once in a run.
-func Need(ctx context.Context, tasks ...Task) error {
+func Need(ctx context.Context, tasks ...Task) error { return need(ctx, nil, tasks) }
+
+func need(ctx context.Context, g *Group, tasks []Task) error {
 	a := attempt.Of(ctx)
 	if a == nil {
 		return errors.New("junban.Need was called outside a task; pass it the context that Run was given")
 	}
-	return a.Host.(host).need(ctx, a, tasks)
+	return a.Host.(host).need(ctx, a, g, tasks)
 }
 
 // Log returns the run's logger, with the running task's attributes "task" (its

@@ -72,6 +72,7 @@ type builder struct {
 	workflow *settings                   // nil in a DAG
 	ledger   *localfs.Ledger             // of the Fingerprints directory
 	prune    func(from, to int32) []bool // says which of these tasks not to look behind
+	joining  *joining                    // the group of the tasks that are being added, if any
 
 	calling string // the method that is being called, to name it after a panic
 	scratch []Target
@@ -129,7 +130,12 @@ func (b *builder) Inspect(i int32, t Task) error {
 	}
 	_, isSensor := t.(attempt.Sensor)
 	if _, ownPolicy := t.(hasPolicy); b.workflow != nil && (isSensor || ownPolicy || b.workflow.perTask) {
-		return b.applySettings(i, t)
+		if err := b.applySettings(i, t); err != nil {
+			return err
+		}
+	}
+	if b.joining != nil {
+		b.join(i)
 	}
 	return nil
 }

@@ -121,7 +121,7 @@ func (w *worker) grow(tasks []Task) (graph.Batch, error) {
 
 func (w *worker) describe(*attempt.Attempt) Attempt { return w.spec }
 
-func (w *worker) need(ctx context.Context, a *attempt.Attempt, tasks []Task) error {
+func (w *worker) need(ctx context.Context, a *attempt.Attempt, _ *Group, tasks []Task) error {
 	if w.executor.Need == nil {
 		return Permanent(errors.New("junban.Need is not available under this Executor; list the tasks in Requires"))
 	}

@@ -1,6 +1,7 @@
 package junban
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,15 +33,17 @@ type pool struct {
 	maxOpen   int64 // how many claims may wait for the disk, each an open file
 	openLimit *semaphore.Weighted
 
-	mu       sync.Mutex // guards the rest; never held while user code runs
-	known    *graph.Nodes
-	sched    sched.Scheduler
-	log      report.Log
-	timers   map[int32]*time.Timer
-	waiting  map[int32]waiter // attempts that have given their workers back
-	reported int              // how much of sched.Settled the Observer has been told
-	busy     int              // goroutines and timers that will still take mu
-	ended    bool
+	mu        sync.Mutex // guards the rest; never held while user code runs
+	known     *graph.Nodes
+	sched     sched.Scheduler
+	log       report.Log
+	timers    map[int32]*time.Timer
+	waiting   map[int32]waiter     // attempts that have given their workers back
+	groups    map[int32]*group     // by leader
+	deadlines []context.CancelFunc // of groups
+	reported  int                  // how much of sched.Settled the Observer has been told
+	busy      int                  // goroutines and timers that will still take mu
+	ended     bool
 }
 
 type waiter struct {
@@ -86,6 +89,9 @@ func (p *pool) drain(added graph.Batch) {
 		})()
 	}
 	<-p.done
+	for _, cancel := range p.deadlines {
+		cancel()
+	}
 }
 
 func (p *pool) startLocked(added graph.Batch) {
@@ -133,7 +139,7 @@ func (p *pool) work(job attempt.Job) {
 			spare, batch = make([]attempt.Attempt, batch), min(2*batch, 64)
 		}
 		a, spare = &spare[0], spare[1:]
-		a.Runner, a.Node, a.Number = p.jobs, job.Node, job.Number
+		a.Runner, a.Node, a.Number = cmp.Or(job.Group, p.jobs), job.Node, job.Number
 		ans := a.Do(job)
 		if ans.Next == attempt.Publish {
 			p.publishAside(a, job)
@@ -231,7 +237,11 @@ func (p *pool) beginLocked(step sched.Step) attempt.Job {
 	if step.Ask {
 		attempts++
 	}
-	return attempt.Job{Node: step.Node, Number: attempts, Failures: failures, Ask: step.Ask, Wanted: step.Wanted}
+	job := attempt.Job{Node: step.Node, Number: attempts, Failures: failures, Ask: step.Ask, Wanted: step.Wanted}
+	if g := p.groupOfLocked(step.Node); g != nil && !step.Resume {
+		job.Group, g.started[step.Node] = g.runner, g.runner
+	}
+	return job
 }
 
 // applyLocked moves a task on by what came of its job.
@@ -260,6 +270,9 @@ func (p *pool) applyLocked(i int32, ans attempt.Answer) {
 	default:
 		p.failLocked(i, ans)
 	}
+	if p.groups != nil {
+		p.disbandLocked(i)
+	}
 }
 
 func (p *pool) failLocked(i int32, ans attempt.Answer) {
@@ -271,9 +284,10 @@ func (p *pool) failLocked(i int32, ans attempt.Answer) {
 		p.sched.Finish(i, sched.Canceled)
 		return
 	}
-	d.Err = ans.Err
+	if d.Err, d.Retrying = ans.Err, true; p.holdLocked(i, &ans) {
+		return
+	}
 	if d.Failures++; ans.Next == attempt.Retry {
-		d.Retrying = true
 		p.sleepLocked(i, fmt.Sprintf("retry %d of %d in %v", d.Failures, p.known.Policy(i).Retries, report.Rounded(ans.Wait)), ans.Wait)
 	} else if p.sched.Finish(i, sched.Failed); p.failFast != nil {
 		p.failFast(report.ErrFailFast)
@@ -410,9 +424,14 @@ func (p *pool) activeLocked(a *attempt.Attempt) bool {
 }
 
 // waitFor starts the tasks that Need has added, and parks the attempt until those that it named have settled.
-func (p *pool) waitFor(ctx context.Context, a *attempt.Attempt, added graph.Batch) error {
+// It takes the Group that the attempt leads, if any.
+func (p *pool) waitFor(ctx context.Context, a *attempt.Attempt, added graph.Batch, leads *joining) error {
 	p.enter()
 	defer p.leave()
+	var g *group
+	if leads != nil {
+		g = p.leadLocked(ctx, leads)
+	}
 	if p.startLocked(added); !p.activeLocked(a) {
 		return errAttemptOver
 	}
@@ -422,6 +441,9 @@ func (p *pool) waitFor(ctx context.Context, a *attempt.Attempt, added graph.Batc
 		return Permanent(newCycleError(p.known, cycle))
 	}
 	p.tellLocked(report.TaskNeeded, a.Node, report.Running, added.Roots)
+	if g != nil {
+		g.wait = wait
+	}
 	if wait != nil {
 		resume := p.suspendLocked(a.Node, "waiting for the tasks that it needs", output.HolderOf(a))
 		p.leave()
@@ -434,7 +456,20 @@ func (p *pool) waitFor(ctx context.Context, a *attempt.Attempt, added graph.Batc
 	}
 	d := p.log.Detail(a.Node)
 	d.Needed = append(d.Needed, added.Roots...)
+	if g != nil && len(g.held) > 0 {
+		return &TaskError{p.known.ID(g.held[0]), p.log.Detail(g.held[0]).Err}
+	}
 	return p.failureLocked(added.Roots)
+}
+
+// joiningOf returns the group that a task is in, which those that it needs join too.
+func (p *pool) joiningOf(i int32) *joining {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if g := p.groupOfLocked(i); g != nil {
+		return g.joining
+	}
+	return nil
 }
 
 func (p *pool) park(ctx context.Context, wait *sched.Wait, resume <-chan struct{}) error {

@@ -41,6 +41,8 @@ type Policy struct {
 	// for a root, or for a task that has to run. In [Workflow.Defaults] it covers
 	// each [External] too.
 	Disposable bool
+	// Recipe is for a task that stands for work written as data. It has no default.
+	Recipe *Recipe
 }
 
 // OnChange says what to do with a task whose outputs exist, but were made from
@@ -70,6 +72,7 @@ func (s *settings) resolve(own Policy) (p graph.Policy, err error) {
 		OnChange:   graph.OnChange(cmp.Or(own.OnChange, defaults.OnChange)),
 		Disposable: own.Disposable || defaults.Disposable,
 		Demands:    s.defaults.Demands,
+		Recipe:     own.Recipe.resolve(),
 	}
 	switch {
 	case p.Backoff < 0 || p.Poll < 0:

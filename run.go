@@ -96,8 +96,8 @@ func execute(ctx context.Context, w *Workflow, dryRun bool, roots []Task) (*Repo
 		notifier = startNotifier(r)
 		r.events = &notifier.queue
 	}
-	r.publish(added)
-	r.decide(added)
+	r.publish(added, w.Prune)
+	r.decide(added, w.Prune)
 	r.drain(added)
 	return r.conclude(caller, notifier)
 }
@@ -114,12 +114,12 @@ func (r *run) pruneFinished(from, to int32) []bool {
 }
 
 // publish makes new tasks known beyond the builder. They then wait to be started.
-func (r *run) publish(added graph.Batch) {
+func (r *run) publish(added graph.Batch, scanned bool) {
 	if len(added.Order) == 0 && added.First > 0 {
 		return
 	}
 	n := r.graph.Snapshot()
-	if !r.Workflow.Prune {
+	if !scanned {
 		r.decider.Add(n, added.First, added.End())
 	}
 	r.nodes.Store(n)
@@ -127,12 +127,12 @@ func (r *run) publish(added graph.Batch) {
 }
 
 // decide does all that can be done for new tasks in bulk.
-func (r *run) decide(added graph.Batch) {
+func (r *run) decide(added graph.Batch, scanned bool) {
 	if len(added.Order) == 0 {
 		return
 	}
 	n := r.Nodes()
-	if !r.Workflow.Prune {
+	if !scanned {
 		r.decider.Scan(r.runner.Context, n, added.First, added.End())
 	}
 	r.decider.Resolve(r.runner.Context, n, added)
@@ -169,30 +169,44 @@ func (r *run) delegate(a *attempt.Attempt, redo bool) (attempt.Outcome, error) {
 	return attempt.Outcome(outcome), err
 }
 
-func (r *run) need(ctx context.Context, a *attempt.Attempt, tasks []Task) error {
+func (r *run) need(ctx context.Context, a *attempt.Attempt, g *Group, tasks []Task) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	} else if !r.retain(a) {
 		return errAttemptOver
 	}
 	defer r.release()
-	added, err := r.grow(tasks)
+	j := r.joiningOf(a.Node)
+	if g != nil {
+		demands, err := r.demands(g.Resources)
+		if err != nil {
+			return Permanent(fmt.Errorf("its Group: %w", err))
+		}
+		j = &joining{leader: a.Node, demands: demands, prune: g.Prune && r.Force == nil, logger: g.Logger}
+	}
+	prune := r.Workflow.Prune || j != nil && j.prune
+	added, err := r.grow(tasks, j, prune)
 	if err != nil {
 		return Permanent(err)
 	}
-	r.decide(added)
-	if err = r.waitFor(ctx, a, added); errors.Is(err, errAttemptOver) {
+	if r.decide(added, prune); g == nil {
+		j = nil
+	}
+	if err = r.waitFor(ctx, a, added, j); errors.Is(err, errAttemptOver) {
 		return err
 	}
 	return cmp.Or(err, a.Needed(added.Roots, err))
 }
 
-func (r *run) grow(tasks []Task) (graph.Batch, error) {
+func (r *run) grow(tasks []Task, j *joining, prune bool) (graph.Batch, error) {
 	r.growing.Lock()
 	defer r.growing.Unlock()
+	if r.joining, r.prune = j, nil; prune {
+		r.prune = r.pruneFinished
+	}
 	added, err := r.add(tasks)
 	if err == nil {
-		r.publish(added)
+		r.publish(added, prune)
 	}
 	return added, err
 }

@@ -16,9 +16,10 @@ import (
 // A Job is a task that has been given a worker.
 type Job struct {
 	Node, Number int32
-	Failures     int32 // so far
-	Ask          bool  // only find out whether it may run
-	Wanted       bool  // it may not doze
+	Failures     int32   // so far
+	Ask          bool    // only find out whether it may run
+	Wanted       bool    // it may not doze
+	Group        *Runner // in place of the run's, for a task of a Group
 }
 
 // An Answer is what came of a job.
@@ -64,9 +65,12 @@ func (a *Attempt) Do(job Job) (ans Answer) {
 			ans = a.Fail(job, err)
 		}
 	}()
-	if job.Ask {
+	switch {
+	case job.Group != nil && a.Err() != nil: // the group's time is up
+		err = a.Err()
+	case job.Ask:
 		ans, err = a.ask(a.Host.Nodes(), job.Wanted)
-	} else {
+	default:
 		ans, err = a.attempt(a.Host.Nodes())
 	}
 	return ans

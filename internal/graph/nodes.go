@@ -49,6 +49,16 @@ type Policy struct {
 	Version                                   string
 	OnChange                                  OnChange
 	Disposable                                bool
+	Leader                                    int32 // one more than the task whose Group it is in
+	Recipe                                    *Recipe
+}
+
+// A Recipe is that of the root package, which documents it.
+type Recipe struct {
+	Name, WaysOut string
+	Fields        []identity.Field
+	Reads         func() ([]string, error)
+	Explain       func(kind uint8, subject string) string
 }
 
 // A Demand is an amount of one resource.
@@ -70,6 +80,14 @@ func (n *Nodes) Len() int32 { return n.Edges.Len() }
 
 // ID spells a task's ID.
 func (n *Nodes) ID(i int32) string { return n.Tasks.ID(i) }
+
+// Name returns what causes call a task.
+func (n *Nodes) Name(i int32) string {
+	if r := n.Policy(i).Recipe; r != nil && r.Name != "" {
+		return r.Name
+	}
+	return n.ID(i)
+}
 
 // Is reports whether a task has any of the traits.
 func (n *Nodes) Is(i int32, t Traits) bool { return n.traits.At(i)&t != 0 }

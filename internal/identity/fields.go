@@ -45,6 +45,13 @@ func (l *List) AppendFields(fields []Field, i int32) []Field {
 	return h.fields
 }
 
+// TextField returns the Field of a string.
+func TextField(name, text string) Field {
+	var h fieldHasher
+	h.add(name, []byte(text))
+	return h.fields[0]
+}
+
 type fieldHasher struct {
 	scheme *Scheme
 	fields []Field

@@ -132,7 +132,7 @@ func (l *Log) reason(n *graph.Nodes, i int32, s *Snapshot) string {
 	case s.state == Skipped && n.Is(i, graph.External):
 		return "it exists"
 	case s.state == Blocked:
-		return n.ID(s.upstream) + " failed upstream"
+		return n.Name(s.upstream) + " failed upstream"
 	case s.state == Canceled && errors.Is(context.Cause(l.Ctx), ErrFailFast):
 		return "the run was canceled: " + ErrFailFast.Error()
 	case s.state == Canceled:
@@ -140,7 +140,7 @@ func (l *Log) reason(n *graph.Nodes, i int32, s *Snapshot) string {
 	case s.state == Pending && s.Waiting != "" && !dryRun:
 		return s.Waiting
 	case s.state == Pending && dryRun && n.Is(i, graph.Sensor):
-		return s.cause.Words(dryRun) + "; it would wait until it is ready"
+		return s.cause.Words(n.Policy(i).Recipe, dryRun) + "; it would wait until it is ready"
 	}
-	return s.cause.Words(dryRun)
+	return s.cause.Words(n.Policy(i).Recipe, dryRun)
 }

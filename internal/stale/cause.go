@@ -1,6 +1,10 @@
 package stale
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/junban/junban/internal/graph"
+)
 
 // A Kind is a sort of cause, numbered as the root package's CauseKind, which documents it.
 type Kind uint8
@@ -51,8 +55,13 @@ var kindNames = [...]string{
 // KindNames lists the kinds' names, in order.
 func KindNames() []string { return kindNames[:] }
 
-// Words puts a cause into words. In a dry run, what would happen has not.
-func (c Cause) Words(dryRun bool) string {
+// Words puts a cause into words, those of the task's recipe if it has any. In a dry run, what would happen has not.
+func (c Cause) Words(recipe *graph.Recipe, dryRun bool) string {
+	if recipe != nil && recipe.Explain != nil {
+		if words := recipe.Explain(uint8(c.Kind), c.Subject); words != "" {
+			return words
+		}
+	}
 	words := c.words(map[bool]string{false: "was", true: "would be"}[dryRun])
 	if c.Unchecked != "" {
 		words += "; it asked Need for " + c.Unchecked + ", whose task this run cannot see, so Force or a change to that task " +

@@ -141,12 +141,16 @@ func (d *Decider) refuses(ctx context.Context, n *graph.Nodes, i int32, cause Ca
 }
 
 func refusal(n *graph.Nodes, i int32, cause Cause) error {
+	recipe := n.Policy(i).Recipe
+	if recipe != nil && recipe.WaysOut != "" {
+		return fault.Permanent(fmt.Errorf("%w: %s, and %s", fault.ErrStale, cause.Words(recipe, false), recipe.WaysOut))
+	}
 	why := "its OnChange is Refuse"
 	if n.Policy(i).OnChange == graph.Unset {
 		why = "its outputs are empty files, which may stand for work that is not safe to repeat"
 	}
 	return fault.Permanent(fmt.Errorf("%w: %s, and %s; run it again with Force, take it as it is with Accept, or set its OnChange to Rebuild or Keep",
-		fault.ErrStale, cause.Words(false), why))
+		fault.ErrStale, cause.Words(recipe, false), why))
 }
 
 // Redo reports whether a task is to run even if its outputs exist.

@@ -30,9 +30,10 @@ type Decider struct {
 	disposal atomic.Bool   // some task may be dormant
 
 	mu         sync.Mutex
-	needed     map[int32][]int32 // what tasks without outputs asked of Need
-	unrecorded map[int32][]int32 // a task's dependents that have outputs and no record, or that lead to such
-	found      map[string]*input // inputs that only records name
+	needed     map[int32][]int32   // what tasks without outputs asked of Need
+	unrecorded map[int32][]int32   // a task's dependents that have outputs and no record, or that lead to such
+	found      map[string]*input   // inputs that only records name
+	read       map[placeKey]*input // those that recipes name
 	recalled   map[string]recalled
 	watched    []watched
 	listed     int // members of sets, written into records beyond the first few
@@ -140,7 +141,7 @@ func (d *Decider) Cause(n *graph.Nodes, i int32) Cause {
 func forcedCause(n *graph.Nodes, i int32) Cause {
 	for _, requirement := range n.Edges.Of(i) {
 		if n.Is(requirement, graph.Forced) && !n.Is(i, graph.Selected) {
-			return Cause{Kind: Forced, Subject: n.ID(requirement)}
+			return Cause{Kind: Forced, Subject: n.Name(requirement)}
 		}
 	}
 	return Cause{Kind: Forced}
@@ -169,6 +170,7 @@ func (d *Decider) Settled(n *graph.Nodes, i int32, ran bool) {
 	}
 	u, now := d.upstream(n.Edges.Of(i)), d.clock.Add(1)
 	if n.StandsForInputs(i) {
+		t.content.Store(nil) // Resolve may have taken it from a record that no longer holds
 		needed := d.upstream(d.neededBy(i))
 		u.rebuilt, u.replaced = max(u.rebuilt, needed.rebuilt), max(u.replaced, needed.replaced)
 	}

@@ -46,8 +46,8 @@ func (j *judge) sumUpSince(in *input, known *record.Input, since uint32) (_ reco
 // outputs, whose work could be anywhere, is taken to have touched it.
 func (j *judge) since(in *input) uint32 {
 	since := j.before.stirred
-	if in.kind == record.File {
-		if since = j.before.ran; j.fresh {
+	if in.kind == record.File || in.unowned {
+		if since = j.before.ran; j.fresh && in.kind == record.File {
 			return math.MaxUint32
 		}
 	}
@@ -62,7 +62,7 @@ func (j *judge) reading(in *input) output.Reading {
 }
 
 func (j *judge) lookLocked(in *input, since uint32) (err error) {
-	if in.lookedAt > since {
+	if in.lookedAt > since || in.fixed && in.lookedAt > 0 {
 		return nil
 	}
 	now, look := j.clock.Load()+1, output.Look{}

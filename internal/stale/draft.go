@@ -34,7 +34,10 @@ func (j *judge) draft() (d *draft, err error) {
 	if policy.Disposable {
 		d.Flags = record.Disposable
 	}
-	now := j.inputsOf(j.n, j.n.Edges.Of(j.node))
+	now, err := j.ownInputs()
+	if err != nil {
+		return nil, err
+	}
 	if d.Inputs, err = j.entries(now.required); err == nil {
 		d.Passed, err = j.entries(now.passed)
 	}

@@ -24,6 +24,8 @@ type input struct {
 	output  output.Output // nil for a set, or a digest that is fixed
 	except  map[string]bool
 	members []*input
+	unowned bool // a recipe names it, and any task upstream may have written it
+	fixed   bool // it is a set with no output in it, so one look is enough
 
 	mu       sync.Mutex
 	lookedAt uint32 // on the Decider's clock, plus one
@@ -98,10 +100,15 @@ func (j *judge) newContent(n *graph.Nodes, i int32) *content {
 	c := new(content)
 	if n.StandsForInputs(i) {
 		required, needed := j.inputsOf(n, n.Edges.Of(i)), j.inputsOf(n, j.neededBy(i))
-		c.required = slices.Clip(required.required)
+		reads, _ := j.reads(n, i) // an error is its own task's
+		c.required = slices.Clip(append(slices.Clip(required.required), reads...))
 		c.passed = distinct(slices.Concat(required.passed, needed.required, needed.passed, j.neededBefore(n, i)))
 		if version := n.Policy(i).Version; version != "" {
-			c.required = append(c.required, &input{kind: record.Version, name: "the Version of " + n.ID(i), digest: record.Sum(version)})
+			name := "the Version of "
+			if n.Policy(i).Recipe != nil {
+				name = "the definition of "
+			}
+			c.required = append(c.required, &input{kind: record.Version, name: name + n.Name(i), digest: record.Sum(version)})
 		}
 	} else {
 		for _, o := range n.Outputs(i) {
@@ -156,7 +163,8 @@ func (j *judge) collapse(n *graph.Nodes, i int32, inputs []*input) []*input {
 	if len(inputs) <= maxFlat {
 		return inputs
 	}
-	all := &input{kind: record.Set, name: "behind " + n.ID(i), owner: j.task(i), members: inputs}
+	all := &input{kind: record.Set, name: "behind " + n.Name(i), owner: j.task(i), members: inputs}
+	all.fixed = !slices.ContainsFunc(inputs, func(in *input) bool { return in.output != nil || in.members != nil && !in.fixed })
 	first := true
 	for _, in := range inputs {
 		if in.kind.IsPath() && in.place != "" {
@@ -171,7 +179,7 @@ func (j *judge) collapse(n *graph.Nodes, i int32, inputs []*input) []*input {
 
 // firstLocal returns the local output that tells whether another run is redoing an input, or nil.
 func (in *input) firstLocal() *input {
-	for in.members != nil {
+	for in.members != nil && !in.fixed {
 		in = in.members[0]
 	}
 	if in.output == nil || in.output.Place().Kind == record.Named {

@@ -42,7 +42,7 @@ func (j *judge) start(i int32) {
 	if more := j.task(i).more; more != nil && more.fields != nil {
 		j.fields = append(j.fields[:0], more.fields...)
 	} else {
-		j.fields = j.n.Tasks.AppendFields(j.fields[:0], i)
+		j.fields = appendFields(j.fields[:0], j.n, i)
 	}
 	for _, o := range j.n.Outputs(i) {
 		if j.store, _ = o.Records(); j.store != nil {
@@ -70,7 +70,7 @@ func (j *judge) name(task int32) string {
 	if task == 0 {
 		return ""
 	}
-	return j.World.Nodes().ID(task - 1)
+	return j.World.Nodes().Name(task - 1)
 }
 
 // judge says whether a task is out of date, and adds to writes what a skip would
@@ -196,10 +196,15 @@ func (j *judge) compare(r *record.Record, inputs bool) (Cause, error) {
 		return Cause{Kind: InputMayChange, Subject: j.name(j.before.rebuilt)}, nil
 	}
 	migrated := r.Is(record.Migrated)
-	if j.early && !migrated && j.sameStamps(r) {
+	if j.early && !migrated && j.n.Policy(j.node).Recipe == nil && j.sameStamps(r) {
 		return current, nil
 	}
-	now := j.inputsOf(j.n, j.n.Edges.Of(j.node))
+	now, err := j.ownInputs()
+	if err != nil && j.DryRun && j.before.ran != 0 { // a requirement may make what it reads
+		return Cause{Kind: InputMayChange, Subject: "files"}, nil
+	} else if err != nil {
+		return Cause{}, err
+	}
 	cause, err := j.compareInputs(r, r.Inputs, now.required, migrated)
 	if err == nil && cause.Kind == Current {
 		if j.DryRun { // the requirements that would say what they need have not run

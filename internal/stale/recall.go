@@ -83,7 +83,7 @@ func (c *recaller) entry(e *record.Input, from source) (cause Cause, learnt bool
 			c.await = append(c.await, maker)
 			return current, false, nil
 		} else if c.DryRun && t.rebuilt.Load() != 0 {
-			return Cause{Kind: InputMayChange, Subject: n.ID(maker)}, false, nil
+			return Cause{Kind: InputMayChange, Subject: n.Name(maker)}, false, nil
 		}
 		if at := slices.IndexFunc(n.Outputs(maker), func(o output.Output) bool { return o.Place().Path() == place }); at >= 0 && e.Traits.Has(record.Made) {
 			in = c.newInput(n, maker, n.Outputs(maker)[at])

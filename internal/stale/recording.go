@@ -45,12 +45,14 @@ type watched struct {
 func (d *Decider) Record(ctx context.Context, n *graph.Nodes, i int32) (*Recording, error) {
 	j := d.newJudge(ctx, n, i)
 	r := &Recording{judge: j}
-	now := j.inputsOf(n, n.Edges.Of(i))
+	now, err := j.ownInputs()
+	if err != nil {
+		return nil, err
+	}
 	if err := r.glance(slices.Concat(now.required, now.passed)); err != nil {
 		return nil, err
 	}
 	if j.store != nil {
-		var err error
 		if r.draft, err = j.draft(); err != nil {
 			return nil, err
 		} else if err := r.readPrevious(); err != nil {
@@ -81,7 +83,7 @@ func redoneError(in *input) error {
 
 func (r *Recording) watch(inputs []*input) {
 	for _, in := range inputs {
-		if in.members != nil || in.kind == record.Dir && !in.traits.Has(record.Made) {
+		if in.members != nil && !in.fixed || in.kind == record.Dir && !in.traits.Has(record.Made) {
 			_, look, _ := r.judge.sumUpSince(in, nil, 0) // the draft has just read it
 			r.judge.mu.Lock()
 			r.judge.watched = append(r.judge.watched, watched{in, look.Edit, r.judge.node})
@@ -114,7 +116,7 @@ func (r *Recording) markDirty() error {
 	j := r.judge
 	var writes []write
 	if j.replaces(j.n, j.node) && !j.n.Is(j.node, graph.Marker) {
-		dirty, n := draft{record.Record{Flags: record.Dirty, Replaced: j.n.ID(j.node)}}, j.World.Nodes()
+		dirty, n := draft{record.Record{Flags: record.Dirty, Replaced: j.n.Name(j.node)}}, j.World.Nodes()
 		for _, dependent := range j.takeUnrecorded(n, j.node) {
 			for _, w := range dirty.writes(n, dependent, nil) {
 				w.Guarded = true
@@ -268,7 +270,11 @@ func (r *Recording) Agrees() (bool, error) {
 			return false, nil
 		}
 		j.store, _ = o.Records()
-		cause, err := j.compareInputs(theirs, slices.DeleteFunc(theirs.Inputs, isVersion), j.inputsOf(j.n, j.n.Edges.Of(j.node)).required, true)
+		now, err := j.ownInputs()
+		if err != nil {
+			return false, err
+		}
+		cause, err := j.compareInputs(theirs, slices.DeleteFunc(theirs.Inputs, isVersion), now.required, true)
 		if r.draft.Needed == nil { // this run has joined an attempt that another was serving
 			r.draft.Needed = absolute(theirs.Needed, j.store.Home())
 		}

@@ -109,7 +109,7 @@ func (d *Decider) saveAll(ctx context.Context, writes []write) (anyFailed bool) 
 func (d *Decider) leaveOpen(ctx context.Context, n *graph.Nodes, i int32) {
 	t, hasRecord := d.task(i), false
 	if recorded(n, i) {
-		t.extra().fields = n.Tasks.AppendFields(nil, i)
+		t.extra().fields = appendFields(nil, n, i)
 		hasRecord = (t.finished || n.Policy(i).Disposable) && !t.due && anyRecord(ctx, n, i)
 	}
 	switch kind := t.kind; {
