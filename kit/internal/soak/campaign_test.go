@@ -19,13 +19,14 @@ import (
 )
 
 var (
-	killsFlag  = flag.Int("kills", 60, "the least number of kills in the campaign")
-	seedFlag   = flag.Uint64("seed", 1, "fixes the campaign's graphs, changes and moments; the system's timing still varies")
-	claimsFlag = flag.Bool("claims", true, "false gives the campaign targets that have no claims, so that it must fail")
+	killsFlag   = flag.Int("kills", 60, "the least number of kills in the campaign")
+	seedFlag    = flag.Uint64("seed", 1, "fixes the campaign's graphs, changes and moments; the system's timing still varies")
+	claimsFlag  = flag.Bool("claims", true, "false gives the campaign targets that have no claims, so that it must fail")
+	recordsFlag = flag.Bool("records", true, "false sets OnChange to Keep, so that the campaign must fail")
 )
 
 func TestCampaign(t *testing.T) {
-	c := campaign{seed: *seedFlag, noClaims: !*claimsFlag}
+	c := campaign{seed: *seedFlag, noClaims: !*claimsFlag, noRecords: !*recordsFlag}
 	c.run(t, func() bool { return c.kills >= *killsFlag })
 	for _, err := range c.wrong {
 		t.Error(err)
@@ -34,31 +35,40 @@ func TestCampaign(t *testing.T) {
 		t.Logf("%5d kills in %s", c.killsIn[kind], kind)
 	}
 	t.Logf("seed %d: %d graphs, %d recoveries, %d kills among several processes", c.seed, c.graphs.Load(), c.recoveries, c.amongRivals)
+	t.Logf("%d files of the user's, %d outputs kept, %d left disposed of, %d episodes in which a ledger was rewritten", c.planted, c.kept, c.disposed, c.rewrites)
 	fmt.Printf("%d kills, %d wrong\n", c.kills, len(c.wrong))
 }
 
 func TestKillsGiveWrongResultsWithoutClaims(t *testing.T) {
-	c := campaign{seed: *seedFlag, noClaims: true}
+	(&campaign{seed: *seedFlag, noClaims: true}).mustFail(t)
+}
+
+func TestEditsGiveWrongResultsWithoutRecords(t *testing.T) {
+	(&campaign{seed: *seedFlag, noRecords: true}).mustFail(t)
+}
+
+func (c *campaign) mustFail(t *testing.T) {
 	c.run(t, func() bool { return c.kills >= 500 || errors.Is(errors.Join(c.wrong...), errWrongBytes) })
 	assert.ErrorIs(t, errors.Join(c.wrong...), errWrongBytes)
 }
 
 const (
 	lanes            = 3 // graphs at once; their writers mostly sleep
-	episodesPerGraph = 4
+	episodesPerGraph = 6
 )
 
 // A campaign puts random graphs through episodes. In each, something changes, the runs that act on the change are
 // killed, and a plain run recovers.
 type campaign struct {
-	seed     uint64
-	noClaims bool
-	graphs   atomic.Uint64
+	seed                uint64
+	noClaims, noRecords bool
+	graphs              atomic.Uint64
 
-	mu                             sync.Mutex
-	kills, amongRivals, recoveries int
-	killsIn                        map[string]int
-	wrong                          []error
+	mu                                sync.Mutex
+	kills, amongRivals, recoveries    int
+	planted, kept, disposed, rewrites int
+	killsIn                           map[string]int
+	wrong                             []error
 }
 
 func (c *campaign) run(t *testing.T, enough func() bool) {
@@ -88,15 +98,32 @@ func (c *campaign) try(dir string, number uint64) {
 	if random.IntN(8) == 0 {
 		size += 20 // enough for the engine to check outputs by listing their directory
 	}
-	// Every three graphs have one of each kind. A flow chooses its own targets, so it cannot go without claims.
-	p := randomProject(random, size, number%3 == 0 && !c.noClaims)
-	p.Dir, p.Slow, p.NoClaims, p.Fingerprints, p.NoSync = dir, true, c.noClaims, number%3 == 2, random.IntN(2) == 0
-	tr := trial{project: p, random: random}
+	// A flow chooses its own targets and policies, so it cannot go without claims or records.
+	p := randomProject(random, size, number%4 == 0 && !c.noClaims && !c.noRecords)
+	p.Dir, p.Slow, p.NoClaims, p.NoRecords, p.NoSync = dir, true, c.noClaims, c.noRecords, random.IntN(2) == 0
+	if !p.Flow {
+		p.LongRecords = random.IntN(2) == 0
+		for i := range p.Nodes {
+			p.Nodes[i].Disposable = number%2 == 1 && random.IntN(3) == 0
+		}
+	}
+	tr := trial{p, random, belongings{files: map[string]string{}, unrecorded: map[string]bool{}, kept: tree{}}}
+	defer func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.planted += tr.planted
+		for name := range tr.kept {
+			if keptName.FindString(name) == name {
+				c.kept++
+			}
+		}
+	}()
 	for played := range episodesPerGraph {
 		e := tr.nextEpisode(played)
 		err := e.play()
 		c.mu.Lock()
 		c.kills, c.amongRivals, c.recoveries = c.kills+e.kills, c.amongRivals+e.amongRivals, c.recoveries+1
+		c.disposed, c.rewrites = c.disposed+e.disposed, c.rewrites+e.rewrites
 		c.killsIn[p.kind()+": "+e.name] += e.kills
 		if err != nil {
 			c.wrong = append(c.wrong, fmt.Errorf("seed %d, graph %d (%s), %s %v:\n%w\n%+v", c.seed, number, p.kind(), e.name, e.force, err, tr.Nodes))
@@ -109,11 +136,8 @@ func (c *campaign) try(dir string, number uint64) {
 }
 
 func (p project) kind() string {
-	switch {
-	case p.Flow:
+	if p.Flow {
 		return "flows"
-	case p.Fingerprints:
-		return "fingerprints"
 	}
 	return "tasks"
 }

@@ -49,8 +49,8 @@ func (o *order) report(event byte) { _, _ = o.progress.Write([]byte{event}) }
 func (o *order) run(ctx context.Context) error {
 	defer o.report(returned)
 	w := junban.Workflow{Concurrency: o.Workers, NoSync: o.NoSync}
-	if o.Fingerprints {
-		w.Fingerprints = o.path("fingerprints")
+	if o.NoRecords {
+		w.Defaults.OnChange = junban.Keep
 	}
 	if o.Flow {
 		return o.runFlow(ctx, w)

@@ -3,5 +3,6 @@
 //
 //	go test -v -timeout 30m ./internal/soak -run Campaign -kills 1000 -seed 7
 //
-// With -claims=false the campaign uses targets that have no claims, and is expected to fail.
+// With -claims=false the campaign uses targets that have no claims, and with -records=false it sets OnChange
+// to Keep. Either way it is expected to fail.
 package soak

@@ -5,10 +5,9 @@ package soak
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
-	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -17,48 +16,82 @@ import (
 type trial struct {
 	project
 	random *rand.Rand
+	belongings
 }
 
 // An episode is one change, its kills and its recovery.
 type episode struct {
 	*trial
-	name   string
-	force  []int
-	afresh bool
-	lose   []place
-	edit   func() // it is called before each round, so that edits also come between kills
+	name      string
+	force     []int
+	afresh    bool
+	lose      []string // outputs and ledgers
+	overwrite string   // an output that the user replaces with a file of their own
+	edit      func()   // it is called before each round, so that edits also come between kills
 
-	kills, amongRivals int
+	kills, amongRivals, disposed, rewrites int
 }
 
 func (t *trial) pick(nodes []int) int { return nodes[t.random.IntN(len(nodes))] }
 
 func (t *trial) nextEpisode(played int) *episode {
 	e := &episode{trial: t, name: "a first run", edit: func() {}}
-	forcible := t.where(func(i int) bool { return t.isForcible(i) && len(t.places(i)) > 0 })
-	feeding := slices.DeleteFunc(slices.Clone(forcible), t.isRoot)
-	switch choice := t.random.IntN(5); {
+	// A Salt is hidden, so a disposable output that is made again must not have a new one.
+	forcible := t.where(func(i int) bool { return t.isKnown(i) && len(t.places(i)) > 0 && !t.Nodes[i].Disposable })
+	// A record that is made for a found output lacks what its task asked of Need, so later edits could be missed.
+	mayLoseLedger := !t.Flow && (played == episodesPerGraph-1 || len(t.where(t.isNeeded)) == 0)
+	switch choice := t.random.IntN(10); {
 	case played == 0:
-	case played == episodesPerGraph-1 && t.Fingerprints && len(feeding) > 0:
-		// Outputs with no record are adopted, but not those behind a rebuilt input, even after a kill. This comes
-		// last, since an adopted task's record lacks what it asked of Need.
-		rebuilt := t.pick(feeding)
-		t.Nodes[rebuilt].Salt++
-		e.name, e.lose = "a run with no records", append(t.places(rebuilt), place{"fingerprints", true})
-	case choice < 2 && len(forcible) > 0:
+	case choice < 3 && mayLoseLedger:
+		e.loseLedger(slices.DeleteFunc(forcible, func(i int) bool { return !t.isOnlyRequired(i) }))
+	case choice < 5 && len(forcible) > 0:
 		e.name, e.force, e.afresh = "a forced run", []int{t.pick(forcible)}, t.random.IntN(2) == 0
-	case choice < 4 && (t.Fingerprints || t.Flow):
+	case choice < 8:
 		e.name, e.edit = "a run after edits", t.editor()
+		if !t.Flow && len(forcible) > 0 && choice == 7 {
+			if i := t.pick(forcible); t.Nodes[i].Writer != remadeDir && !t.places(i)[0].isDir {
+				e.overwrite = t.places(i)[0].name
+				t.Nodes[i].Version += 4 // which the editor cannot undo
+			}
+		}
 	default:
 		e.name, e.afresh = "a run after outputs were deleted", true
-		for _, i := range t.where(func(i int) bool { return t.isKnown(i) && !t.Nodes[i].Undeclared }) {
-			e.lose = append(e.lose, slices.DeleteFunc(t.places(i), func(place) bool { return t.random.IntN(2) == 0 })...)
-		}
+		e.loseOutputs(func(i int) bool { return !t.Nodes[i].Undeclared })
+	}
+	if played > 0 {
+		e.loseOutputs(func(i int) bool { return t.Nodes[i].Disposable })
 	}
 	return e
 }
 
-// editor returns a function that changes one source, Version or command. It goes back and forth between two values,
+func (e *episode) loseOutputs(among func(i int) bool) {
+	for _, i := range e.where(among) {
+		for _, output := range e.places(i) {
+			if e.random.IntN(2) == 0 {
+				e.lose = append(e.lose, output.name)
+			}
+		}
+	}
+}
+
+// loseLedger leaves outputs with no record. They are taken as they are, but not
+// behind an input that is replaced, even after a kill.
+func (e *episode) loseLedger(replaceable []int) {
+	if e.random.IntN(4) == 0 { // each task with an output there has another elsewhere
+		e.name, e.lose, e.edit = "a run after edits, with a ledger lost", []string{"out/more/" + ledger}, e.editor()
+		return
+	}
+	e.name, e.lose = "a run with a ledger lost", []string{"out/" + ledger}
+	withOwnLedger := slices.DeleteFunc(slices.Clone(replaceable), func(i int) bool { return e.Nodes[i].Writer != remadeDir })
+	// To make a missing output again is not to replace it, so a change would stop there.
+	if len(withOwnLedger) > 0 && !slices.ContainsFunc(e.Nodes, func(n node) bool { return n.Disposable }) {
+		e.Nodes[e.pick(withOwnLedger)].Version += 4
+	} else if len(replaceable) > 0 {
+		e.force = []int{e.pick(replaceable)}
+	}
+}
+
+// editor returns a function that changes one source, Version, field or command. It goes back and forth between two values,
 // so a record from before a killed run may match again when the outputs no longer do.
 func (t *trial) editor() func() {
 	var values []*int
@@ -69,6 +102,9 @@ func (t *trial) editor() func() {
 		}
 		if t.Flow && n.isCommand() || !t.Flow && t.isKnown(i) {
 			values = append(values, &n.Version)
+		}
+		if !t.Flow && t.isKnown(i) {
+			values = append(values, &n.Field)
 		}
 	}
 	t.random.Shuffle(len(values), func(a, b int) { values[a], values[b] = values[b], values[a] })
@@ -81,11 +117,17 @@ func (t *trial) editor() func() {
 }
 
 func (e *episode) play() error {
-	for _, output := range e.lose {
-		if err := os.RemoveAll(e.path(output.name)); err != nil {
+	for _, name := range e.lose {
+		if err := e.remove(name); err != nil {
 			return err
 		}
 	}
+	if e.overwrite != "" {
+		if err := e.plant(e.overwrite); err != nil {
+			return err
+		}
+	}
+	header := e.ledgerHeader()
 	before, err := e.outputs()
 	if err != nil {
 		return err
@@ -97,6 +139,11 @@ func (e *episode) play() error {
 	for round := range 1 + e.random.IntN(4) {
 		if round == 0 || e.random.IntN(2) == 0 {
 			e.edit()
+		}
+		if !e.Flow && e.random.IntN(3) == 0 {
+			if err := e.plantSome(); err != nil {
+				return err
+			}
 		}
 		o := order{project: e.project, Afresh: e.afresh}
 		if round == 0 { // later runs are not told again
@@ -117,15 +164,22 @@ func (e *episode) play() error {
 	if err != nil {
 		return err
 	}
+	if header != "" && header != e.ledgerHeader() {
+		e.rewrites++
+	}
+	lossErr := e.account(after)
 	// A forced run that was killed before its first task may have had no effect, but never a part of one.
-	if len(e.force) > 0 && !forceBegan && maps.Equal(after, before) {
-		e.Nodes[e.force[0]].Salt--
+	if len(e.force) > 0 && !forceBegan {
+		if first := e.places(e.force[0])[0]; after.of(first).isPartOf(before) {
+			e.Nodes[e.force[0]].Salt--
+		}
 	}
 	clean, err := e.cleanRun()
 	if err != nil {
 		return err
 	}
-	return errors.Join(after.compare(clean), e.checkHistory())
+	e.disposed = e.dropDisposed(clean, after)
+	return errors.Join(lossErr, after.compare(clean), e.checkHistory(), e.checkIdle())
 }
 
 // killSome starts one or more processes at once, and kills the first and most of the others. It does not wait for
@@ -141,13 +195,10 @@ func (e *episode) killSome(o order) (worked bool, err error) {
 			kills[i] = e.randomMoment()
 		}
 	}
-	// The engine makes no promise for a run that is killed while it marks its debts, if another is paying them.
-	// So a forced run has one rival, which is forced too, or else it lives until its first task.
 	contested := len(o.Force) > 0 && !e.Flow && len(orders) > 1
-	if contested {
-		if orders = orders[:2]; e.random.IntN(2) == 0 {
-			orders[1].Force = nil
-			kills[0].events++
+	for i := 1; contested && i < len(orders); i++ {
+		if e.random.IntN(2) == 0 {
+			orders[i].Force = nil
 		}
 	}
 	endings := make([]ending, len(orders))
@@ -161,8 +212,8 @@ func (e *episode) killSome(o order) (worked bool, err error) {
 			e.kills++
 			e.amongRivals += min(len(orders)-1, 1)
 		}
-		// A task whose input is being forced by another run fails, and stays owed.
-		if end.err != nil && (!contested || !end.orderly) {
+		// A task whose input is being forced by another run fails, and stays unfinished.
+		if end.err != nil && (!contested || !end.orderly || !strings.Contains(end.err.Error(), "is being redone by another run")) {
 			err = errors.Join(err, fmt.Errorf("a run failed by itself: %w", end.err))
 		}
 	}

@@ -52,6 +52,9 @@ func everyWriter(isFlow bool) project {
 	for i := range p.Nodes {
 		n := &p.Nodes[i]
 		n.Writer, n.Undeclared, n.Requires, n.Needs = writer(i), false, append(n.Requires, n.Needs...), nil
+		if n.Writer == remadeDir { // it deletes its earlier output, which these tests expect to outlive a failure
+			n.Writer = plainFile
+		}
 		if i > 0 && len(n.Requires) == 0 {
 			n.Requires = []int{0}
 		}
@@ -69,25 +72,31 @@ type victim struct {
 // A setting is a project either before its first run, or with good outputs that are all due to be replaced.
 type setting struct {
 	project
-	rebuild bool
+	rebuild rebuild
 }
 
+// A rebuild is why outputs are due to be replaced.
+type rebuild string
+
+const (
+	firstRun rebuild = "first run"
+	forced   rebuild = "forced"
+	edited   rebuild = "edited"
+)
+
 func eachSetting(t *testing.T, test func(*testing.T, setting)) {
-	fingerprinted := everyWriter(false)
-	fingerprinted.Fingerprints = true
-	for _, p := range []project{everyWriter(false), fingerprinted, everyWriter(true)} {
-		for name, rebuild := range map[string]bool{"first run": false, "rebuild": true} {
-			t.Run(p.kind()+"/"+name, func(t *testing.T) { test(t, setting{p, rebuild}) })
-		}
+	tasks, flow := everyWriter(false), everyWriter(true)
+	for _, s := range []setting{{tasks, firstRun}, {tasks, forced}, {tasks, edited}, {flow, firstRun}, {flow, forced}} {
+		t.Run(s.kind()+"/"+string(s.rebuild), func(t *testing.T) { test(t, s) })
 	}
 }
 
 func (p setting) in(t *testing.T, dir string) *victim {
 	p.Dir, p.Nodes = dir, slices.Clone(p.Nodes)
 	v := &victim{T: t, order: order{project: p.project}}
-	if p.rebuild {
+	if p.rebuild != firstRun {
 		require.NoError(t, v.runHere())
-		if v.Fingerprints {
+		if p.rebuild == edited {
 			v.Nodes[0].Version++
 		} else {
 			v.Nodes[0].Salt++
@@ -112,7 +121,7 @@ func (v *victim) suffer(f fault) error {
 	after, err := v.outputs()
 	require.NoError(v, err)
 	for i := range v.Nodes {
-		for at, target := range junban.Outputs(step{i, &o}.Output()) {
+		for at, target := range junban.Outputs(step{Index: i, order: &o}.Output()) {
 			output := v.places(i)[at]
 			got, old := after.of(output), v.before.of(output)
 			finished, err := target.Exists(v.Context())
@@ -210,13 +219,13 @@ func (v *victim) freeze(name string) (restore func()) {
 func TestALowLimitOnOpenFiles(t *testing.T) {
 	t.Parallel()
 	for _, limit := range []syscall.Rlimit{{Cur: 32, Max: 32}, {Cur: 64, Max: 64}} {
-		for _, p := range []project{{}, {Fingerprints: true}, {Flow: true}} {
-			t.Run(fmt.Sprint(p.kind(), "/", limit.Cur), func(t *testing.T) {
+		for _, p := range []setting{{project{}, forced}, {project{}, edited}, {project{Flow: true}, forced}} {
+			t.Run(fmt.Sprint(p.kind(), "/", p.rebuild, "/", limit.Cur), func(t *testing.T) {
 				p.Nodes, p.Workers = []node{{}}, 70
 				for i := range p.Workers {
 					p.Nodes = append(p.Nodes, node{Writer: writer(i % int(writers)), Requires: []int{0}})
 				}
-				v := setting{p, true}.in(t, t.TempDir())
+				v := p.in(t, t.TempDir())
 
 				// More workers than the limit can serve may fail, but must say why.
 				v.Slow = true
@@ -236,7 +245,7 @@ func TestALowLimitOnOpenFiles(t *testing.T) {
 
 func TestATaskWithMoreOutputsThanOpenFiles(t *testing.T) {
 	t.Parallel()
-	for _, rebuild := range []bool{false, true} {
+	for _, rebuild := range []rebuild{firstRun, forced} {
 		p := project{Nodes: []node{{}, {Requires: []int{0}, Extra: 40}}}
 		v := setting{p, rebuild}.in(t, t.TempDir())
 		assert.ErrorContains(t, v.suffer(fault{OpenFiles: &syscall.Rlimit{Cur: 32, Max: 32}}), "too many open files")

@@ -11,9 +11,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
-const ledger = ".junban-made"
+const (
+	ledger        = ".junban-made"
+	ledgerScratch = "." + ledger + ".junban-tmp1" // a killed rewrite leaves it for the next
+)
 
 // A tree is all that is at or under a path, hidden or not, but for the ledgers: each file's content, and each directory as "/".
 type tree map[string]string
@@ -21,7 +25,7 @@ type tree map[string]string
 func readTree(root string) (tree, error) {
 	files := tree{}
 	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if filepath.Base(path) == ledger {
+		if name := filepath.Base(path); name == ledger || name == ledgerScratch {
 			return err
 		}
 		content := []byte("/")
@@ -48,6 +52,15 @@ func (t tree) of(output place) tree {
 	part := maps.Clone(t)
 	maps.DeleteFunc(part, func(name, _ string) bool { return !strings.HasPrefix(name+"/", prefix) })
 	return part
+}
+
+func (t tree) isPartOf(whole tree) bool {
+	for name, content := range t {
+		if whole[name] != content {
+			return false
+		}
+	}
+	return true
 }
 
 var errWrongBytes = errors.New("wrong bytes")
@@ -77,9 +90,56 @@ func (p project) cleanRun() (_ tree, err error) {
 		return nil, err
 	}
 	defer os.RemoveAll(p.Dir)
-	p.Slow, p.NoSync, p.Fingerprints = false, true, false
+	p.Slow, p.NoSync = false, true
 	if err := (order{project: p}).runHere(); err != nil {
 		return nil, fmt.Errorf("the clean run: %w", err)
 	}
 	return p.outputs()
+}
+
+// dropDisposed takes out of a clean run's outputs those that are disposable and are not in files, and counts them.
+func (p project) dropDisposed(clean, files tree) (dropped int) {
+	for _, i := range p.where(func(i int) bool { return p.Nodes[i].Disposable && !p.isRoot(i) }) {
+		for _, output := range p.places(i) {
+			if len(files.of(output)) == 0 {
+				dropped++
+				for name := range clean.of(output) {
+					delete(clean, name)
+				}
+			}
+		}
+	}
+	return dropped
+}
+
+// checkIdle makes sure that another run writes no output.
+func (p project) checkIdle() error {
+	times := func() map[string]time.Time {
+		written := map[string]time.Time{}
+		for i := range p.Nodes {
+			for _, output := range p.places(i) {
+				if info, err := os.Stat(p.path(output.name)); err == nil {
+					written[output.name] = info.ModTime()
+				}
+			}
+		}
+		return written
+	}
+	before := times()
+	if err := (order{project: p}).runHere(); err != nil {
+		return fmt.Errorf("the second run failed: %w", err)
+	}
+	for name, written := range times() {
+		if !written.Equal(before[name]) {
+			return fmt.Errorf("the second run made %s again", name)
+		}
+	}
+	return nil
+}
+
+// ledgerHeader returns bytes that are new each time that the main ledger is made or rewritten.
+func (p project) ledgerHeader() string {
+	const size = 24
+	data, _ := os.ReadFile(p.path("out", ledger))
+	return string(data[:min(len(data), size)])
 }

@@ -24,7 +24,8 @@ const (
 	severalOutputs
 	commandFile
 	commandDir
-	group // it has no outputs, and stands for its requirements
+	remadeDir // it removes and remakes the directory that its output is in
+	group     // it has no outputs, and stands for its requirements
 	writers
 )
 
@@ -35,24 +36,27 @@ type node struct {
 	Needs      []int
 	Extra      int  // further files that a plainFile node makes
 	Undeclared bool // in a flow: its job declares no outputs, so only the journal says that it finished
+	Disposable bool
 
 	// Each of these changes what the node makes.
 	Source  int // the content of an External that it requires, or 0 for none
 	Version int // its Policy.Version, or in a flow a part of its command
+	Field   int // a field of its task that is not in its outputs' paths
 	Salt    int // hidden from the engine, so that only Force can bring it into the outputs
 }
 
 // A project is a graph in a directory. What it makes depends on Nodes and Width alone.
 type project struct {
-	Dir          string
-	Nodes        []node
-	Width        int // of each piece that a Go writer writes
-	Workers      int
-	Flow         bool
-	Fingerprints bool
-	NoSync       bool
-	NoClaims     bool
-	Slow         bool // writers pause between pieces
+	Dir         string
+	Nodes       []node
+	Width       int // of each piece that a Go writer writes
+	Workers     int
+	Flow        bool
+	NoSync      bool
+	NoClaims    bool
+	NoRecords   bool
+	LongRecords bool // so that a few rebuilds have a ledger rewritten
+	Slow        bool // writers pause between pieces
 }
 
 func randomProject(random *rand.Rand, size int, isFlow bool) project {
@@ -60,7 +64,7 @@ func randomProject(random *rand.Rand, size int, isFlow bool) project {
 	for i := range size {
 		n := node{Writer: writer(random.IntN(int(writers)))}
 		for _, earlier := range random.Perm(i)[:min(i, random.IntN(4))] {
-			if !isFlow && n.Writer != group && random.IntN(5) == 0 {
+			if !isFlow && random.IntN(5) == 0 {
 				n.Needs = append(n.Needs, earlier)
 			} else {
 				n.Requires = append(n.Requires, earlier)
@@ -96,6 +100,8 @@ func (p project) places(i int) []place {
 		return nil
 	case plainDir, stagedDir, commandDir:
 		return []place{{name, true}}
+	case remadeDir:
+		return []place{{name + ".home/file", false}}
 	case severalOutputs:
 		return []place{{name, false}, {name + ".d", true}, {fmt.Sprint("out/more/", i), false}}
 	}
@@ -147,9 +153,9 @@ func (p project) isKnown(i int) bool {
 	return p.isRoot(i) || slices.ContainsFunc(p.requiredBy(i), p.isKnown)
 }
 
-// isForcible reports whether Force finds all that is made from node i. It cannot see along Need.
-func (p project) isForcible(i int) bool {
-	return !p.isNeeded(i) && !slices.ContainsFunc(p.requiredBy(i), func(later int) bool { return !p.isForcible(later) })
+// isOnlyRequired reports whether all that is made from node i can be found without records.
+func (p project) isOnlyRequired(i int) bool {
+	return !p.isNeeded(i) && !slices.ContainsFunc(p.requiredBy(i), func(later int) bool { return !p.isOnlyRequired(later) })
 }
 
 // save writes the files that the graph starts from.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,19 +23,26 @@ import (
 // step is the task of a node.
 type step struct {
 	Index int
+	Field int
 	order *order `junban:"-"`
 }
 
 func (o *order) steps(nodes []int) (tasks []junban.Task) {
 	for _, i := range nodes {
-		tasks = append(tasks, step{i, o})
+		tasks = append(tasks, step{i, o.Nodes[i].Field, o})
 	}
 	return tasks
 }
 
 func (s step) node() node { return s.order.Nodes[s.Index] }
 
-func (s step) Policy() junban.Policy { return junban.Policy{Version: strconv.Itoa(s.node().Version)} }
+func (s step) Policy() junban.Policy {
+	version := strconv.Itoa(s.node().Version)
+	if s.order.LongRecords {
+		version += strings.Repeat(".", 2000)
+	}
+	return junban.Policy{Version: version, Disposable: s.node().Disposable}
+}
 
 func (s step) Requires() []junban.Task {
 	if s.order.Flow { // the flow's edges order its jobs
@@ -99,12 +107,13 @@ func (s step) Run(ctx context.Context) error {
 // digest reads the inputs by their paths, as an outside tool would, so that any fault in them shows in the outputs.
 func (s step) digest() (string, error) {
 	hash := sha256.New()
-	fmt.Fprintln(hash, s.Index, s.node().Version, s.node().Salt)
+	fmt.Fprintln(hash, s.Index, s.Field, s.node().Version, s.node().Salt)
 	for _, input := range s.order.inputs(s.Index) {
 		files, err := readTree(input)
 		if err != nil {
 			return "", err
 		}
+		maps.DeleteFunc(files, func(name, _ string) bool { return strings.Contains(name, mine) })
 		fmt.Fprintln(hash, files) // which sorts a map
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil)[:8]), nil
@@ -130,6 +139,14 @@ func (s step) write(ctx context.Context, output place, text string) error {
 		return junban.Dir(path).Stage(ctx, func(scratch string) error { return o.fillDir(scratch, text) })
 	case output.isDir:
 		return o.fillDir(path, text)
+	case n.Writer == remadeDir:
+		if err := os.RemoveAll(filepath.Dir(path)); err != nil {
+			return err
+		}
+		o.report(working)
+		if err := os.Mkdir(filepath.Dir(path), 0o777); err != nil {
+			return err
+		}
 	}
 	return o.appendTo(path, text)
 }
