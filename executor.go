@@ -135,3 +135,6 @@ func (w *worker) need(ctx context.Context, a *attempt.Attempt, _ *Group, tasks [
 
 func (*worker) Suspend(_ *attempt.Attempt, _ string, wait func() error) error { return wait() }
 func (*worker) Awaits(*attempt.Attempt, output.Output) bool                   { return false }
+func (*worker) WaitFor(context.Context, *attempt.Attempt, []int32) error {
+	return errors.ErrUnsupported
+}

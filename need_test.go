@@ -2,9 +2,12 @@ package junban_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -133,4 +136,26 @@ func TestNeededTasksInheritPriority(t *testing.T) {
 	mustRun(t, junban.Workflow{Concurrency: 1}, newJob("other", d.note("other")).with(junban.Policy{Priority: 1}), queued,
 		newJob("parent", needs(newJob("found", d.note("found"), queued))).with(junban.Policy{Priority: 2}))
 	require.Equal(t, []string{"queued", "found", "other"}, d.entries)
+}
+
+func TestATaskThatAnotherRunMadeIsNotRedoneWhileWhatItNeededIsBeingChecked(t *testing.T) {
+	t.Chdir(t.TempDir())
+	synctest.Test(t, func(t *testing.T) {
+		tasks := func(delay time.Duration) (parent, child *job) {
+			child = writer("child", "text", newJob("first", sleep(delay)))
+			return newJob("parent", func(ctx context.Context) error {
+				return errors.Join(junban.Need(ctx, child), sleep(time.Minute)(ctx), os.WriteFile("parent", []byte("text"), 0o666))
+			}).making(junban.File("parent")), child
+		}
+		w := junban.Workflow{Concurrency: 2, NoSync: true}
+		go func() {
+			parent, _ := tasks(0)
+			_, err := w.Run(t.Context(), parent)
+			assert.NoError(t, err)
+		}()
+		synctest.Wait()
+		parent, child := tasks(time.Hour)
+		assert.Equal(t, junban.MadeElsewhere, resultOf(t, mustRun(t, w, parent, child), parent).Cause.Kind)
+		assert.Zero(t, parent.runs())
+	})
 }

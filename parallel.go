@@ -423,6 +423,11 @@ func (p *pool) activeLocked(a *attempt.Attempt) bool {
 	return !p.ended && p.log.Bug == nil && p.sched.Active(a.Node) && a.Number >= attempts
 }
 
+// WaitFor parks an attempt until tasks that are in the graph have settled.
+func (p *pool) WaitFor(ctx context.Context, a *attempt.Attempt, tasks []int32) error {
+	return p.waitFor(ctx, a, graph.Batch{Roots: tasks}, nil)
+}
+
 // waitFor starts the tasks that Need has added, and parks the attempt until those that it named have settled.
 // It takes the Group that the attempt leads, if any.
 func (p *pool) waitFor(ctx context.Context, a *attempt.Attempt, added graph.Batch, leads *joining) error {

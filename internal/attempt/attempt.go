@@ -32,6 +32,8 @@ type Host interface {
 	Panic(method string, value any) error
 	// Suspend calls wait while the attempt holds no worker.
 	Suspend(a *Attempt, why string, wait func() error) error
+	// WaitFor waits for tasks that are in the graph, as Need does.
+	WaitFor(ctx context.Context, a *Attempt, tasks []int32) error
 	// Awaits reports whether a task that has an output's claim is waiting for the attempt's task.
 	Awaits(a *Attempt, o output.Output) bool
 }

@@ -41,7 +41,7 @@ func (a *Attempt) prepare(ctx context.Context, n *graph.Nodes) (run bool, err er
 		return false, err
 	}
 	if !h.unfinished() {
-		if run, err := a.Decider.Confirm(ctx, n, a.Node); !run || err != nil {
+		if run, err := a.confirm(ctx, n); !run || err != nil {
 			return false, err
 		}
 	}
@@ -49,6 +49,10 @@ func (a *Attempt) prepare(ctx context.Context, n *graph.Nodes) (run bool, err er
 		return false, err
 	}
 	return true, h.begin(ctx)
+}
+
+func (a *Attempt) confirm(ctx context.Context, n *graph.Nodes) (run bool, err error) {
+	return a.Decider.Confirm(ctx, n, a.Node, func(tasks []int32) error { return a.Host.WaitFor(ctx, a, tasks) })
 }
 
 // Work is the whole of an attempt on a remote worker.
@@ -81,7 +85,7 @@ func (a *Attempt) delegate(n *graph.Nodes) (outcome Outcome, err error) {
 	redo = redo || a.Decider.Fingerprints != nil
 	for check := redo && !n.Is(a.Node, graph.Forced); ; check, redo = false, true {
 		if check {
-			if run, err := a.Decider.Confirm(a, n, a.Node); !run || err != nil {
+			if run, err := a.confirm(a, n); !run || err != nil {
 				return Outcome{Skipped: err == nil}, err
 			}
 		}
@@ -108,7 +112,7 @@ func (a *Attempt) verifyRemote(n *graph.Nodes, outcome Outcome, redo bool) (good
 	} else if !outcome.Skipped {
 		return a.hold.recording.Agrees()
 	}
-	run, err := a.Decider.Confirm(a, n, a.Node)
+	run, err := a.confirm(a, n)
 	return !run, err
 }
 

@@ -3,6 +3,7 @@ package stale
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/junban/junban/internal/fault"
 	"github.com/junban/junban/internal/graph"
@@ -160,8 +161,9 @@ func (d *Decider) Redo(n *graph.Nodes, i int32) bool {
 }
 
 // Confirm reports whether a task that is due still has to run, now that it has
-// its claims and none was unfinished. Another run may have made its outputs.
-func (d *Decider) Confirm(ctx context.Context, n *graph.Nodes, i int32) (run bool, err error) {
+// its claims and none was unfinished. Another run may have made its outputs,
+// and needed tasks that this one has yet to check; await waits for those.
+func (d *Decider) Confirm(ctx context.Context, n *graph.Nodes, i int32, await func([]int32) error) (run bool, err error) {
 	t := d.task(i)
 	if n.Is(i, graph.Forced) && !t.marked {
 		return true, nil
@@ -174,6 +176,10 @@ func (d *Decider) Confirm(ctx context.Context, n *graph.Nodes, i int32) (run boo
 	}
 	j := judge{Decider: d, ctx: ctx, n: n, fresh: true}
 	cause, err := j.judgeAndSave(i)
+	for awaited := []int32(nil); err == nil && cause.Kind == Unverified && !slices.Equal(j.await, awaited) && await(j.await) == nil; {
+		awaited = j.await
+		cause, err = j.judgeAndSave(i)
+	}
 	if err != nil || !cause.Kind.Skips() || cause.Kind == Unverified {
 		return true, err
 	}
