@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 )
@@ -77,14 +77,14 @@ func (e *episode) loseOutputs(among func(i int) bool) {
 // loseLedger leaves outputs with no record. They are taken as they are, but not
 // behind an input that is replaced, even after a kill.
 func (e *episode) loseLedger(replaceable []int) {
-	if e.random.IntN(4) == 0 { // each task with an output there has another elsewhere
+	if e.random.IntN(3) == 0 { // each task with an output there has another elsewhere
 		e.name, e.lose, e.edit = "a run after edits, with a ledger lost", []string{"out/more/" + ledger}, e.editor()
 		return
 	}
 	e.name, e.lose = "a run with a ledger lost", []string{"out/" + ledger}
 	withOwnLedger := slices.DeleteFunc(slices.Clone(replaceable), func(i int) bool { return e.Nodes[i].Writer != remadeDir })
 	// To make a missing output again is not to replace it, so a change would stop there.
-	if len(withOwnLedger) > 0 && !slices.ContainsFunc(e.Nodes, func(n node) bool { return n.Disposable }) {
+	if len(withOwnLedger) > 0 && !e.anyDisposable() {
 		e.Nodes[e.pick(withOwnLedger)].Version += 4
 	} else if len(replaceable) > 0 {
 		e.force = []int{e.pick(replaceable)}
@@ -182,6 +182,8 @@ func (e *episode) play() error {
 	return errors.Join(lossErr, after.compare(clean), e.checkHistory(), e.checkIdle())
 }
 
+var inputReplaced = regexp.MustCompile(`is being redone by another run|(lstat|open) \S+: no such file or directory`)
+
 // killSome starts one or more processes at once, and kills the first and most of the others. It does not wait for
 // their orphans. It reports whether the first got as far as a task.
 func (e *episode) killSome(o order) (worked bool, err error) {
@@ -201,6 +203,10 @@ func (e *episode) killSome(o order) (worked bool, err error) {
 			orders[i].Force = nil
 		}
 	}
+	// A task fails, and stays unfinished, if another run replaces its input under it. That run was
+	// forced, or could not take as unchanged a disposable output that it needed and found half made.
+	needsDisposable := len(e.where(e.isNeeded)) > 0 && e.anyDisposable()
+	mayDisturb := contested || needsDisposable && len(orders) > 1
 	endings := make([]ending, len(orders))
 	var group sync.WaitGroup
 	for i := range orders {
@@ -212,8 +218,7 @@ func (e *episode) killSome(o order) (worked bool, err error) {
 			e.kills++
 			e.amongRivals += min(len(orders)-1, 1)
 		}
-		// A task whose input is being forced by another run fails, and stays unfinished.
-		if end.err != nil && (!contested || !end.orderly || !strings.Contains(end.err.Error(), "is being redone by another run")) {
+		if end.err != nil && (!mayDisturb || !end.orderly || !inputReplaced.MatchString(end.err.Error())) {
 			err = errors.Join(err, fmt.Errorf("a run failed by itself: %w", end.err))
 		}
 	}

@@ -146,6 +146,10 @@ func (p project) isNeeded(i int) bool {
 	return slices.ContainsFunc(p.Nodes, func(n node) bool { return slices.Contains(n.Needs, i) })
 }
 
+func (p project) anyDisposable() bool {
+	return slices.ContainsFunc(p.Nodes, func(n node) bool { return n.Disposable })
+}
+
 func (p project) isRoot(i int) bool { return len(p.requiredBy(i)) == 0 && !p.isNeeded(i) }
 
 // isKnown reports whether a run has node i from its start, and not only if a task calls Need.
