@@ -45,16 +45,16 @@ func (f fault) impose() (err error) {
 	return err
 }
 
-// everyWriter is a graph with a node for each writer, all downstream of the first.
+// gentleWriters leaves out the one that deletes its earlier output, which these tests expect to outlive a failure.
+const gentleWriters = int(remadeDir)
+
+// everyWriter is a graph with a node for each of those, all downstream of the first.
 func everyWriter(isFlow bool) project {
-	p := randomProject(rand.New(rand.NewPCG(1, 1)), int(writers), isFlow)
+	p := randomProject(rand.New(rand.NewPCG(1, 1)), gentleWriters, isFlow)
 	p.Width, p.Workers = 3000, 3
 	for i := range p.Nodes {
 		n := &p.Nodes[i]
 		n.Writer, n.Undeclared, n.Requires, n.Needs = writer(i), false, append(n.Requires, n.Needs...), nil
-		if n.Writer == remadeDir { // it deletes its earlier output, which these tests expect to outlive a failure
-			n.Writer = plainFile
-		}
 		if i > 0 && len(n.Requires) == 0 {
 			n.Requires = []int{0}
 		}
@@ -223,7 +223,7 @@ func TestALowLimitOnOpenFiles(t *testing.T) {
 			t.Run(fmt.Sprint(p.kind(), "/", p.rebuild, "/", limit.Cur), func(t *testing.T) {
 				p.Nodes, p.Workers = []node{{}}, 70
 				for i := range p.Workers {
-					p.Nodes = append(p.Nodes, node{Writer: writer(i % int(writers)), Requires: []int{0}})
+					p.Nodes = append(p.Nodes, node{Writer: writer(i % gentleWriters), Requires: []int{0}})
 				}
 				v := p.in(t, t.TempDir())
 

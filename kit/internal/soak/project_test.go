@@ -24,8 +24,8 @@ const (
 	severalOutputs
 	commandFile
 	commandDir
-	remadeDir // it removes and remakes the directory that its output is in
 	group     // it has no outputs, and stands for its requirements
+	remadeDir // it removes and remakes the directory that its output is in
 	writers
 )
 
