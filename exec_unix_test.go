@@ -5,6 +5,7 @@ package junban_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -146,4 +147,34 @@ func TestACommandWithAContextOfItsOwnGetsTERMFirstToo(t *testing.T) {
 	testkit.AwaitFile(t, ready)
 	cancel()
 	require.ErrorContains(t, <-result, "cleaned up")
+}
+
+func init() {
+	roles["grandchild"] = func(args []string) error {
+		// As with Python's subprocess, the child lacks the lock's descriptor, and its parent ends with the engine's pipe.
+		script := `(exec >/dev/null 2>&1 10>&-; touch "$1"; while [ -e "$1" ]; do sleep 0.01; done; echo orphan >>"$2") & while echo working; do sleep 0.01; done`
+		return runInChild(junban.Workflow{}, newJob("orphan", func(ctx context.Context) error {
+			return junban.Exec(ctx, exec.Command("bash", append([]string{"-c", script, "bash"}, args...)...))
+		}).making(junban.File(args[1])))
+	}
+}
+
+func TestNoAttemptStartsWhileAGrandchildWithoutTheLockCanWrite(t *testing.T) {
+	path, signal := filepath.Join(t.TempDir(), "x"), filepath.Join(t.TempDir(), "running")
+	child := testkit.Start(t, "grandchild", signal, path)
+	testkit.AwaitFile(t, signal)
+	require.True(t, child.Kill())
+	claim, err := os.Open(filepath.Join(filepath.Dir(path), ".x.junban-claim"))
+	require.NoError(t, err)
+	require.NoError(t, errors.Join(syscall.Flock(int(claim.Fd()), syscall.LOCK_EX), claim.Close()), "this waits until the lock is free")
+
+	waited := false
+	mustRun(t, junban.Workflow{Observer: junban.ObserverFunc(func(e junban.Event) {
+		if strings.HasPrefix(e.Reason, "waiting for another run") {
+			waited = true
+			os.Remove(signal)
+		}
+	})}, rows(path, carryOn))
+	require.True(t, waited)
+	require.Equal(t, halfOfRows+halfOfRows, testkit.Read(t, path))
 }

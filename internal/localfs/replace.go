@@ -13,7 +13,7 @@ import (
 
 // Begin deletes what the last attempt wrote, and moves an earlier output aside.
 func (c *claim) Begin(ctx context.Context) (note string, err error) {
-	if c.begun && present(c.path()) || c.debris && c.earlier() != "" {
+	if c.begun {
 		if _, err := c.setAside(c.path()); err != nil {
 			return "", err
 		}
@@ -42,19 +42,20 @@ func (c *claim) earlier() string {
 }
 
 func (c *claim) moveEarlier(ctx context.Context) error {
-	if c.debris && c.isDir && c.holder != nil && c.holder.OtherFields && c.earlier() == roleOurs {
-		return rename(c.entry().sibling(roleOurs), c.entry().sibling(roleOther))
-	}
+	otherFields := c.holder != nil && c.holder.OtherFields
 	if _, err := lstat(c.path()); err != nil {
+		if c.debris && c.isDir && otherFields && c.earlier() == roleOurs {
+			return rename(c.entry().sibling(roleOurs), c.entry().sibling(roleOther))
+		}
 		return ignoreMissing(err)
 	} else if err := replaceable(c.path(), c.isDir); err != nil {
 		return err
 	}
-	// Someone who deleted the claim of a killed attempt may have left one of these.
+	// A kill during a commit leaves one of these, as does deleting a claim by hand.
 	if err := c.disposeOfEarlier(); err != nil {
 		return err
 	}
-	role, err := c.fate(ctx, c.holder != nil && c.holder.OtherFields)
+	role, err := c.fate(ctx, otherFields)
 	if err == nil {
 		err = c.Owe(ctx)
 	}

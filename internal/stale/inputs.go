@@ -153,6 +153,9 @@ func (j *judge) neededBefore(n *graph.Nodes, i int32) (inputs []*input) {
 	}
 	store, _ := n.Outputs(i)[0].Records()
 	for _, e := range r.Needed {
+		if e.Kind == record.Group {
+			continue
+		}
 		place := j.locate(e, store.Home(), r.Home)
 		inputs = append(inputs, &input{kind: e.Kind, traits: e.Traits, place: place, name: place, digest: e.Digest})
 	}
@@ -163,6 +166,10 @@ func (j *judge) collapse(n *graph.Nodes, i int32, inputs []*input) []*input {
 	if len(inputs) <= maxFlat {
 		return inputs
 	}
+	return []*input{j.newSet(n, i, inputs)}
+}
+
+func (j *judge) newSet(n *graph.Nodes, i int32, inputs []*input) *input {
 	all := &input{kind: record.Set, name: "behind " + n.Name(i), owner: j.task(i), members: inputs}
 	all.fixed = !slices.ContainsFunc(inputs, func(in *input) bool { return in.output != nil || in.members != nil && !in.fixed })
 	first := true
@@ -174,7 +181,7 @@ func (j *judge) collapse(n *graph.Nodes, i int32, inputs []*input) []*input {
 			all.place = record.CommonDir(all.place, in.place)
 		}
 	}
-	return []*input{all}
+	return all
 }
 
 // firstLocal returns the local output that tells whether another run is redoing an input, or nil.

@@ -183,6 +183,13 @@ func (r *Recording) Needed(tasks []int32, failure error) error {
 		entries, err = j.entries(inputs)
 		r.draft.Needed = append(r.draft.Needed, entries...)
 	}
+	for at := 0; at < len(tasks) && err == nil; at++ {
+		if !n.Is(tasks[at], graph.HasOutputs) {
+			var entry record.Input
+			entry, err = j.groupEntry(n, tasks[at])
+			r.draft.Needed = append(r.draft.Needed, entry)
+		}
+	}
 	if err != nil {
 		r.draft.Flags |= record.Dirty
 	}
