@@ -188,7 +188,12 @@ func (h *history) disturb() {
 	for range h.random.IntN(4) {
 		p, forced := h.pipeline, h.random.IntN(3*len(h.recipes))
 		p.failing = h.random.IntN(3 * len(h.recipes))
-		w := junban.Workflow{NoSync: true, Concurrency: 1 + h.random.IntN(3), Executor: []junban.Executor{nil, nil, wrapper, remote}[h.random.IntN(4)]}
+		w := junban.Workflow{NoSync: true, Concurrency: 1 + h.random.IntN(3)}
+		if h.chance(25) {
+			w.Executor = wrapper
+		} else if h.chance(30) { // a remote task keeps its worker while it waits for a claim
+			w.Executor, w.Concurrency = remote, len(h.recipes)
+		}
 		if h.chance(15) {
 			w.Defaults.OnChange = junban.Keep
 		}
