@@ -166,7 +166,8 @@ func (a *adapter) Glance(ctx context.Context) output.Glance {
 
 func (a *adapter) Look(ctx context.Context, r output.Reading) (output.Look, error) {
 	if a.onDisk == nil {
-		return output.Look{}, nil
+		_, unrepeatable := a.target.(Unrepeatable)
+		return output.Look{Unrepeatable: unrepeatable}, nil
 	}
 	look, err := a.onDisk.Look(ctx, r)
 	if a.Place().ByName {

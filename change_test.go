@@ -289,6 +289,22 @@ func TestAnEmptyMarkerIsNotRedoneUnasked(t *testing.T) {
 	s.rebuilds(email, "sent")
 }
 
+type load struct{ *flag }
+
+func (load) Unrepeatable() {}
+
+func TestAChangeDoesNotRepeatALoadThatWritesAFileToo(t *testing.T) {
+	s := newShop(t, "src")
+	table := &flag{name: "table"}
+	table.set.Store(true)
+	task := upper("log", "src", source("src")).making(junban.Targets{junban.File("log"), load{table}})
+	mustRun(t, s.Workflow, task)
+	testkit.Write(t, "src", "new")
+	require.ErrorIs(t, runInChild(s.Workflow, task), junban.ErrStale)
+	mustRun(t, s.Workflow, task.with(junban.Policy{OnChange: junban.Rebuild}))
+	require.Equal(t, 2, task.runs())
+}
+
 func TestARunUnderKeepOrPruneStillRecordsWhatItMakes(t *testing.T) {
 	for _, w := range []junban.Workflow{{Prune: true}, {Defaults: junban.Policy{OnChange: junban.Keep}}} {
 		s := newShop(t, "src")

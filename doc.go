@@ -2,12 +2,14 @@
 //
 // A [Task] is a struct with three methods: Requires lists the tasks that come
 // first, Output names what it makes, and Run makes it. [Run] finds all the tasks
-// behind the ones that it is given, skips those whose outputs exist, and runs
-// the rest in parallel, each as soon as its requirements are done.
+// behind the ones that it is given, skips those whose outputs exist and are up to
+// date, and runs the rest in parallel, each as soon as its requirements are done.
 //
 // Outputs are the only state, so running again resumes. A local output counts
 // as existing only once its task has succeeded, even if the task wrote it with
-// os.WriteFile and the process was killed half way.
+// os.WriteFile and the process was killed half way. A hidden record beside it
+// says what it was made from, so a changed input, field or Version rebuilds it:
+// see [OnChange] and [Cause].
 //
 // A [Workflow] holds the settings of a run. A [Policy] gives a task retries, a
 // timeout, a priority or resources. Inside Run, a task has [Inputs], [Need],

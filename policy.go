@@ -48,8 +48,8 @@ type Policy struct {
 // OnChange says what to do with a task whose outputs exist, but were made from
 // other inputs, another Version or other field values.
 //
-// Zero means Rebuild, except that it means Refuse for a task whose outputs are all
-// empty files, since those may stand for work that is not safe to repeat.
+// Zero means Rebuild, except that it means Refuse for a task whose work may not be
+// safe to repeat: its outputs are all empty files, or one is [Unrepeatable].
 type OnChange uint8
 
 // The answers to a change.

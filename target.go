@@ -143,6 +143,13 @@ type Recorder interface {
 	SaveRecord(ctx context.Context, record []byte) error
 }
 
+// An Unrepeatable is a Target that only stands for work which may not be safe to
+// do twice, such as a load into a table. Its task's default [OnChange] is Refuse.
+type Unrepeatable interface {
+	Target
+	Unrepeatable()
+}
+
 // A Claimer is a Target that one run at a time can claim. While its claim is
 // unfinished it must not exist, except for the task that [Holds] the claim.
 type Claimer interface {

@@ -102,6 +102,8 @@ type Look struct {
 	Edit      uint64
 	Absent    bool
 	EmptyFile bool
+	// Unrepeatable says that the work behind it may not be safe to do twice.
+	Unrepeatable bool
 }
 
 // A Glance sees a file, or a directory without its entries.

@@ -83,7 +83,7 @@ const (
 	Dir          // for these two, Place is a path with forward slashes
 	Named        // any other target; Place is its name
 	Version      // that of a task without outputs
-	Group        // a needed task without outputs, beside what it stands for; Place is its ID, and Stamp sums up what it needed
+	Task         // a needed task without outputs, beside what it stands for; Place is its ID, and Stamp sums up what it needed
 	Set          // many inputs as one; Place is the directory that holds the local ones
 )
 

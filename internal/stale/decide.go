@@ -133,12 +133,14 @@ func (d *Decider) refuses(ctx context.Context, n *graph.Nodes, i int32, cause Ca
 	} else if onChange != graph.Unset || d.Fingerprints != nil {
 		return onChange == graph.Refuse
 	}
+	allEmpty := true
 	for _, o := range n.Outputs(i) {
-		if look, _ := o.Look(ctx, output.Reading{}); !look.EmptyFile {
-			return false
+		look, _ := o.Look(ctx, output.Reading{})
+		if allEmpty = allEmpty && look.EmptyFile; look.Unrepeatable {
+			return true
 		}
 	}
-	return true
+	return allEmpty
 }
 
 func refusal(n *graph.Nodes, i int32, cause Cause) error {
@@ -148,7 +150,7 @@ func refusal(n *graph.Nodes, i int32, cause Cause) error {
 	}
 	why := "its OnChange is Refuse"
 	if n.Policy(i).OnChange == graph.Unset {
-		why = "its outputs are empty files, which may stand for work that is not safe to repeat"
+		why = "its outputs are empty files or markers, which may stand for work that is not safe to repeat"
 	}
 	return fault.Permanent(fmt.Errorf("%w: %s, and %s; run it again with Force, take it as it is with Accept, or set its OnChange to Rebuild or Keep",
 		fault.ErrStale, cause.Words(recipe, false), why))

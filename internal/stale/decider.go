@@ -34,7 +34,7 @@ type Decider struct {
 	unrecorded map[int32][]int32   // a task's dependents that have outputs and no record, or that lead to such
 	found      map[string]*input   // inputs that only records name
 	read       map[placeKey]*input // those that recipes name
-	groups     map[string]int32    // the tasks without outputs, by ID, up to the number named
+	byID       map[string]int32    // the tasks without outputs, by ID, up to the number named
 	named      int32
 	recalled   map[string]recalled
 	watched    []watched

@@ -153,7 +153,7 @@ func (j *judge) neededBefore(n *graph.Nodes, i int32) (inputs []*input) {
 	}
 	store, _ := n.Outputs(i)[0].Records()
 	for _, e := range r.Needed {
-		if e.Kind == record.Group {
+		if e.Kind == record.Task {
 			continue
 		}
 		place := j.locate(e, store.Home(), r.Home)

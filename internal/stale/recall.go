@@ -59,8 +59,8 @@ func (c *recaller) entries(entries []record.Input, from source) (result Cause, l
 			cause, more, err = c.entries(e.Members, from)
 		case e.Kind == record.Version: // the task that it belongs to is reported
 			cause = current
-		case e.Kind == record.Group:
-			cause, err = c.group(e)
+		case e.Kind == record.Task:
+			cause, err = c.outputless(e)
 		case e.Kind == record.Set:
 			cause = Cause{Kind: Current, Unchecked: c.describe(e, "")}
 		default:
@@ -108,9 +108,9 @@ func (c *recaller) entry(e *record.Input, from source) (cause Cause, learnt bool
 	return cause, outcome == refreshed, nil
 }
 
-// group checks a needed task without outputs, which has no place to be found by, if the graph has its ID.
-func (c *recaller) group(e *record.Input) (Cause, error) {
-	n, i, inGraph := c.groupNamed(e.Place)
+// outputless checks a needed task without outputs, which has no place to be found by, if the graph has its ID.
+func (c *recaller) outputless(e *record.Input) (Cause, error) {
+	n, i, inGraph := c.taskNamed(e.Place)
 	switch {
 	case !inGraph:
 		return Cause{Kind: Current, Unchecked: e.Place}, nil
@@ -120,27 +120,27 @@ func (c *recaller) group(e *record.Input) (Cause, error) {
 	case c.DryRun && c.task(i).rebuilt.Load() != 0:
 		return Cause{Kind: InputMayChange, Subject: c.name(c.task(i).rebuilt.Load())}, nil
 	}
-	now, err := c.groupEntry(n, i)
+	now, err := c.taskEntry(n, i)
 	if err == nil && e.Digest.Known() && (now.Digest != e.Digest || now.Stamp != e.Stamp && !c.DryRun) {
 		return Cause{Kind: InputChanged, Subject: "behind " + e.Place}, nil
 	}
 	return current, err
 }
 
-func (d *Decider) groupNamed(id string) (n *graph.Nodes, i int32, ok bool) {
+func (d *Decider) taskNamed(id string) (n *graph.Nodes, i int32, ok bool) {
 	n = d.World.Nodes()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for ; d.named < n.Len(); d.named++ {
 		if !n.Is(d.named, graph.HasOutputs) {
-			set(&d.groups, n.ID(d.named), d.named)
+			set(&d.byID, n.ID(d.named), d.named)
 		}
 	}
-	i, ok = d.groups[id]
+	i, ok = d.byID[id]
 	return n, i, ok && i < n.Len()
 }
 
-func (j *judge) groupEntry(n *graph.Nodes, i int32) (record.Input, error) {
+func (j *judge) taskEntry(n *graph.Nodes, i int32) (record.Input, error) {
 	var digests [2]record.Digest
 	for at, inputs := range [][]*input{j.contentOf(n, i).required, j.contentOf(n, i).passed} {
 		var err error
@@ -148,7 +148,7 @@ func (j *judge) groupEntry(n *graph.Nodes, i int32) (record.Input, error) {
 			return record.Input{}, err
 		}
 	}
-	return record.Input{Kind: record.Group, Place: n.ID(i), Digest: digests[0], Stamp: record.Stamp(binary.LittleEndian.Uint64(digests[1][:]))}, nil
+	return record.Input{Kind: record.Task, Place: n.ID(i), Digest: digests[0], Stamp: record.Stamp(binary.LittleEndian.Uint64(digests[1][:]))}, nil
 }
 
 // outside checks a local input that no task of this graph makes.

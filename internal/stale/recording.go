@@ -186,7 +186,7 @@ func (r *Recording) Needed(tasks []int32, failure error) error {
 	for at := 0; at < len(tasks) && err == nil; at++ {
 		if !n.Is(tasks[at], graph.HasOutputs) {
 			var entry record.Input
-			entry, err = j.groupEntry(n, tasks[at])
+			entry, err = j.taskEntry(n, tasks[at])
 			r.draft.Needed = append(r.draft.Needed, entry)
 		}
 	}

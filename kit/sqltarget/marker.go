@@ -27,6 +27,7 @@ var (
 	_ junban.BulkChecker   = Marker{}
 	_ junban.Claimer       = Marker{}
 	_ junban.Fingerprinter = Marker{}
+	_ junban.Unrepeatable  = Marker{}
 )
 
 // A row is a stored marker.
@@ -49,8 +50,10 @@ func (m Marker) Exists(ctx context.Context) (bool, error) {
 	return found && !row.owed, err
 }
 
-// Fingerprint is new after each load, so that under Fingerprints a reload makes
-// what is downstream stale.
+// Unrepeatable implements [junban.Unrepeatable]: a change does not repeat a load unasked.
+func (Marker) Unrepeatable() {}
+
+// Fingerprint is new after each load, so that a reload makes what is downstream out of date.
 func (m Marker) Fingerprint(ctx context.Context) (string, error) {
 	row, found, err := m.read(ctx)
 	if err == nil && !found {
