@@ -203,3 +203,24 @@ func TestARivalLeavesAloneADirectoryThatAnAttemptIsRemaking(t *testing.T) {
 	require.ErrorIs(t, err, output.ErrClaimed)
 	assert.NoError(t, os.Mkdir(dir, 0o777))
 }
+
+// A kill would leave it there for good.
+func TestADirectoryThatIsWhollyReplacedIsNeverNamedAsKept(t *testing.T) {
+	t.Chdir(t.TempDir())
+	c := must(At(t.Context(), "dir", true).Claim(t.Context())).(*claim)
+	defer c.Release()
+	for i := range 300 {
+		testkit.Write(t, fmt.Sprint("dir/sub/", i), "new")
+		testkit.Write(t, fmt.Sprint(c.entry().sibling(roleOther), "/sub/", i), "old")
+	}
+	c.debris = true
+	committed := make(chan error, 1)
+	go func() { committed <- c.Commit(t.Context()) }()
+	seen := false
+	for len(committed) == 0 {
+		seen = seen || present(c.entry().numbered(roleKept, 1))
+	}
+	require.NoError(t, <-committed)
+	assert.False(t, seen)
+	assert.Len(t, must(os.ReadDir(".")), 1)
+}

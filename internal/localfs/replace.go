@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/junban/junban/internal/output"
 )
@@ -200,7 +201,7 @@ func (c *claim) disposeOfEarlier() error {
 	earlier := c.entry().sibling(role)
 	if role == "" {
 		return nil
-	} else if role == roleOurs && (!c.isDir || !holdsKept(earlier)) {
+	} else if role == roleOurs && (!c.isDir || !holdsKept(earlier)) || role == roleOther && allReplaced(earlier, c.path()) {
 		_, err := c.setAside(earlier)
 		return err
 	}
@@ -208,8 +209,8 @@ func (c *claim) disposeOfEarlier() error {
 	if err := rename(earlier, kept); err != nil {
 		return err
 	}
-	if role == roleOther && deleteReplaced(kept, c.path()) {
-		return nil
+	if role == roleOther {
+		deleteReplaced(kept, c.path())
 	} else if role == roleOurs {
 		role = roleOld
 	}
@@ -230,9 +231,25 @@ func holdsKept(dir string) (found bool) {
 	return found
 }
 
+// allReplaced reports whether deleteReplaced would leave nothing.
+func allReplaced(earlier, current string) bool {
+	entries, err := os.ReadDir(earlier)
+	return err == nil && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		old, replacement := earlier+"/"+entry.Name(), current+"/"+entry.Name()
+		m, err := lstat(replacement)
+		switch {
+		case err != nil || isKept(entry.Name()):
+			return true
+		case entry.IsDir() && m.isDir():
+			return !allReplaced(old, replacement)
+		}
+		return entry.IsDir() && !isEmptyDir(old, func(string) bool { return false })
+	})
+}
+
 // deleteReplaced deletes from an earlier directory each entry that the new one
-// has too, and reports whether that was all. What cannot be deleted stays.
-func deleteReplaced(earlier, current string) (all bool) {
+// has too. What cannot be deleted stays.
+func deleteReplaced(earlier, current string) {
 	entries, _ := os.ReadDir(earlier)
 	for _, entry := range entries {
 		old, replacement := earlier+"/"+entry.Name(), current+"/"+entry.Name()
@@ -244,7 +261,7 @@ func deleteReplaced(earlier, current string) (all bool) {
 			os.Remove(old)
 		}
 	}
-	return os.Remove(earlier) == nil
+	os.Remove(earlier)
 }
 
 // A linkedClaim rebuilds the directory that a link leads to. It claims the link
