@@ -159,3 +159,26 @@ func TestATaskThatAnotherRunMadeIsNotRedoneWhileWhatItNeededIsBeingChecked(t *te
 		assert.Zero(t, parent.runs())
 	})
 }
+
+// Another run saves a record before it publishes, and may be killed in between.
+func TestACurrentRecordDoesNotSkipAnOutputThatWasClaimedAfterTheScan(t *testing.T) {
+	t.Chdir(t.TempDir())
+	first := newJob("first", nil)
+	child := writer("child", "text", first)
+	parent := newJob("parent", func(ctx context.Context) error {
+		return errors.Join(junban.Need(ctx, child), os.WriteFile("parent", []byte("text"), 0o666))
+	}).making(junban.File("parent"))
+	last := writer("last", "text", parent)
+	mustRun(t, junban.Workflow{}, parent, child)
+
+	first.Do = func(context.Context) error {
+		claim, err := junban.File("parent").Claim(t.Context())
+		if err != nil {
+			return err
+		}
+		defer claim.Release()
+		return claim.Owe(t.Context())
+	}
+	mustRun(t, junban.Workflow{}, last, child)
+	assert.Equal(t, 2, parent.runs())
+}

@@ -114,6 +114,13 @@ func (d *Decider) decide(ctx context.Context, n *graph.Nodes, i int32, wanted bo
 	case disposed:
 		return d.doze(n, i), nil
 	}
+	// The record may be newer than the look at the outputs, and another run's that has yet to publish.
+	for _, o := range n.Outputs(i) {
+		if cause.Kind == Current && o.Glance(ctx).Unfinished {
+			t.setCause(Cause{Kind: Unfinished, Subject: o.String()})
+			return Decision{}, nil
+		}
+	}
 	d.Settled(n, i, false)
 	return Decision{Action: Skipped}, nil
 }
