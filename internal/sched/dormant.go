@@ -7,11 +7,10 @@ func (s *Scheduler) Doze(i int32) {
 		s.enqueue(i, true)
 		return
 	}
-	from := len(s.Settled)
 	s.move(i, dormant)
 	s.tellDependents(i)
 	s.nodes[i].flags |= released
-	s.cascade(from)
+	s.cascade()
 }
 
 func (s *Scheduler) want(nodes []int32) {
@@ -40,9 +39,8 @@ func (s *Scheduler) Await(i int32, nodes []int32, wake bool) bool {
 			return cycle == nil
 		}
 	}
-	from := len(s.Settled)
 	s.release(i)
-	s.cascade(from)
+	s.cascade()
 	return true
 }
 
@@ -53,4 +51,5 @@ func (s *Scheduler) SkipDormant() {
 			s.settle(int32(i), Skipped)
 		}
 	}
+	s.cascade()
 }

@@ -165,14 +165,16 @@ func (s *Scheduler) search(from []int32, found func(int32) bool, neighbours func
 }
 
 func (s *Scheduler) upstream(i int32, visit func(int32) bool) {
-	visitAll(s.edges.Of(i), visit)
+	visitAll(s.edges.Of(i), func(requirement int32) bool { return s.nodes[requirement].flags&released != 0 || visit(requirement) })
 	for _, w := range s.needs.by[i] {
 		visitAll(w.nodes, visit)
 	}
 }
 
 func (s *Scheduler) downstream(i int32, visit func(int32) bool) {
-	s.dependents.of(i)(visit)
+	if s.nodes[i].flags&released == 0 {
+		s.dependents.of(i)(visit)
+	}
 	for _, w := range s.needs.of[i] {
 		if w.unmet > 0 && !visit(w.parent) {
 			return

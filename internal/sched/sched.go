@@ -75,6 +75,7 @@ type Scheduler struct {
 	// Settled lists the settled nodes in order: each after all that it waited for.
 	Settled []int32
 
+	told       int // how many of Settled have had their dependents told
 	edges      graph.Edges
 	nodes      []node
 	dependents dependents
@@ -130,9 +131,8 @@ func (s *Scheduler) Add(edges graph.Edges) {
 func (s *Scheduler) Start(i int32, mode Mode) {
 	s.expected--
 	s.nodes[i].mode = mode
-	from := len(s.Settled)
 	s.satisfy(i, 0)
-	s.cascade(from)
+	s.cascade()
 }
 
 // A Step is a node that has been given a worker.
@@ -203,10 +203,9 @@ func (s *Scheduler) Wake(i int32) {
 
 // Finish settles a node, and whatever that decides downstream.
 func (s *Scheduler) Finish(i int32, outcome Outcome) {
-	from := len(s.Settled)
 	s.abandonNeeds(i)
 	s.settle(i, outcome)
-	s.cascade(from)
+	s.cascade()
 }
 
 // Cancel settles every node that is between attempts, now and from now on.
@@ -216,13 +215,12 @@ func (s *Scheduler) Cancel() {
 		return
 	}
 	s.canceled = true
-	from := len(s.Settled)
 	for i, n := range s.nodes {
 		if n.phase == asleep || n.phase == queued && n.flags&suspended == 0 {
 			s.settle(int32(i), Canceled)
 		}
 	}
-	s.cascade(from)
+	s.cascade()
 }
 
 // Done reports whether every node has settled.
@@ -341,11 +339,12 @@ func (s *Scheduler) settle(i int32, outcome Outcome) {
 	s.Settled = column.Append(s.Settled, i)
 }
 
-// cascade tells the dependents of Settled[from:]. That list is its own work
-// queue, so a long chain of skips needs no stack.
-func (s *Scheduler) cascade(from int) {
-	for ; from < len(s.Settled); from++ {
-		s.tellDependents(s.Settled[from])
+// cascade tells the dependents of the nodes that have settled since it was last
+// called. Settled is its work queue, so a long chain of skips needs no stack.
+func (s *Scheduler) cascade() {
+	for s.told < len(s.Settled) {
+		s.told++
+		s.tellDependents(s.Settled[s.told-1])
 	}
 }
 

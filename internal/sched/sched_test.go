@@ -51,10 +51,12 @@ func (d *driver) grow(n int) (added []int32) {
 func (d *driver) step() {
 	i := d.Int32N(d.edges.Len())
 	switch n := d.s.nodes[i]; {
+	case len(d.s.Settled)+d.s.dormant == len(d.s.nodes):
+		d.s.SkipDormant()
 	case len(d.unstarted) > 0 && d.IntN(2) == 0:
-		d.s.Start(d.unstarted[0], []Mode{Run, Run, Run, Ask, Skip}[d.IntN(5)])
+		d.s.Start(d.unstarted[0], []Mode{Run, Run, Ask, Ask, Check, Skip}[d.IntN(6)])
 		d.unstarted = d.unstarted[1:]
-	case d.IntN(3000) == 0:
+	case d.IntN(1000) == 0:
 		d.s.Cancel()
 	case len(d.waits) > 0 && d.IntN(50) == 0:
 		d.s.EndWait(d.waits[d.IntN(len(d.waits))])
@@ -73,7 +75,13 @@ func (d *driver) act(i int32) {
 	switch choice := d.IntN(8); {
 	case choice == 0:
 		d.s.Sleep(i)
-	case d.s.nodes[i].mode == Ask && choice > 2:
+	case d.s.nodes[i].mode != Run && choice == 3:
+		d.s.Doze(i)
+	case d.s.nodes[i].mode != Run && choice == 4:
+		if d.s.Await(i, []int32{d.Int32N(d.edges.Len())}, d.IntN(2) == 0) {
+			d.waits = append(d.waits, d.s.needs.by[i]...)
+		}
+	case d.s.nodes[i].mode != Run && choice > 2:
 		d.s.Admit(i)
 	case choice == 1:
 		d.s.Leave(i)
@@ -112,7 +120,7 @@ func (d *driver) reaches(from, to int32, seen map[int32]bool) bool {
 		return false
 	}
 	seen[from] = true
-	next := slices.Clone(d.edges.Of(from))
+	next := slices.DeleteFunc(slices.Clone(d.edges.Of(from)), func(i int32) bool { return d.s.nodes[i].flags&released != 0 })
 	for _, w := range d.waits {
 		if w.parent == from && w.unmet > 0 {
 			next = append(next, w.nodes...)
@@ -125,7 +133,8 @@ func (d *driver) dispatch() {
 	for step, ok := d.s.Next(); ok; step, ok = d.s.Next() {
 		require.True(d, step.Resume || !d.s.canceled, "new work after a cancel")
 		for _, requirement := range d.edges.Of(step.Node) {
-			require.Equal(d, node{phase: settled}, node{phase: d.s.nodes[requirement].phase, cause: d.s.nodes[requirement].cause})
+			n := d.s.nodes[requirement]
+			require.True(d, n.phase == settled && n.cause == 0 || n.flags&released != 0, "%+v", n)
 		}
 		for _, w := range d.waits {
 			require.False(d, w.parent == step.Node && w.unmet > 0, "resumed too early")
