@@ -209,9 +209,10 @@ func (c *claim) disposeOfEarlier() error {
 	if err := rename(earlier, kept); err != nil {
 		return err
 	}
-	if role == roleOther {
+	switch role {
+	case roleOther:
 		deleteReplaced(kept, c.path())
-	} else if role == roleOurs {
+	case roleOurs:
 		role = roleOld
 	}
 	if c.holder != nil {
