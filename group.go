@@ -16,6 +16,8 @@ import (
 type Group struct {
 	// Resources are held by each task while it runs, beside its own.
 	Resources map[string]int
+	// OnChange is for each task that has none of its own, and none from the Workflow's Defaults.
+	OnChange OnChange
 	// Prune is [Workflow.Prune] for these tasks. It has no effect in a run that has a Force.
 	Prune bool
 	// Logger, if set, takes the place of the Workflow's.
@@ -32,14 +34,16 @@ func (g Group) Need(ctx context.Context, tasks ...Task) error { return need(ctx,
 
 // joining is a Group that has been checked, as the builder gives it to new tasks.
 type joining struct {
-	leader  int32
-	demands []graph.Demand
-	prune   bool
-	logger  *slog.Logger
+	leader   int32
+	demands  []graph.Demand
+	onChange graph.OnChange
+	prune    bool
+	logger   *slog.Logger
 }
 
 func (b *builder) join(i int32) {
 	p := *b.graph.Policy(i)
+	p.OnChange = cmp.Or(p.OnChange, b.joining.onChange)
 	if p.Leader = b.joining.leader + 1; b.joining.prune {
 		p.OnChange = graph.Keep
 	}

@@ -182,7 +182,7 @@ func (r *run) need(ctx context.Context, a *attempt.Attempt, g *Group, tasks []Ta
 		if err != nil {
 			return Permanent(fmt.Errorf("its Group: %w", err))
 		}
-		j = &joining{leader: a.Node, demands: demands, prune: g.Prune && r.Force == nil, logger: g.Logger}
+		j = &joining{leader: a.Node, demands: demands, onChange: graph.OnChange(g.OnChange), prune: g.Prune && r.Force == nil, logger: g.Logger}
 	}
 	prune := r.Workflow.Prune || j != nil && j.prune
 	added, err := r.grow(tasks, j, prune)

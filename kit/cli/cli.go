@@ -119,7 +119,7 @@ func (p *program) command() *cli.Command {
 		Flags: []cli.Flag{&cli.StringFlag{Name: "state", Destination: &p.options.state, TakesFile: true, Validator: notEmpty,
 			Usage: "keep runs, logs and history in `DIR`, not in .junban beside the flows (default: $" + flowstate.Variable + ")"}},
 		Commands: []*cli.Command{
-			p.runCommand(), p.planCommand(), p.graphCommand(), p.listCommand(), p.checkCommand(), p.exportCommand(),
+			p.runCommand(), p.planCommand(), p.acceptCommand(), p.graphCommand(), p.listCommand(), p.checkCommand(), p.exportCommand(),
 			p.importCommand(), p.schemaCommand(), p.runsCommand(), p.serveCommand(),
 		},
 	}

@@ -50,7 +50,7 @@ func (p *program) printPlan(report *junban.Report, planErr error, noun string) (
 	} else {
 		out := bufio.NewWriter(p.Stdout)
 		for result := range report.All() {
-			verb, name, why := result.State.String(), result.ID, flow.Reason(result)
+			verb, name, why := result.State.String(), result.ID, result.Reason
 			if n, ok := flow.NodeOf(result.Task); ok {
 				name = n.Name
 			}

@@ -49,7 +49,7 @@ func (p *program) choiceFlags() []cli.Flag {
 		force, redo = "redo the named tasks, or a flow's jobs, even if their outputs exist", "redo the tasks of this type, or this job, and all that is downstream; may be repeated"
 	}
 	return []cli.Flag{
-		&cli.BoolFlag{Name: "resume", Local: true, Usage: "continue the flow's last run, or that of --run or --at: only what did not finish, or was edited, runs"},
+		&cli.BoolFlag{Name: "resume", Local: true, Usage: "continue the flow's last run, or that of --run or --at: only what did not finish, or is out of date, runs"},
 		&cli.IntFlag{Name: "run", Local: true, HideDefault: true, Validator: positive, Config: cli.IntegerConfig{Base: 10}, Usage: "resume the flow's run number `N`"},
 		&cli.BoolFlag{Name: "trust", Local: true, Usage: "resume though another run may have overwritten the files of finished jobs"},
 		repeatable{&cli.StringSliceFlag{Name: "param", Local: true, Usage: "set a flow's param; may be repeated"}, "KEY=VALUE"},

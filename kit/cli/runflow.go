@@ -66,7 +66,7 @@ func (p *program) noteResume(run *flow.Run, options flow.RunOptions) {
 	case isNew:
 		p.note("the flow has no run for %s, so this starts one", options.Scheduled.Format(time.RFC3339))
 	case run.Finished && len(options.From) == 0 && !options.Force:
-		p.note("run %s has finished, so only jobs edited since will run; leave out --resume to start a new one", run.ID)
+		p.note("run %s has finished, so only jobs that are out of date will run; leave out --resume to start a new one", run.ID)
 	}
 }
 
@@ -103,24 +103,31 @@ func (p *program) flowOptions(c *cli.Command, g *flow.Graph) (options flow.RunOp
 	case options.Trust:
 		return options, misuse(c, "--trust goes with --resume")
 	}
+	if err := p.readTimeAndParams(c, g, &options); err != nil {
+		return options, err
+	}
+	options.From, err = runner.JobPaths(g, p.options.redo)
+	return options, err
+}
+
+func (p *program) readTimeAndParams(c *cli.Command, g *flow.Graph, options *flow.RunOptions) (err error) {
 	if options.Params, err = keyValues(c.StringSlice("param")); err == nil {
 		err = p.checkParams(g, options.Params)
 	}
-	if err != nil {
-		return options, misuse(c, "--param: %v", err)
-	}
-	if options.From, err = runner.JobPaths(g, p.options.redo); err != nil || !c.IsSet("at") {
-		return options, err
-	}
-	if options.Resume == "" {
+	switch {
+	case err != nil:
+		return misuse(c, "--param: %v", err)
+	case !c.IsSet("at"):
+		return nil
+	case options.Resume == "":
 		options.Scheduled, err = g.Flow.ParseTime(c.String("at"))
-	} else {
+	default:
 		options.Scheduled, err = runner.TimeToResume(g, options.Resume, c.String("at"))
 	}
 	if err != nil {
-		return options, misuse(c, "--at: %v", err)
+		return misuse(c, "--at: %v", err)
 	}
-	return options, nil
+	return nil
 }
 
 // checkParams catches a misspelt name. A flow that declares no params gives nothing to judge by, as its scripts may read any.

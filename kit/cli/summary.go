@@ -38,8 +38,13 @@ type flowSummary struct {
 
 func (s flowSummary) write(out io.Writer, report *junban.Report, err error) {
 	names := map[junban.State][]string{}
+	jobs := 0
 	for result := range report.All() {
-		n, _ := flow.NodeOf(result.Task)
+		n, isJob := flow.NodeOf(result.Task)
+		if !isJob { // a Go task, whose failure is its job's too
+			continue
+		}
+		jobs++
 		if names[result.State] = append(names[result.State], n.Name); result.State == junban.Failed && len(names[junban.Failed]) <= shownFailures {
 			s.failure(out, n.Name, result.Err)
 			s.log(out, n, result)
@@ -58,7 +63,8 @@ func (s flowSummary) write(out io.Writer, report *junban.Report, err error) {
 	}
 	fmt.Fprintf(out, "%s, run %s, %s", printable(s.run.Graph.Flow.Name), s.run.ID, verdict)
 	if report.Len() > 0 {
-		fmt.Fprintf(out, ": %s in %s: %s", count(report.Len(), "job"), roughly(time.Since(s.run.Started)), tally(report.Count))
+		fmt.Fprintf(out, ": %s in %s: %s", count(jobs, "job"), roughly(time.Since(s.run.Started)),
+			tally(func(state junban.State) int { return len(names[state]) }))
 	}
 	fmt.Fprintln(out)
 }

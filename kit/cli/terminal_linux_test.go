@@ -209,15 +209,15 @@ func TestProgressAndALineWithNoEndAreShownWhileTheJobRuns(t *testing.T) {
 	w := withJobs(t, `
   - name: a
     sh: |
-      mkfifo go
+      mkfifo go on
       for i in $(seq 500); do printf '\r%s of 1000' $i; done; read line <go
-      printf '\r1000 of 1000\nsaving... '; read line <go
+      printf '\r1000 of 1000\nsaving... '; read line <on
       echo done`)
 	screen := w.onTerminal("junban", "run", "f.yaml")
 	screen.expect("500 of 1000")
 	w.write("go", "\n")
 	screen.expect(`saving\.\.\.`)
-	w.write("go", "\n")
+	w.write("on", "\n")
 	screen.expect("1 succeeded")
 	require.Regexp(t, `^(\d+ of 1000\n){1,9}1000 of 1000\nsaving\.\.\. \nsaving\.\.\. done\n$`, w.jobLog())
 }

@@ -1,37 +1,15 @@
 package flow
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/tasklog"
 )
-
-// runInner gives a Go task a workflow of its own. Its requirements then wait for the job's, as the edges promise,
-// and two jobs that name one task each run it.
-func (s *step) runInner(ctx context.Context) error {
-	id, err := junban.ID(s.inner)
-	if err != nil {
-		return junban.Permanent(err)
-	}
-	w := s.run.workflow
-	w.Concurrency, w.Observer, w.Estimate, w.Defaults = max(s.Job.Concurrency, 1), nil, nil, junban.Policy{}
-	w.Logger = slog.New(innerHandler{Handler: junban.Log(ctx).Handler(), root: id})
-	if force := w.Force; s.redo {
-		w.Prune = false
-		w.Force = func(t junban.Task) bool {
-			other, _ := junban.ID(t)
-			return other == id || force != nil && force(t)
-		}
-	}
-	current := JobInfo{Node: s.Node, Run: s.run.ID, Scheduled: s.run.Scheduled.In(s.run.Graph.zone), Params: s.resolved.Params()}
-	report, err := w.Run(context.WithValue(ctx, currentKey{}, current), s.inner)
-	if result, ok := report.Result(s.inner); ok && result.State == junban.Failed {
-		return result.Err // without the summary of a run that the user never sees
-	}
-	return err
-}
 
 // JobInfo tells a Go task about the job that runs it.
 type JobInfo struct {
@@ -43,58 +21,105 @@ type JobInfo struct {
 
 type currentKey struct{}
 
-// Current returns the job that the calling task runs in, if it runs in a flow and in this process.
+// Current returns the job that the calling task runs in, if it runs in a flow and in this process. A task that several
+// jobs require runs in the first to ask for it.
 func Current(ctx context.Context) (JobInfo, bool) {
 	info, ok := ctx.Value(currentKey{}).(JobInfo)
 	return info, ok
 }
 
-// innerHandler files what the tasks inside a Go job log under the job.
-type innerHandler struct {
-	slog.Handler
-	root string // the ID of the task that the job names
-	task string // the one that is logging
-}
+type hasPolicy interface{ Policy() junban.Policy }
 
-func (h innerHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
-	var kept []slog.Attr
-	for _, attr := range attrs {
-		switch {
-		case attr.Key == "task" && h.task == "":
-			h.task = attr.Value.String()
-		case attr.Key != "attempt":
-			kept = append(kept, attr)
-		}
+// leadPolicy keeps the Workflow's Defaults from applying twice, to a Go job and to its tasks.
+func (s *step) leadPolicy(policy *junban.Policy) {
+	policy.Retries, policy.Timeout = cmp.Or(policy.Retries, -1), cmp.Or(policy.Timeout, -1)
+	if inner, ok := s.inner.(hasPolicy); ok {
+		policy.Priority = inner.Policy().Priority
 	}
-	h.Handler = h.Handler.WithAttrs(kept)
-	return h
 }
 
-func (h innerHandler) WithGroup(name string) slog.Handler {
-	h.Handler = h.Handler.WithGroup(name)
-	return h
-}
-
-// Handle turns the engine's records into ordinary lines of the job's log, less those that the job's own repeat.
-func (h innerHandler) Handle(ctx context.Context, record slog.Record) error {
-	line := slog.NewRecord(record.Time, record.Level, record.Message, record.PC)
-	if h.task != h.root {
-		line.Message = h.task + ": " + line.Message
+// needTask adds a Go job's task to the run only now, so that all it requires waits for the job's edges.
+func (s *step) needTask(ctx context.Context) error {
+	id, err := junban.ID(s.inner)
+	if err != nil {
+		return junban.Permanent(err)
 	}
-	fromEngine, repeated := junban.FromEngine(ctx), false
-	record.Attrs(func(attr slog.Attr) bool {
-		if fromEngine && attr.Key == "event" {
-			repeated = attr.Value.String() == "ended" || h.task == h.root && attr.Value.String() != "retrying" && attr.Value.String() != "waiting"
-		} else {
-			line.AddAttrs(attr)
+	r := s.run
+	group := junban.Group{
+		Resources: s.slots(s.width()), OnChange: onChanges[s.OnChange], Prune: r.workflow.Prune,
+		Logger: slog.New(tasklog.Parts{Job: junban.Log(ctx).Handler(), Run: r.logger.Handler(), File: &s.log, Main: id}),
+	}
+	group.Resources[s.resource()] = 1
+	current := JobInfo{Node: s.Node, Run: r.ID, Scheduled: r.Scheduled.In(r.Graph.zone), Params: s.resolved.Params()}
+	err = group.Need(context.WithValue(ctx, currentKey{}, current), s.inner)
+	if failure, ok := errors.AsType[*junban.TaskError](err); ok && failure.ID == id { // the job's name says which task
+		if junban.IsPermanent(err) {
+			return junban.Permanent(failure.Err)
 		}
-		return true
-	})
-	if repeated {
+		return failure.Err
+	}
+	return err
+}
+
+// repeatTasks lets each job run the task that it names, if that has no outputs to show that it need not.
+func (r *Run) repeatTasks() {
+	named := map[string]bool{}
+	for _, s := range r.steps {
+		if s.inner == nil || s.declaresOutputs() {
+			continue
+		}
+		id, _ := junban.ID(s.inner) // a task that has none fails when its job runs
+		if named[id] {
+			s.inner = again{s.inner, s.Name}
+		}
+		named[id] = true
+	}
+}
+
+// again is a task under another identity, since a run does each task once.
+type again struct {
+	junban.Task
+	Job string
+}
+
+func (a again) Policy() (policy junban.Policy) {
+	if own, ok := a.Task.(hasPolicy); ok {
+		policy = own.Policy()
+	}
+	return policy
+}
+
+func (a again) Ready(ctx context.Context) (bool, error) {
+	if sensor, ok := a.Task.(interface {
+		Ready(context.Context) (bool, error)
+	}); ok {
+		return sensor.Ready(ctx)
+	}
+	return true, nil
+}
+
+func unwrapped(t junban.Task) junban.Task {
+	if a, ok := t.(again); ok {
+		return a.Task
+	}
+	return t
+}
+
+// taskExecutor gives the caller's Executor the Go tasks, and keeps the jobs here.
+type taskExecutor struct{ junban.Executor }
+
+func (e taskExecutor) Execute(ctx context.Context, a junban.Attempt) (junban.Outcome, error) {
+	if _, isJob := a.Task.(job); isJob {
+		return junban.LocalExecutor{}.Execute(ctx, a)
+	}
+	a.Task = unwrapped(a.Task)
+	return e.Executor.Execute(ctx, a)
+}
+
+func (e taskExecutor) CheckTask(t junban.Task) error {
+	checker, checks := e.Executor.(junban.TaskChecker)
+	if _, isJob := t.(job); isJob || !checks {
 		return nil
 	}
-	if fromEngine {
-		ctx = context.Background()
-	}
-	return h.Handler.Handle(ctx, line)
+	return checker.CheckTask(unwrapped(t))
 }

@@ -48,9 +48,9 @@ func (r *Run) hook(ctx context.Context, name string, in *include, command string
 	var log tasklog.Writer
 	logger := slog.New(tasklog.NewRouter(r.workflow.Logger, func(string) *tasklog.Writer { return &log }))
 	task := &junban.Func{Name: name, Do: func(ctx context.Context) error {
-		return log.During(ctx, r.logPath("hook-"+tasklog.Stem(id), 1), func() error {
-			return r.shell(ctx, id, r.resolution.hookCommand(in, command), env...)
-		})
+		log.Begin(ctx, r.logPath("hook-"+tasklog.Stem(id), 1))
+		defer log.End(ctx)
+		return r.shell(ctx, id, r.resolution.hookCommand(in, command), env...)
 	}}
 	if _, err := (junban.LocalExecutor{Logger: logger}).Execute(ctx, junban.Attempt{Task: task, Number: 1}); err != nil {
 		return &HookError{Hook: id, Err: err}

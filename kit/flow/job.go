@@ -4,15 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
-	"sync/atomic"
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/internal/flowstate"
 	"github.com/junban/junban/kit/internal/tasklog"
 )
 
-// job is the task that a Node becomes. Its ID is the same in every run.
+// job is the task that a Node becomes. Its ID is the same in every run; what it is made from is in its Recipe.
 type job struct {
 	Flow, Name string
 	step       *step `junban:"-"`
@@ -21,19 +19,20 @@ type job struct {
 // step is a job in one run.
 type step struct {
 	*Node
-	run      *Run
-	resolved *Resolved
-	task     junban.Task // its job
-	inner    junban.Task // what a Go job runs
-	digest   string      // of its definition, and of all upstream
-	makes    []string    // its keys in the journal of outputs
-	edited   bool        // its digest is not the one that it last finished with
-	redo     bool        // run it even if it finished or its outputs exist
-	done     atomic.Bool
-	log      tasklog.Writer
+	run       *Run
+	resolved  *Resolved
+	task      junban.Task // its job
+	inner     junban.Task // what a Go job needs
+	after     []*step     // those of its edges, and those that declare its inputs as outputs
+	dates     string      // a digest of the dates that it names, or that reach it through jobs without outputs
+	redo      redo
+	editedOld bool   // since the first release made its outputs
+	forcedFor string // why, if nobody asked for it
+	log       tasklog.Writer
 }
 
-// NodeOf returns the job that a task in a run's events or report stands for.
+// NodeOf returns the job that a task in a run's events or report stands for. The other tasks there are those that
+// `task` jobs need.
 func NodeOf(t junban.Task) (*Node, bool) {
 	if j, ok := t.(job); ok {
 		return j.step.Node, true
@@ -42,16 +41,16 @@ func NodeOf(t junban.Task) (*Node, bool) {
 }
 
 func (j job) Requires() []junban.Task {
-	tasks := make([]junban.Task, len(j.step.After))
-	for i, parent := range j.step.After {
-		tasks[i] = j.step.run.steps[parent.index].task
+	tasks := make([]junban.Task, len(j.step.after))
+	for i, parent := range j.step.after {
+		tasks[i] = parent.task
 	}
 	return tasks
 }
 
 func (j job) Output() junban.Target {
-	if len(j.step.Job.Outputs) == 0 {
-		return finishedMark{j.step}
+	if len(j.step.resolved.Outputs) == 0 {
+		return marker{j.step}
 	}
 	var targets junban.Targets
 	for _, output := range j.step.resolved.Outputs {
@@ -64,54 +63,44 @@ func (j job) Output() junban.Target {
 	return targets
 }
 
-// finishedMark is the output of a job that declares none. It exists once the job has finished in this run.
-type finishedMark struct{ step *step }
+// marker is the output of a job that declares none: its entry in the run's journal, which holds its record too.
+type marker struct{ step *step }
 
-func (m finishedMark) Exists(context.Context) (bool, error) { return m.step.done.Load(), nil }
-func (m finishedMark) String() string                       { return "the record that " + m.step.Name + " finished" }
+func (m marker) String() string { return "the record that " + m.step.Name + " finished" }
 
-// Reason is result.Reason in a flow's terms, where the engine speaks of forcing, or of outputs that a job never declared.
-// A run's Observer gets reasons in these terms already.
-func Reason(result junban.Result) string {
-	j, ok := result.Task.(job)
-	if rest, forced := strings.CutPrefix(result.Reason, "forced"); ok && forced && j.step.edited {
-		return "its definition or params, or those of a job upstream, have changed" + rest
+func (m marker) Exists(context.Context) (bool, error) { return m.step.entry().Done(), nil }
+
+func (m marker) Record(context.Context) ([]byte, error) { return []byte(m.step.entry().Record), nil }
+
+func (m marker) SaveRecord(_ context.Context, record []byte) error {
+	entry := m.step.entry()
+	if entry.Record = string(record); entry.Status == "" {
+		entry.Status = flowstate.Begun
 	}
-	if !ok || len(j.step.Job.Outputs) > 0 || result.Reason == "" {
-		return result.Reason
-	}
-	if rest, skipped := strings.CutPrefix(result.Reason, "its outputs exist"); skipped {
-		return "it finished earlier in this run" + rest
-	}
-	return strings.Replace(result.Reason, finishedMark{j.step}.String()+" is missing", "it had not finished in this run", 1)
+	return m.step.run.state.Jobs.Set(m.step.Name, entry)
+}
+
+func (s *step) entry() flowstate.Entry { return s.run.state.Jobs.Get(s.Name) }
+
+// setStatus keeps the entry's record.
+func (s *step) setStatus(status flowstate.Status) error {
+	return s.run.state.Jobs.Set(s.Name, flowstate.Entry{Status: status, Record: s.entry().Record})
 }
 
 func (j job) Policy() junban.Policy {
 	s := j.step
-	policy := junban.Policy{Retries: s.Retries, Backoff: s.Backoff, Timeout: s.Timeout}
-	hold := func(resource string, amount int) {
-		if policy.Resources == nil {
-			policy.Resources = map[string]int{}
-		}
-		policy.Resources[resource] = amount
-	}
-	for in := s.within; in.parent != nil; in = in.parent {
-		if in.doc.Concurrency > 0 {
-			hold(in.resource(), 1)
+	policy := junban.Policy{Retries: s.Retries, Backoff: s.Backoff, Timeout: s.Timeout, Resources: s.slots(1), Recipe: s.recipe()}
+	policy.OnChange = onChanges[s.OnChange]
+	if len(s.resolved.Outputs) == 0 {
+		if policy.Version = s.version(); s.Job.OnChange == "" || s.inner != nil { // it is about outputs
+			policy.OnChange = junban.Rebuild
 		}
 	}
-	// A Go task runs in a workflow of its own, so its job competes with the others in its place.
-	if inner, ok := s.inner.(interface{ Policy() junban.Policy }); ok {
-		own := inner.Policy()
-		policy.Priority = own.Priority
-		for resource, amount := range own.Resources {
-			hold(resource, amount)
-		}
+	if s.inner != nil {
+		s.leadPolicy(&policy)
 	}
 	return policy
 }
-
-func (in *include) resource() string { return "the concurrency of " + in.job.Name }
 
 func (j job) Run(ctx context.Context) error {
 	s, r := j.step, j.step.run
@@ -121,20 +110,21 @@ func (j job) Run(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	if !s.redo { // or it is recorded as dirty, which says more
-		if err := r.state.Jobs.Set(s.Name, flowstate.Entry{Status: flowstate.Begun}); err != nil {
+	if s.redo == notForced { // or its status says that, and more
+		if err := s.setStatus(flowstate.Begun); err != nil {
 			return junban.Permanent(fmt.Errorf("the job's start cannot be recorded: %w", err))
 		}
 	}
-	err = s.log.During(ctx, r.logPath(tasklog.Stem(s.Name), attempt.Number), func() error {
-		switch {
-		case s.inner != nil:
-			return s.runInner(ctx)
-		case s.Command != "":
-			return r.shell(ctx, s.Name, s.resolved.command(), "JUNBAN_JOB="+s.Job.Name, fmt.Sprint("JUNBAN_ATTEMPT=", attempt.Number))
-		}
-		return nil
-	})
+	s.log.Begin(ctx, r.logPath(tasklog.Stem(s.Name), attempt.Number))
+	switch {
+	case s.inner != nil:
+		err = s.needTask(ctx)
+	case s.Command != "":
+		err = r.shell(ctx, s.Name, s.resolved.command(), "JUNBAN_JOB="+s.Job.Name, fmt.Sprint("JUNBAN_ATTEMPT=", attempt.Number))
+	}
+	if err == nil || s.inner == nil { // or some of its tasks may still be at work
+		s.log.End(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -142,15 +132,10 @@ func (j job) Run(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	// The engine still has to check and publish declared outputs. Until it has, their claims say that they are unfinished.
-	err = errors.Join(r.state.Restore(), r.state.Jobs.Set(s.Name, s.finished()))
-	for _, key := range s.makes {
-		err = errors.Join(err, r.state.Outputs.Set(key, s.finished()))
-	}
-	if err != nil {
+	// The engine has yet to publish the outputs. Until it has, their claims or the dirty record say that they are unfinished.
+	if err := errors.Join(r.state.Restore(), s.setStatus(flowstate.Finished)); err != nil {
 		return junban.Permanent(fmt.Errorf("the job finished, but that cannot be recorded: %w", err))
 	}
-	s.done.Store(true)
 	return nil
 }
 

@@ -53,6 +53,9 @@ func (e *OvertakenError) First() (first []*Node) {
 // Check returns an [*OvertakenError] if the run cannot safely be resumed with w. Execute checks too; call Check first
 // to refuse a run before recording it.
 func (r *Run) Check(ctx context.Context, w junban.Workflow) error {
+	if err := r.refuseOldEdits(); err != nil {
+		return err
+	}
 	if r.checked || !slices.ContainsFunc(r.steps, (*step).isSuspect) {
 		return nil
 	}
@@ -76,7 +79,7 @@ func (r *Run) checkPlan(plan *junban.Report) error {
 	leadsToWork := make([]bool, len(r.steps))
 	var suspects []*Node
 	for i, s := range slices.Backward(r.steps) {
-		for _, parent := range s.After {
+		for _, parent := range s.after {
 			leadsToWork[parent.index] = leadsToWork[parent.index] || leadsToWork[i] || due[i]
 		}
 		if !due[i] && (leadsToWork[i] || hookIsDue) && s.isSuspect() {
@@ -87,7 +90,7 @@ func (r *Run) checkPlan(plan *junban.Report) error {
 		return &OvertakenError{r.ID, suspects}
 	}
 	for _, n := range suspects { // so that a second resume does not ask again
-		_ = r.state.Jobs.Set(n.Name, flowstate.Entry{Status: flowstate.Finished, Record: r.state.Jobs.Get(n.Name).Record})
+		_ = r.steps[n.index].setStatus(flowstate.Finished)
 	}
 	r.checked = true
 	return nil
@@ -95,7 +98,7 @@ func (r *Run) checkPlan(plan *junban.Report) error {
 
 // isSuspect reports a finished job whose files, if it wrote any, nothing vouches for since another run started.
 func (s *step) isSuspect() bool {
-	return s.run.state.Jobs.Get(s.Name).Status == flowstate.Suspect && (s.inner != nil || s.Command != "") && !s.declaresOutputs()
+	return s.entry().Status == flowstate.Suspect && s.doesWork() && !s.declaresOutputs()
 }
 
 func (s *step) declaresOutputs() (declares bool) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/junban/junban"
@@ -12,17 +13,18 @@ import (
 	"github.com/junban/junban/kit/internal/tasklog"
 )
 
+var errClosed = errors.New("the run is closed")
+
 // Latest names the flow's newest run, in RunOptions.Resume. With RunOptions.Scheduled, it is the newest for that time.
 const Latest = "latest"
 
 // RunOptions says which run to open. The zero value starts a new one.
 type RunOptions struct {
-	// Resume is a run's ID, or Latest. Only jobs that did not finish in it run, and those that have been edited
-	// since, with all that is downstream of them.
+	// Resume is a run's ID, or Latest. Only jobs that did not finish in it run, and those that are out of date.
 	Resume string
 	// From holds the paths of jobs to redo, with all that is downstream, even if they finished or their outputs exist.
 	From [][]string
-	// Force redoes every job.
+	// Force redoes every job, and every Go task that they need.
 	Force bool
 	// Trust resumes a run that would be refused with an [*OvertakenError], and takes those jobs' files as they are.
 	Trust bool
@@ -42,11 +44,16 @@ type Run struct {
 	resolution *Resolution
 	steps      []*step // by Node.index
 	byID       map[string]*step
+	makers     map[string]*step // by the path of an output
+	slot       int              // what a job takes of a limit
+	migration  migration
+	turns      sync.Map // the keys that Go jobs hold, in awaitTurn
+	logger     *slog.Logger
 	trust      bool
 	checked    bool // it is safe to resume
 	environ    []string
 	stdin      *os.File        // the null device, opened once for all commands
-	workflow   junban.Workflow // as the caller gave it, for the tasks of Go jobs
+	workflow   junban.Workflow // as the caller gave it
 }
 
 // Open takes the flow's lock, or fails at once with [ErrRunning], and prepares a run. No job starts until Execute.
@@ -67,6 +74,9 @@ func (g *Graph) Open(options RunOptions) (*Run, error) {
 func (g *Graph) Plan(ctx context.Context, options RunOptions, w junban.Workflow) (*junban.Report, error) {
 	r, err := g.prepare(options)
 	if err != nil {
+		return new(junban.Report), err
+	}
+	if err := r.refuseOldEdits(); err != nil {
 		return new(junban.Report), err
 	}
 	plan, err := r.configure(w).Plan(ctx, r.tasks()...)
@@ -95,12 +105,12 @@ func (r *Run) tasks() []junban.Task {
 // Execute runs the jobs that are due, then the hooks, and closes the run. The report and the error are as those of
 // [junban.Workflow.Run]; a hook that fails adds to the error, and is not in the report.
 //
-// A Concurrency of 0 in w means the flow's. Its Executor, Fingerprints and Prune apply to the Go tasks that `task`
-// jobs run, and its Observer gets RunEnded after the hooks.
+// A Concurrency of 0 in w means the flow's. The Go tasks that `task` jobs need are in the report too, and w's Executor
+// and Prune apply only to them. Its Observer gets RunEnded after the hooks.
 func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Report, err error) {
 	report = new(junban.Report)
 	if r.unlock == nil {
-		return report, errors.New("the run is closed")
+		return report, errClosed
 	}
 	if err := r.Check(ctx, w); err != nil {
 		return report, errors.Join(err, r.Close())
@@ -110,7 +120,6 @@ func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Re
 	if w.Observer != nil {
 		outer.Observer = junban.ObserverFunc(func(e junban.Event) {
 			if e.Kind != junban.RunEnded {
-				e.Reason = Reason(e.Result)
 				w.Observer.Observe(e)
 				return
 			}
@@ -130,10 +139,11 @@ func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Re
 	}()
 	wasFinished := r.Finished
 	outer.Logger = slog.New(tasklog.NewRouter(w.Logger, r.logWriter))
+	r.logger = outer.Logger
 	if err := r.begin(ctx, outer.Logger); err != nil {
 		return report, err
 	}
-	report, err = outer.Run(ctx, r.tasks()...)
+	report, err = r.runJobs(ctx, outer)
 	switch {
 	case err != nil && ctx.Err() == nil:
 		if hookErr := r.afterFailure(ctx, report); hookErr != nil {
@@ -147,6 +157,20 @@ func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Re
 	}
 	r.Finished = true
 	return report, r.state.Finish()
+}
+
+func (r *Run) runJobs(ctx context.Context, w junban.Workflow) (*junban.Report, error) {
+	report, err := w.Run(ctx, r.tasks()...)
+	for _, s := range r.steps {
+		s.log.End(ctx)
+	}
+	if storeErr := r.finishMigration(func(s *step) bool {
+		result, _ := report.Result(s.task)
+		return result.State == junban.Succeeded || result.State == junban.Skipped && result.Cause.Kind != junban.Unverified
+	}); storeErr != nil {
+		err = errors.Join(err, storeErr)
+	}
+	return report, err
 }
 
 func (r *Run) begin(ctx context.Context, log *slog.Logger) (err error) {
@@ -165,14 +189,26 @@ func (r *Run) begin(ctx context.Context, log *slog.Logger) (err error) {
 
 // awaitTurn keeps an included job from running beside itself, with the same params, in another flow that includes it.
 func (s *step) awaitTurn(ctx context.Context) (unlock func(), err error) {
-	if s.within.parent == nil || s.inner == nil && s.Command == "" {
+	if s.within.parent == nil || !s.doesWork() {
 		return func() {}, nil
 	}
 	key := digestOf(s.within.doc.Name, s.Job.Name, s.Command, s.Job.Task, s.Params(s.run.Params))
+	if s.inner != nil { // it holds the lock without a worker, so another job of this run must not take the last one to wait
+		if _, held := s.run.turns.LoadOrStore(key, true); held {
+			return func() {}, nil
+		}
+	}
 	release, err := flowstate.LockJob(ctx, s.Dir, key, func() {
 		junban.Log(ctx).Info("waiting: this job is running, with the same params, in another flow that includes it")
 	})
-	return func() { _ = release() }, err // the lock goes with its file in any case
+	if err != nil {
+		s.run.turns.Delete(key)
+		return nil, err
+	}
+	return func() {
+		_ = release() // the lock goes with its file in any case
+		s.run.turns.Delete(key)
+	}, nil
 }
 
 func (r *Run) logWriter(taskID string) *tasklog.Writer {

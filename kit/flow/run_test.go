@@ -47,7 +47,9 @@ func TestAnEditedJobRunsAgainWithWhatIsDownstream(t *testing.T) {
 	p.edit("f.yaml", "{name: a,", "{name: a, retries: 1, position: {x: 1, y: 1},")
 	p.edit("f.yaml", "echo c", "echo C")
 	p.fails(resume, "b C e")
-	p.edit("f.yaml", "[c, e]", "[c, e], [a, e]")
+	p.edit("f.yaml", "[c, e]", "[c, e], [a, e]") // a came before it already
+	p.fails(resume, "b")
+	p.edit("f.yaml", "[c, e], ", "")
 	p.fails(resume, "b e")
 	p.fails(flow.RunOptions{Resume: "1", Params: map[string]string{"X": "1"}}, "a b C e")
 	p.fails(resume, "b")
@@ -59,7 +61,7 @@ func TestAnEditThatFailedAndWasUndoneIsStillDue(t *testing.T) {
 	p.edit("f.yaml", "echo c >> ran", "exit 1")
 	p.fails(resume, "b")
 	p.write("f.yaml", diamond)
-	p.fails(resume, "b c e")
+	p.fails(resume, "b c")
 }
 
 func TestRerunFromAJobIsDueUntilItIsDone(t *testing.T) {
@@ -122,21 +124,6 @@ func TestDotDotMeansWhatItDoesToACommandBehindALink(t *testing.T) {
 	p.loader.Root = ""
 	p.succeeds(afresh, "a b")
 	p.succeeds(afresh, "b")
-}
-
-func TestANewRunRedoesAGoJobWhoseUpstreamWasEdited(t *testing.T) {
-	p := newProject(t, `name: f
-jobs: [{name: a, sh: echo a1 >> ran}, {name: b, task: Note, with: {Text: b, Out: "${OUT}"}}]
-edges: [[a, b]]
-params: {OUT: monday}`)
-	tuesday := flow.RunOptions{Params: map[string]string{"OUT": "tuesday"}}
-	p.succeeds(afresh, "a1 b")
-	p.succeeds(tuesday, "a1 b")
-	p.succeeds(afresh, "a1")
-	p.edit("f.yaml", "a1", "a2")
-	p.succeeds(afresh, "a2 b")
-	p.succeeds(afresh, "a2")
-	p.succeeds(tuesday, "a2 b")
 }
 
 func TestAnEditToParamsAtAnyLevelRedoesTheJobsBelowIt(t *testing.T) {
@@ -204,14 +191,13 @@ edges: [[first, make], [make, use], [use, last]]`)
 func TestARedoThatWasCutShortIsDueByTheNextRunToo(t *testing.T) {
 	p := newProject(t, `name: f
 jobs:
-  - {name: a, sh: echo a >> ran; touch out, outputs: [out]}
+  - {name: a, sh: echo a >> ran; echo 1 > out, outputs: [out]}
   - {name: gate, sh: test ! -e closed}
   - {name: b, task: Note, with: {Text: b, Out: noted}}
 edges: [[a, gate], [gate, b]]`)
 	p.succeeds(afresh, "a b")
 	p.write("closed", "")
-	p.edit("f.yaml", "echo a", "echo A")
-	p.fails(afresh, "A")
+	p.fails(flow.RunOptions{From: [][]string{{"a"}}}, "a")
 	require.NoError(t, os.Remove(p.path("closed")))
 	p.succeeds(afresh, "b")
 	p.succeeds(afresh, "")
@@ -366,7 +352,7 @@ func TestStateCutShortNeverPassesForFinishedWork(t *testing.T) {
 	p := newProject(t, diamond)
 	p.fails(afresh, "a b c e")
 	p.fails(resume, "b")
-	for _, name := range []string{"runs/1/journal", "runs/1/run.json", "outputs"} {
+	for _, name := range []string{"runs/1/journal", "runs/1/run.json"} {
 		name = filepath.Join(".junban/flows/f.yaml", name)
 		whole := p.read(name)
 		for n := range len(strings.TrimSpace(whole)) {

@@ -78,7 +78,8 @@ func (r *Recorder) Estimate() func(junban.Task) time.Duration {
 		t := Task{Type: junban.TypeName(task)}
 		if describe != nil {
 			describe(task, &t)
-		} else {
+		}
+		if t.Name == "" {
 			t.Name, _ = junban.ID(task) // the engine refuses a task that has none
 		}
 		return past.expect(t.Name, t.Type)

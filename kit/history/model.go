@@ -1,11 +1,9 @@
 package history
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/junban/junban"
@@ -17,10 +15,9 @@ type model struct {
 	describe func(junban.Task, *Task) // fills in what the engine does not know; may be nil
 	past     *durations
 
-	numbers  map[string]int    // a task's Index by ID. A log line may come before its task's event, so both assign them
-	names    map[string]string // by ID, where describe gives another
-	byEvent  []*entry          // by Event.Index
-	entries  []*entry          // requirements first
+	numbers  map[string]int // a task's Index by ID. A log line may come before its task's event, so both assign them
+	byEvent  []*entry       // by Event.Index
+	entries  []*entry       // requirements first
 	groups   map[string]*group
 	tally    tally // of the tasks as they were last taken, so that counts agree with rows; so is a group's
 	dirty    []*entry
@@ -30,6 +27,7 @@ type model struct {
 
 type entry struct {
 	Task
+	requires []int // by Event.Index
 	group    *group
 	attempt  Attempt // the latest
 	expected time.Duration
@@ -47,7 +45,7 @@ type group struct {
 }
 
 func newModel(past *durations, describe func(junban.Task, *Task)) model {
-	return model{past: past, describe: describe, numbers: map[string]int{}, names: map[string]string{}, groups: map[string]*group{}}
+	return model{past: past, describe: describe, numbers: map[string]int{}, groups: map[string]*group{}}
 }
 
 func (m *model) number(id string) int {
@@ -63,10 +61,12 @@ func (m *model) apply(e *junban.Event) {
 	switch e.Kind {
 	case junban.TaskAdded:
 		t := m.add(e)
+		t.requires = e.Requires
 		m.require(t, e.Requires)
 		m.change(t, e)
 	case junban.TaskNeeded:
 		m.require(m.byEvent[e.Index], e.Requires)
+		m.fileUnder(m.byEvent[e.Index].Job, e.Requires)
 	case junban.TaskChanged:
 		m.change(m.byEvent[e.Index], e)
 	}
@@ -76,7 +76,6 @@ func (m *model) add(e *junban.Event) *entry {
 	t := &entry{Task: Task{Index: m.number(e.ID), Name: e.ID, Type: e.Type}}
 	if m.describe != nil {
 		m.describe(e.Task, &t.Task)
-		m.names[e.ID] = t.Name
 	}
 	t.expected = m.past.expect(t.Name, t.Type)
 	if t.group = m.groups[t.Type]; t.group == nil {
@@ -103,13 +102,21 @@ func (m *model) require(t *entry, indexes []int) {
 	m.touch(t)
 }
 
+// fileUnder makes the Go tasks that a flow's job needs, and all that they require, parts of that job.
+func (m *model) fileUnder(job string, indexes []int) {
+	for pending := slices.Clip(indexes); job != "" && len(pending) > 0; pending = pending[1:] {
+		if t := m.byEvent[pending[0]]; t.Job == "" {
+			t.Job, pending = job, append(pending, t.requires...)
+			m.touch(t)
+		}
+	}
+}
+
 func (m *model) change(t *entry, e *junban.Event) {
 	g := t.group
 	t.State, t.Reason, t.Error, t.Attempts, t.Start, t.End = e.State, e.Reason, "", e.Attempts, e.Start, e.End
-	if e.State != junban.Blocked {
+	if e.State != junban.Blocked { // or its Reason names the task that has the error
 		t.Error = errorText(e.Err)
-	} else if cause, ok := errors.AsType[*junban.TaskError](e.Err); ok { // its Reason names the task that has the error
-		t.Reason = strings.Replace(t.Reason, cause.ID, cmp.Or(m.names[cause.ID], cause.ID), 1)
 	}
 	if !t.Start.IsZero() && (g.start.IsZero() || t.Start.Before(g.start)) {
 		g.start = t.Start

@@ -75,6 +75,15 @@ func (r *Runner) Plan(ctx context.Context, g *flow.Graph, options flow.RunOption
 	return withFirstRun(options, func(options flow.RunOptions) (*junban.Report, error) { return g.Plan(ctx, options, r.config.Workflow) })
 }
 
+// Accept takes the outputs of jobs as they are, for the time and params of the run that options name, as [flow.Run.Accept] does.
+func (r *Runner) Accept(ctx context.Context, g *flow.Graph, options flow.RunOptions, jobs [][]string) ([]*flow.Node, error) {
+	run, err := withFirstRun(options, g.Open)
+	if err != nil {
+		return nil, err
+	}
+	return run.Accept(ctx, jobs, r.config.Workflow)
+}
+
 func withFirstRun[T any](options flow.RunOptions, use func(flow.RunOptions) (T, error)) (T, error) {
 	result, err := use(options)
 	if errors.Is(err, flow.ErrNoRun) && options.Resume == flow.Latest {

@@ -6,7 +6,7 @@
 //	history/, console/         those of packages history and runner
 //	flows/FILE/lock            held by the run in progress
 //	flows/FILE/last            the run that started last
-//	flows/FILE/outputs         a journal of the definitions that the jobs' outputs were made by
+//	flows/FILE/outputs         what the first release knew of outputs, until they all have records
 //	flows/FILE/commands/N      held by a command in progress, and by all that it starts
 //	flows/FILE/runs/N/run.json an [Info]
 //	flows/FILE/runs/N/journal  how far each job got

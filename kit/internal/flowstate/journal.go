@@ -3,6 +3,7 @@ package flowstate
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,6 +17,7 @@ import (
 const (
 	journalHeader  = "junban-journal %d %d\n" // the version, and how many entries were written with it
 	journalVersion = 2
+	digestLength   = 32
 )
 
 // Status is how far a job has got. It is empty for one that a journal does not have.
@@ -23,7 +25,8 @@ type Status string
 
 // The statuses.
 const (
-	Dirty    Status = "dirty" // it must run, even if its outputs exist
+	Dirty    Status = "dirty"     // it must run, even if its outputs exist
+	AllDirty Status = "all-dirty" // so must every Go task that it needs
 	Begun    Status = "begun"
 	Finished Status = "finished"
 	Suspect  Status = "suspect" // it finished, but another run has started since, and may have overwritten its files
@@ -32,11 +35,19 @@ const (
 // Entry is what a journal holds for one name.
 type Entry struct {
 	Status Status
-	Record string // any bytes; from version 1, a digest of 32 hexadecimal digits
+	Record string // any bytes
 }
 
 // Done reports whether the job finished.
 func (e Entry) Done() bool { return e.Status == Finished || e.Status == Suspect }
+
+// Digest returns what version 1 kept in place of a record, or nothing. No record is 32 hexadecimal digits.
+func (e Entry) Digest() string {
+	if _, err := hex.DecodeString(e.Record); len(e.Record) != digestLength || err != nil {
+		return ""
+	}
+	return e.Record
+}
 
 // Journal maps names, which hold no line break, to entries. It is safe for concurrent use.
 //
@@ -91,11 +102,10 @@ func parseLine(line string) (name string, e Entry, ok bool) {
 	status, rest, _ := strings.Cut(line, " ")
 	encoded, name, named := strings.Cut(rest, " ")
 	record, err := base64.RawStdEncoding.DecodeString(encoded)
-	return name, Entry{Status(status), string(record)}, named && err == nil && slices.Contains([]Status{Dirty, Begun, Finished, Suspect}, Status(status))
+	return name, Entry{Status(status), string(record)}, named && err == nil && slices.Contains([]Status{Dirty, AllDirty, Begun, Finished, Suspect}, Status(status))
 }
 
 func parseVersion1Line(line string) (name string, e Entry, ok bool) {
-	const digestLength = 32
 	digest, name, _ := strings.Cut(line, " ")
 	if digest == "-" {
 		return name, Entry{Status: Dirty}, true
@@ -124,6 +134,29 @@ func (j *Journal) Set(name string, e Entry) error {
 	}
 	j.entries[name] = e
 	return nil
+}
+
+// Len returns the number of entries.
+func (j *Journal) Len() int {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return len(j.entries)
+}
+
+// Drop takes names out of a journal that no run adds to, and removes its file when none is left.
+func (j *Journal) Drop(names []string) error {
+	j.mu.Lock()
+	for _, name := range names {
+		delete(j.entries, name)
+	}
+	j.mu.Unlock()
+	switch {
+	case j.Len() == 0:
+		return os.RemoveAll(j.path)
+	case len(names) == 0 || isGone(j.path):
+		return nil
+	}
+	return errors.Join(j.store(), j.close())
 }
 
 // store writes the entries as they now stand, and readies the file for Set.

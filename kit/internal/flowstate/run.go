@@ -19,21 +19,17 @@ type last struct {
 type Run struct {
 	Flow     Flow
 	Jobs     *Journal // by job, for this run
-	Outputs  *Journal // by output, over all runs
 	Commands *CommandLocks
 
 	mu   sync.Mutex
 	info *Info // as it was stored; nil before Begin
 }
 
-// ReadRun reads a run's journals, which are empty for a new one. If another run has started since this one last did,
+// ReadRun reads a run's journal, which is empty for a new one. If another run has started since this one last did,
 // its finished jobs become Suspect.
 func (f Flow) ReadRun(id string) (r *Run, err error) {
 	r = &Run{Flow: f, Commands: &CommandLocks{dir: f.Path("commands")}}
 	if r.Jobs, err = readJournal(f.Path("runs", id, "journal")); err != nil {
-		return nil, err
-	}
-	if r.Outputs, err = readJournal(f.Path("outputs")); err != nil {
 		return nil, err
 	}
 	if len(r.Jobs.entries) == 0 {
@@ -47,6 +43,22 @@ func (f Flow) ReadRun(id string) (r *Run, err error) {
 	}
 	return r, err
 }
+
+// OldOutputs reads the journal, by output, that the first release kept over all runs.
+func (f Flow) OldOutputs() (*Journal, error) { return readJournal(f.Path("outputs")) }
+
+// LastJobs returns the journal of the run that started last. A damaged one is empty, so that it stops no new run.
+func (f Flow) LastJobs() *Journal {
+	if id, _ := f.startedLast(); IsID(id) {
+		if j, err := readJournal(f.Path("runs", id, "journal")); err == nil {
+			return j
+		}
+	}
+	return new(Journal)
+}
+
+// StoreJobs stores the journal of an earlier run, without starting it again.
+func (r *Run) StoreJobs() error { return r.Jobs.store() }
 
 func (f Flow) startedLast() (id string, err error) {
 	var stored last
@@ -66,7 +78,7 @@ func (f Flow) startedLast() (id string, err error) {
 	return latest.ID, nil
 }
 
-// Begin stores the run and its journals as they stand, so that a kill cannot make work that is due look finished.
+// Begin stores the run and its journal as they stand, so that a kill cannot make work that is due look finished.
 func (r *Run) Begin(info Info) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -78,7 +90,7 @@ func (r *Run) storeLocked() error {
 	if err := errors.Join(r.Flow.makeDir("runs", r.info.ID, "logs"), os.MkdirAll(r.Commands.dir, DirMode)); err != nil {
 		return err
 	}
-	if err := errors.Join(r.Jobs.store(), r.Outputs.store()); err != nil {
+	if err := r.Jobs.store(); err != nil {
 		return err
 	}
 	if err := WriteJSON(r.infoPath(), storedInfo{infoVersion, *r.info}); err != nil {
@@ -97,7 +109,7 @@ func (r *Run) Restore() error {
 }
 
 func (r *Run) restoreLocked() error {
-	if r.info == nil || !isGone(r.infoPath()) && !isGone(r.Jobs.path) && !isGone(r.Outputs.path) || isGone(r.Flow.Dir.Real) {
+	if r.info == nil || !isGone(r.infoPath()) && !isGone(r.Jobs.path) || isGone(r.Flow.Dir.Real) {
 		return nil
 	}
 	return r.storeLocked()
@@ -119,5 +131,5 @@ func (r *Run) Finish() error {
 	return WriteJSON(r.infoPath(), storedInfo{infoVersion, *r.info})
 }
 
-// Close closes the journals.
-func (r *Run) Close() error { return errors.Join(r.Restore(), r.Jobs.close(), r.Outputs.close()) }
+// Close closes the journal.
+func (r *Run) Close() error { return errors.Join(r.Restore(), r.Jobs.close()) }

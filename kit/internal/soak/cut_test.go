@@ -56,12 +56,13 @@ func execute(t *testing.T, graph *flow.Graph, options flow.RunOptions) *junban.R
 }
 
 func TestAJournalCutInItsAddedLinesRedoesJustThoseJobs(t *testing.T) {
-	for name, job := range map[string]string{"runs/1/journal": "sh: echo", "outputs": "sh: echo >NAME, outputs: [NAME]"} {
+	const name = "runs/1/journal"
+	for job, linesEach := range map[string]int{"sh: echo": 3, "sh: echo >NAME, outputs: [NAME]": 1} {
 		graph, p := finishedFlow(t, job, flow.RunOptions{Force: true})
 		resume := flow.RunOptions{Resume: flow.Latest}
 		refused, lines := 0, map[int]bool{}
 		eachCut(t, p.path(flowState, name), func(kept, whole []byte) {
-			lost := bytes.Count(whole[len(kept):], []byte("\n"))
+			lost := (bytes.Count(whole[len(kept):], []byte("\n")) + linesEach - 1) / linesEach // jobs that have lost a line
 			plan, err := graph.Plan(t.Context(), resume, junban.Workflow{})
 			if lost > len(graph.Nodes) { // more than the run added
 				require.ErrorContains(t, err, name+" is damaged", "%q", kept)

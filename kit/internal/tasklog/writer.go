@@ -27,17 +27,19 @@ type Writer struct {
 	burst   *time.Timer // set while a flush is due
 }
 
-// During keeps what is logged while work runs. A log that cannot be written is warned of, and fails no work.
-func (l *Writer) During(ctx context.Context, path string, work func() error) error {
+// Begin ends any earlier attempt's log, and keeps what is logged from now on in the file at path.
+func (l *Writer) Begin(ctx context.Context, path string) {
+	l.End(ctx)
 	l.mu.Lock()
-	l.path, l.file, l.err = path, nil, nil
-	l.mu.Unlock()
-	defer func() {
-		if err := l.close(); err != nil {
-			junban.Log(ctx).Warn("the output could not be kept", "error", err)
-		}
-	}()
-	return work()
+	defer l.mu.Unlock()
+	l.path = path
+}
+
+// End closes the log. One that could not be written is warned of, and fails no work.
+func (l *Writer) End(ctx context.Context) {
+	if err := l.close(); err != nil {
+		junban.Log(ctx).Warn("the output could not be kept", "error", err)
+	}
 }
 
 func (l *Writer) close() error {
@@ -47,10 +49,12 @@ func (l *Writer) close() error {
 		l.burst.Stop()
 	}
 	l.flushLocked()
-	if l.path, l.pending, l.burst = "", nil, nil; l.file != nil {
-		return errors.Join(l.err, l.file.Close())
+	err := l.err
+	if l.file != nil {
+		err = errors.Join(err, l.file.Close())
 	}
-	return l.err
+	l.path, l.pending, l.burst, l.file, l.err = "", nil, nil, nil, nil
+	return err
 }
 
 func (l *Writer) write(line string) {

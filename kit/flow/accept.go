@@ -1,0 +1,118 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/flowstate"
+)
+
+// Accept takes the outputs of the jobs at these paths as finished, and as made from what this run would make them from.
+// It runs nothing, starts no run, and closes r. A job that includes a flow means those of its jobs that have outputs.
+func (r *Run) Accept(ctx context.Context, jobs [][]string, w junban.Workflow) (accepted []*Node, err error) {
+	if r.unlock == nil {
+		return nil, errClosed
+	}
+	defer func() { err = errors.Join(err, r.Close()) }()
+	chosen, tasks := map[*step]bool{}, map[string]bool{}
+	var roots []junban.Task
+	for _, path := range jobs {
+		steps, err := r.stepsAt([][]string{path})
+		if err != nil {
+			return nil, err
+		} else if steps = slices.DeleteFunc(steps, func(s *step) bool { return !s.declaresOutputs() }); len(steps) == 0 {
+			return nil, fmt.Errorf("job %q declares no outputs, so there is nothing to accept", JobName(path))
+		}
+		for _, s := range steps {
+			if !chosen[s] {
+				chosen[s], roots, accepted = true, append(roots, s.standIn(chosen)), append(accepted, s.Node)
+			}
+			if id, err := junban.ID(s.inner); err == nil {
+				tasks[id] = true
+			}
+		}
+	}
+	r.workflow.Defaults = w.Defaults
+	w.Observer, w.Logger, w.Force, w.Prune, w.Executor = nil, nil, nil, false, junban.ExecutorFunc(runNothing)
+	w.Defaults.OnChange, w.Defaults.Retries = junban.Keep, 0
+	w.Accept = func(t junban.Task) bool {
+		if in, ok := t.(standIn); ok {
+			return chosen[in.step]
+		}
+		id, _ := junban.ID(t)
+		return tasks[id]
+	}
+	if report, err := w.Run(ctx, roots...); err != nil {
+		return nil, firstFailure(report, err)
+	}
+	for s := range chosen {
+		if s.inner == nil {
+			_ = s.setStatus(flowstate.Finished)
+		} else if !s.entry().Done() { // the job itself has yet to finish, but is forced no more
+			_ = s.setStatus(flowstate.Begun)
+		}
+	}
+	if r.Starts > 1 {
+		err = r.state.StoreJobs()
+	}
+	return accepted, errors.Join(err, r.finishMigration(func(s *step) bool { return chosen[s] }))
+}
+
+func firstFailure(report *junban.Report, err error) error {
+	for result := range report.All() {
+		if in, ok := result.Task.(standIn); ok && result.State == junban.Failed {
+			return fmt.Errorf("job %q: %w", in.Name, result.Err)
+		}
+	}
+	return err
+}
+
+// standIn is a job as the records downstream see it, less its work.
+type standIn struct {
+	Name   string
+	step   *step          `junban:"-"`
+	chosen map[*step]bool `junban:"-"`
+}
+
+func (s *step) standIn(chosen map[*step]bool) standIn { return standIn{s.Name, s, chosen} }
+
+func (in standIn) Requires() (tasks []junban.Task) {
+	if in.Output() != nil && !in.chosen[in.step] {
+		return nil
+	}
+	for _, parent := range in.step.after {
+		tasks = append(tasks, parent.standIn(in.chosen))
+	}
+	return tasks
+}
+
+func (in standIn) Output() junban.Target {
+	if len(in.step.resolved.Outputs) == 0 {
+		return nil
+	}
+	return in.step.task.Output()
+}
+
+func (in standIn) Policy() junban.Policy {
+	own := job{step: in.step}.Policy()
+	return junban.Policy{Version: own.Version, Recipe: own.Recipe, OnChange: junban.Keep}
+}
+
+func (in standIn) Run(ctx context.Context) error {
+	if in.step.inner == nil {
+		return nil
+	}
+	return junban.Need(ctx, in.step.inner)
+}
+
+func runNothing(ctx context.Context, a junban.Attempt) (junban.Outcome, error) {
+	if output := a.Task.Output(); len(junban.Outputs(output)) > 0 {
+		return junban.Outcome{}, junban.Permanent(fmt.Errorf("%s has to be made first: it is missing, or unfinished", output))
+	} else if _, isJob := a.Task.(standIn); isJob {
+		return junban.LocalExecutor{}.Execute(ctx, a)
+	}
+	return junban.Outcome{}, nil
+}

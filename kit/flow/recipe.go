@@ -1,0 +1,172 @@
+package flow
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/junban/junban"
+)
+
+var onChanges = map[string]junban.OnChange{"rebuild": junban.Rebuild, "keep": junban.Keep, "refuse": junban.Refuse}
+
+// recipe says what a job is made from. Its name and its flow's are not among that, nor retries and the like. Every
+// field is always there, since one that a record lacks counts as unchanged.
+func (s *step) recipe() *junban.Recipe {
+	fields := map[string]string{"command": digestOf(s.Command, s.Job.Task, s.resolved.With), "shell": s.Shell, "dir": s.dirFromOutputs(), "time": "", "date": ""}
+	if s.Reuse {
+		fields["params"] = s.paramsDigest(s.resolved.UndatedParams())
+	} else {
+		fields["params"], fields["date"] = s.paramsDigest(s.resolved.Params()), s.dates
+		if s.run.TimeGiven {
+			fields["time"] = s.run.Scheduled.UTC().Format(time.RFC3339Nano)
+		}
+	}
+	recipe := &junban.Recipe{Name: s.Name, Fields: fields, Explain: s.explain, WaysOut: s.waysOut()}
+	if len(s.resolved.Inputs) > 0 {
+		recipe.Reads = s.inputPaths
+	}
+	return recipe
+}
+
+// version is what a job without outputs stands for downstream. It holds no date, which would defeat `reuse` there.
+func (s *step) version() string {
+	if !s.doesWork() {
+		return ""
+	}
+	return digestOf(s.Command, s.Job.Task, s.Job.With, s.Shell, s.paramsDigest(s.resolved.UndatedParams()))
+}
+
+func (s *step) doesWork() bool { return s.inner != nil || s.Command != "" }
+
+// paramsDigest takes in the names that the command reads, too.
+func (s *step) paramsDigest(params map[string]string) string {
+	for name, value := range map[string]string{jobVariable: s.Job.Name, "JUNBAN_FLOW": s.run.Graph.Flow.Name} {
+		if strings.Contains(s.Command, name) {
+			params[name] = value
+		}
+	}
+	return digestOf(params)
+}
+
+// dirFromOutputs returns where a job runs, in a way that is the same for every flow that includes it, and moves with the tree.
+func (s *step) dirFromOutputs() string {
+	if len(s.resolved.Outputs) == 0 {
+		return filepath.ToSlash(s.run.Graph.relativeDir(s.Node))
+	}
+	first := slices.MinFunc(s.resolved.Outputs, func(a, b Output) int { return strings.Compare(a.Path, b.Path) })
+	if filepath.IsAbs(first.Text) { // it stays where it is when a new release of the flow is put elsewhere
+		return ""
+	}
+	dir, _ := filepath.Rel(filepath.Dir(first.Path), s.Dir)
+	return filepath.ToSlash(dir)
+}
+
+// datesDigest takes in those of the jobs before it that have no outputs to show a change by.
+func (s *step) datesDigest() string {
+	if s.Reuse {
+		return ""
+	}
+	var all []string
+	if own := s.resolved.Dates(); len(own) > 0 {
+		all = append(all, digestOf(junban.DateOf(s.run.Scheduled.In(s.run.Graph.zone)).String(), own))
+	}
+	for _, n := range s.After {
+		if parent := s.run.steps[n.index]; parent.dates != "" && len(parent.resolved.Outputs) == 0 {
+			all = append(all, parent.dates)
+		}
+	}
+	slices.Sort(all)
+	if all = slices.Compact(all); len(all) > 1 {
+		return digestOf(all)
+	}
+	return strings.Join(all, "")
+}
+
+func digestOf(parts ...any) string {
+	text, _ := json.Marshal(parts) // they are all that a parser gives: text, numbers, lists and maps
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:16])
+}
+
+// inputPaths leaves out the job's own outputs, which a pattern may match.
+func (s *step) inputPaths() (all []string, err error) {
+	for _, input := range s.resolved.Inputs {
+		paths, err := input.Paths()
+		if err != nil {
+			return nil, err
+		}
+		if _, err := os.Stat(input.Path); input.Pattern == "" && errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%w: %s does not exist; put it there, or add an edge from the job that makes it", junban.ErrMissingInput, s.short(input.Path))
+		}
+		all = append(all, paths...)
+	}
+	slices.Sort(all)
+	return slices.DeleteFunc(slices.Compact(all), func(path string) bool { return s.run.makerOf(path) == s }), nil
+}
+
+// short spells a path from the flow's directory, if it lies there.
+func (s *step) short(path string) string {
+	if relative, err := filepath.Rel(filepath.Dir(s.run.Graph.File), path); err == nil && filepath.IsLocal(relative) {
+		return filepath.ToSlash(relative)
+	}
+	return path
+}
+
+var fieldWords = map[string]string{
+	"command": "its command changed", "shell": "its shell changed", "dir": "its directory changed", "params": "its params changed",
+	"time": "its outputs were made for another time", "date": "its outputs were made for another date",
+}
+
+// explain words a cause in a flow's terms.
+func (s *step) explain(cause junban.Cause) string {
+	subject, isFile := s.short(cause.Subject), filepath.IsAbs(cause.Subject)
+	if len(s.resolved.Outputs) == 0 {
+		switch cause.Kind {
+		case junban.OutputMissing:
+			return "it had not finished in this run"
+		case junban.UpToDate, junban.OutputFound, junban.OutputExists, junban.Unverified:
+			return "it finished earlier in this run"
+		case junban.VersionChanged, junban.FieldChanged:
+			return "its definition or params changed"
+		}
+	}
+	switch kind := cause.Kind; {
+	case kind == junban.FieldChanged:
+		return fieldWords[cause.Subject]
+	case kind == junban.OutputMissing:
+		return subject + " is missing"
+	case kind == junban.Forced && s.forcedFor != "":
+		return s.forcedFor
+	case kind == junban.InputChanged && isFile:
+		return "its input " + subject + " changed"
+	case kind == junban.InputAdded && isFile:
+		return subject + " is new among its inputs"
+	case kind == junban.InputRemoved && isFile:
+		return subject + " is no longer among its inputs"
+	case kind == junban.InputChanged, kind == junban.InputAdded:
+		return "what comes before it changed: " + subject
+	case kind == junban.InputRemoved:
+		return "what comes before it changed"
+	}
+	return ""
+}
+
+func (s *step) waysOut() string {
+	why := "on_change is refuse"
+	if s.OnChange != "refuse" {
+		why = "its outputs are empty files, which may stand for work that is not safe to repeat"
+	}
+	if len(s.resolved.Outputs) == 0 {
+		return why + "; run it again with --redo, or set its on_change to rebuild or keep"
+	}
+	return why + "; run it again with --redo, take its outputs as they are with the command accept, or set its on_change to rebuild or keep"
+}
