@@ -171,6 +171,9 @@ func (j *judge) collapse(n *graph.Nodes, i int32, inputs []*input) []*input {
 
 func (j *judge) newSet(n *graph.Nodes, i int32, inputs []*input) *input {
 	all := &input{kind: record.Set, name: "behind " + n.Name(i), owner: j.task(i), members: inputs}
+	if n.Policy(i).Recipe != nil {
+		all.name = "something at or before " + n.Name(i)
+	}
 	all.fixed = !slices.ContainsFunc(inputs, func(in *input) bool { return in.output != nil || in.members != nil && !in.fixed })
 	first := true
 	for _, in := range inputs {

@@ -78,7 +78,8 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return errors.Join(os.CopyFS(filepath.Join(env.WorkDir, "examples"), os.DirFS(examples)),
-				os.CopyFS(filepath.Join(env.WorkDir, "released"), os.DirFS("testdata/released")))
+				os.CopyFS(filepath.Join(env.WorkDir, "released"), os.DirFS("testdata/released")),
+				os.CopyFS(filepath.Join(env.WorkDir, "released-outputs"), os.DirFS("testdata/released-outputs")))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "await": await, "signal": signal, "api": api},
 	})

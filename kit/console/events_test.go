@@ -46,14 +46,14 @@ func TestOnlyWhatChangedIsSentAndPromptly(t *testing.T) {
 		time.Sleep(time.Second)
 		w := newWatcher(t).connect(f, "run=1&log=all")
 		w.until(func() bool { return w.run.ID == 1 })
-		assert.Equal(t, 3, w.sentTasks)
+		assert.Equal(t, 5, w.sentTasks, "three jobs, and the tasks of two")
 		assert.ElementsMatch(t, []string{"hello", "waiting"}, w.lines)
 
 		failed := time.Now()
 		f.verdicts <- errors.New("no luck")
 		w.until(w.ended)
 		assert.LessOrEqual(t, time.Since(failed), 50*time.Millisecond, "of waiting, by the fake clock")
-		assert.Equal(t, 5, w.sentTasks)
+		assert.Equal(t, 8, w.sentTasks)
 		assert.Equal(t, junban.Blocked, w.tasks["three"].State)
 	})
 }

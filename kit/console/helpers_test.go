@@ -176,7 +176,9 @@ func (f *fixture) awaitEnd(id int64) history.Run {
 func (f *fixture) states(id int64) map[string]string {
 	states := map[string]string{}
 	for _, task := range decode[history.Graph](f.call(fmt.Sprintf("GET /api/runs/%d/graph", id), nil), http.StatusOK).Tasks {
-		states[task.Name] = task.State.String()
+		if require.NotEmpty(f.t, task.Job); task.Job == task.Name { // the others are the Go tasks that it needs
+			states[task.Name] = task.State.String()
+		}
 	}
 	return states
 }

@@ -128,7 +128,6 @@ var fieldWords = map[string]string{
 
 // explain words a cause in a flow's terms.
 func (s *step) explain(cause junban.Cause) string {
-	subject, isFile := s.short(cause.Subject), filepath.IsAbs(cause.Subject)
 	if len(s.resolved.Outputs) == 0 {
 		switch cause.Kind {
 		case junban.OutputMissing:
@@ -139,23 +138,17 @@ func (s *step) explain(cause junban.Cause) string {
 			return "its definition or params changed"
 		}
 	}
-	switch kind := cause.Kind; {
-	case kind == junban.FieldChanged:
+	switch cause.Kind {
+	case junban.FieldChanged:
 		return fieldWords[cause.Subject]
-	case kind == junban.OutputMissing:
-		return subject + " is missing"
-	case kind == junban.Forced && s.forcedFor != "":
+	case junban.Forced:
 		return s.forcedFor
-	case kind == junban.InputChanged && isFile:
-		return "its input " + subject + " changed"
-	case kind == junban.InputAdded && isFile:
-		return subject + " is new among its inputs"
-	case kind == junban.InputRemoved && isFile:
-		return subject + " is no longer among its inputs"
-	case kind == junban.InputChanged, kind == junban.InputAdded:
-		return "what comes before it changed: " + subject
-	case kind == junban.InputRemoved:
-		return "what comes before it changed"
+	case junban.InputChanged:
+		return cause.Subject + " changed"
+	case junban.InputAdded:
+		return cause.Subject + " is new among its inputs"
+	case junban.InputRemoved:
+		return "one of its inputs, or a job before it, is gone"
 	}
 	return ""
 }
