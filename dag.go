@@ -94,7 +94,7 @@ func (b *builder) add(tasks []Task) (added graph.Batch, err error) {
 	return added, err
 }
 
-func (b *builder) Requires(t Task) []Task { return t.Requires() }
+func (b *builder) Requires(i int32) []Task { return taskAt(&b.graph.Nodes, i).Requires() }
 
 func (b *builder) Refusal(err error) error { return refusal(&b.graph.Nodes, err) }
 
@@ -106,8 +106,8 @@ func (b *builder) Prune(from, to int32) (pruned []bool) {
 	return pruned
 }
 
-func (b *builder) Inspect(i int32, t Task) error {
-	isExternal := false
+func (b *builder) Inspect(i int32) error {
+	t, isExternal := taskAt(&b.graph.Nodes, i), false
 	switch t := t.(type) {
 	case external:
 		isExternal = true

@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -30,8 +31,8 @@ type pool struct {
 	failFast  context.CancelCauseFunc // nil without FailFast
 	events    *report.Queue           // nil without an Observer
 	done      chan struct{}
-	maxOpen   int64 // how many claims may wait for the disk, each an open file
-	openLimit *semaphore.Weighted
+	maxOpen   int64                              // how many claims may wait for the disk, each an open file
+	openLimit atomic.Pointer[semaphore.Weighted] // made when first wanted
 
 	mu        sync.Mutex // guards the rest; never held while user code runs
 	known     *graph.Nodes
@@ -59,7 +60,6 @@ const (
 func (p *pool) init(jobs *attempt.Runner, workers int, capacities []int) {
 	share := parallel.FileShare()
 	p.jobs, p.done, p.maxOpen = jobs, make(chan struct{}), int64(min(maxFlushes, share))
-	p.openLimit = semaphore.NewWeighted(p.maxOpen)
 	p.sched.Init(workers, min(maxSuspended, 4*share), capacities)
 	p.log.Ctx, p.log.Began, p.log.Sched, p.log.Decider = jobs.Context, time.Now(), &p.sched, jobs.Decider
 	p.log.TaskError = func(id string, err error) error { return &TaskError{id, err} }
@@ -108,8 +108,13 @@ func (p *pool) startLocked(added graph.Batch) {
 			return sched.Rank{Priority: policy.Priority, Remaining: policy.Estimate}
 		})
 	}
+	allRun := p.jobs.Decider.Idle() && !n.AnyTraits()
 	for _, i := range added.Order {
-		p.sched.Start(i, p.modeLocked(i))
+		if allRun {
+			p.sched.Start(i, sched.Run)
+		} else {
+			p.sched.Start(i, p.modeLocked(i))
+		}
 	}
 }
 
@@ -152,7 +157,10 @@ func (p *pool) work(job attempt.Job) {
 // publishAside gives a task's worker back, and publishes its outputs beside the pool.
 func (p *pool) publishAside(a *attempt.Attempt, job attempt.Job) {
 	weight := min(p.maxOpen, int64(a.Claims()))
-	_ = p.openLimit.Acquire(context.Background(), weight) // it fails only on a cancel
+	if p.openLimit.Load() == nil {
+		p.openLimit.CompareAndSwap(nil, semaphore.NewWeighted(p.maxOpen))
+	}
+	_ = p.openLimit.Load().Acquire(context.Background(), weight) // it fails only on a cancel
 
 	p.enter() // the goroutine below leaves
 	p.log.Stop(a.Node)
@@ -165,7 +173,7 @@ func (p *pool) publishAside(a *attempt.Attempt, job attempt.Job) {
 			if ans.Next == attempt.Publish {
 				ans = a.Fail(job, parallel.ErrGoexit)
 			}
-			p.openLimit.Release(weight)
+			p.openLimit.Load().Release(weight)
 			p.answer(a.Node, ans, false)
 		}()
 		ans = a.Publish(job)
@@ -178,8 +186,9 @@ func (p *pool) answer(i int32, ans attempt.Answer, wanted bool) (attempt.Job, bo
 	if ans.Next != attempt.Publish { // publishAside has done this
 		p.applyLocked(i, ans)
 	}
-	defer p.mu.Unlock()
-	return p.dispatchLocked(wanted)
+	job, got := p.dispatchLocked(wanted)
+	p.mu.Unlock()
+	return job, got
 }
 
 func (p *pool) lock() {
@@ -208,7 +217,9 @@ func (p *pool) dispatchLocked(wanted bool) (own attempt.Job, got bool) {
 	if p.jobs.Err() != nil || p.log.Bug != nil {
 		p.cancelLocked()
 	}
-	p.tellSettledLocked()
+	if p.events != nil {
+		p.tellSettledLocked()
+	}
 	for step, ok := p.sched.Next(); ok; step, ok = p.sched.Next() {
 		job := p.beginLocked(step)
 		switch {
@@ -246,8 +257,9 @@ func (p *pool) beginLocked(step sched.Step) attempt.Job {
 
 // applyLocked moves a task on by what came of its job.
 func (p *pool) applyLocked(i int32, ans attempt.Answer) {
-	p.log.Stop(i)
-	p.resumeLocked(i) // a goroutine that the task left behind in Need
+	if p.log.Stop(i); len(p.waiting) > 0 {
+		p.resumeLocked(i) // a goroutine that the task left behind in Need
+	}
 	if ans.More != nil && (ans.Note != "" || ans.Kept != nil) {
 		p.log.Detail(i).Note, p.log.Detail(i).Kept = ans.Note, ans.Kept
 	}
@@ -336,7 +348,7 @@ func (p *pool) resumeLocked(i int32) {
 
 func (p *pool) tellLocked(kind report.EventKind, i int32, state report.State, needed []int32) {
 	if p.events != nil {
-		p.events.Push(report.Event{Kind: kind, Node: i, Nodes: needed, At: p.log.Clock, Snapshot: p.log.Snapshot(p.known, i, state)})
+		p.events.Tell(&p.log, p.known, kind, i, state, needed)
 	}
 }
 

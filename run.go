@@ -82,7 +82,9 @@ func execute(ctx context.Context, w *Workflow, dryRun bool, roots []Task) (*Repo
 	if w.Prune {
 		r.prune = r.pruneFinished
 	}
+	stop := r.fs.ReadAhead()
 	added, err := r.add(roots)
+	stop()
 	if err == nil && w.Fingerprints != "" && !dryRun {
 		if err = os.MkdirAll(w.Fingerprints, 0o777); err != nil {
 			err = fmt.Errorf("junban: Fingerprints must name a directory that can be written: %w", err)

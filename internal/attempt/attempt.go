@@ -127,8 +127,12 @@ func IsEngineLine(ctx context.Context) bool { return ctx.Value(engineLineKey{}) 
 
 func (a *Attempt) log(level slog.Level, message, event string, more ...any) {
 	if a.Logger != nil {
-		a.Log().Log(EngineLine(a), level, message, append([]any{"event", event}, more...)...)
+		a.write(level, message, event, more)
 	}
+}
+
+func (a *Attempt) write(level slog.Level, message, event string, more []any) {
+	a.Log().Log(EngineLine(a), level, message, append([]any{"event", event}, more...)...)
 }
 
 // catch, when deferred, turns a panic in the named method into *err.

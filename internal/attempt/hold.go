@@ -194,7 +194,7 @@ func (h *hold) waitsForDisk() bool {
 
 // publish makes the outputs finished. The work is done, so a cancel does not stop it.
 func (h *hold) publish(ctx context.Context) (err error) {
-	if h == nil || h.recording == nil {
+	if h.recording == nil {
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx)

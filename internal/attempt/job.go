@@ -55,7 +55,19 @@ const (
 )
 
 // Do does a job, on a worker and with no lock held.
-func (a *Attempt) Do(job Job) (ans Answer) {
+func (a *Attempt) Do(job Job) Answer {
+	if job.Ask || job.Group != nil || a.Execute != nil || a.Logger != nil || !a.Decider.Idle() {
+		return a.do(job)
+	}
+	// With no outputs in the graph and nobody to tell, all that is left is the call.
+	n := a.Host.Nodes()
+	if err := a.runTask(a, n.Tasks.Task(a.Node), n.Policy(a.Node).Timeout); err != nil {
+		return a.Fail(job, err)
+	}
+	return Answer{Next: Succeed}
+}
+
+func (a *Attempt) do(job Job) (ans Answer) {
 	var err error
 	defer func() {
 		if value := recover(); value != nil {
@@ -166,8 +178,10 @@ func (a *Attempt) Publish(job Job) Answer {
 func (a *Attempt) Claims() int { return max(1, len(a.hold.claims)) }
 
 func (a *Attempt) publish(n *graph.Nodes) (Answer, error) {
-	if err := a.hold.publish(a); err != nil {
-		return Answer{}, err
+	if a.hold != nil {
+		if err := a.hold.publish(a); err != nil {
+			return Answer{}, err
+		}
 	}
 	a.Decider.Settled(n, a.Node, true)
 	a.log(slog.LevelInfo, "task succeeded", "succeeded")

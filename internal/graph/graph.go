@@ -39,8 +39,8 @@ func (g *Graph) Snapshot() *Nodes {
 // A Source answers for tasks of type T.
 type Source[T any] interface {
 	// Inspect asks a task everything but its requirements, and tells the graph.
-	Inspect(i int32, task T) error
-	Requires(task T) []T
+	Inspect(i int32) error
+	Requires(i int32) []T
 	// Prune says which tasks of a wave not to look behind, or returns nil.
 	Prune(from, to int32) []bool
 	// Refusal words an error of the identity package, or a *CycleError.
@@ -104,14 +104,14 @@ func intern[T any](g *Graph, source Source[T], task T) (int32, error) {
 // expand takes in one wave of tasks, and finds the next.
 func expand[T any](g *Graph, source Source[T], from, to int32) error {
 	for g.Current = from; g.Current < to; g.Current++ {
-		if err := source.Inspect(g.Current, g.Tasks.Task(g.Current).(T)); err != nil {
+		if err := source.Inspect(g.Current); err != nil {
 			return err
 		}
 	}
 	pruned := source.Prune(from, to)
 	for g.Current = from; g.Current < to; g.Current++ {
 		if pruned == nil || !pruned[g.Current-from] {
-			for _, requirement := range source.Requires(g.Tasks.Task(g.Current).(T)) {
+			for _, requirement := range source.Requires(g.Current) {
 				i, err := intern(g, source, requirement)
 				if err != nil {
 					return fmt.Errorf("in the requirements of %s: %w", g.ID(g.Current), err)

@@ -110,6 +110,9 @@ func (n *Nodes) Outputs(i int32) []output.Output {
 // AnyOutputs reports whether any task has outputs.
 func (n *Nodes) AnyOutputs() bool { return len(n.outputs) > 0 }
 
+// AnyTraits reports whether any task has traits.
+func (n *Nodes) AnyTraits() bool { return len(n.traits) > 0 }
+
 // AnyPolicies reports whether any task has a policy of its own.
 func (n *Nodes) AnyPolicies() bool { return len(n.policies) > 0 }
 

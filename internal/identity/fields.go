@@ -37,10 +37,10 @@ func (l *List) AppendFields(fields []Field, i int32) []Field {
 		at = l.key(i)
 	}
 	h := fieldHasher{scheme: l.scheme, fields: fields, first: len(fields)}
-	if v := at.value(kind.elem); kind.fields != nil {
-		h.members(v, kind.fields, position{})
+	if kind.fields != nil {
+		h.members(at, kind.fields, position{})
 	} else {
-		h.plain(v, position{})
+		h.plain(at.value(kind.elem), position{})
 	}
 	return h.fields
 }
@@ -145,22 +145,22 @@ func (h *fieldHasher) plain(v reflect.Value, at position) {
 	case isTime(v.Type()):
 		h.add(at.name, appendTime(text[:0], *addressOfValue(v).time()))
 	default:
-		h.members(v, fieldsOf(v.Type()), at)
+		h.members(addressOfValue(v), fieldsOf(v.Type()), at)
 	}
 }
 
-func (h *fieldHasher) members(v reflect.Value, fields []field, at position) {
-	for _, f := range fields {
-		inner := at
+func (h *fieldHasher) members(base address, fields []field, at position) {
+	for i := range fields {
+		f, inner := &fields[i], at
 		switch inner.depth++; {
 		case f.leftOut || f.embedded && len(f.inner) == 0:
 		case f.embedded && h.scheme.Literals[f.typ] == nil:
-			h.members(f.of(v), f.inner, at)
+			h.members(base.plus(f.offset), f.inner, at)
 		default:
 			if at.depth < maxNameDepth {
 				inner.name = join(at.name, f.name)
 			}
-			h.value(f.of(v), inner)
+			h.value(base.plus(f.offset).value(f.typ), inner)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/junban/junban/internal/record"
 )
@@ -27,6 +28,8 @@ type FS struct {
 	cwd      string
 	dirs     map[string]*directory // by spelling
 	ledgers  map[string]*Ledger    // by absolute directory
+	eager    bool
+	ahead    readAhead
 	spare    []Output
 	noteDirs map[string]bool // those that it has put notes in
 
@@ -35,10 +38,12 @@ type FS struct {
 
 // A directory holds outputs.
 type directory struct {
-	fs     *FS
-	number int32
-	spelt  string
-	ledger *Ledger
+	fs      *FS
+	number  int32
+	spelt   string
+	ledger  *Ledger
+	outputs int // guarded by the FS's lock
+	ahead   atomic.Pointer[listing]
 }
 
 func (d *directory) abs() string { return d.ledger.home }
@@ -66,6 +71,9 @@ func (f *FS) output(path string, isDir bool) *Output {
 	}
 	o := &f.spare[0]
 	*o, f.spare = Output{dir: f.directoryLocked(spelt), spelt: path, name: name, isDir: isDir}, f.spare[1:]
+	if o.dir.outputs++; o.dir.outputs == aheadFrom && f.eager {
+		f.readAheadLocked(o.dir)
+	}
 	return o
 }
 
@@ -82,7 +90,7 @@ func (f *FS) directoryLocked(spelt string) *directory {
 	if f.ledgers[abs] == nil {
 		f.ledgers[abs] = &Ledger{fs: f, home: abs, file: entry{spelt, ledgerName}}
 	}
-	d = &directory{f, int32(len(f.dirs) + 1), spelt, f.ledgers[abs]}
+	d = &directory{fs: f, number: int32(len(f.dirs) + 1), spelt: spelt, ledger: f.ledgers[abs]}
 	f.dirs[spelt] = d
 	return d
 }

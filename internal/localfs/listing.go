@@ -36,11 +36,79 @@ func list(outputs []output.Output, members []int32, found []output.Check) {
 	if len(members) < minListed {
 		return
 	}
-	dir, err := openToRead(cmp.Or(outputs[members[0]].(*Output).dir.spelt, "."))
+	d := outputs[members[0]].(*Output).dir
+	dir, err := d.open()
 	if err != nil {
 		return
 	}
 	defer dir.Close()
+	l, limit := d.ahead.Swap(nil), entriesPerOutput*len(members)
+	if l == nil || !l.stillTrue(dir) {
+		l = readListing(dir, limit)
+	}
+	if l != nil {
+		l.match(dir, outputs, members, found)
+		if afterListing(); !l.stillTrue(dir) {
+			l = readListing(dir, limit)
+		}
+	}
+	if l != nil && l.claimed == nil {
+		return
+	}
+	for _, i := range members {
+		if l == nil || l.claims(outputs[i].(*Output).name) {
+			found[i].Status = output.Missing // to be looked at alone
+		}
+	}
+}
+
+func (d *directory) open() (*os.File, error) { return openToRead(cmp.Or(d.spelt, ".")) }
+
+// A listing is what a directory held.
+type listing struct {
+	files   []byte   // the names of the regular ones, each ended by a zero
+	claimed []string // the names that have claims, sorted
+	dir     meta     // before it was read
+	settled bool     // any later change shows in that
+}
+
+// readListing returns nil if it cannot read all within the limit.
+func readListing(dir *os.File, limit int) *listing {
+	began := time.Now()
+	m, err := fstat(dir)
+	if err == nil {
+		_, err = dir.Seek(0, io.SeekStart)
+	}
+	l := &listing{dir: m, settled: m.settled(began), files: make([]byte, 0, min(int(m.size)/2, 8*limit))}
+	if err != nil || !readNames(dir, limit, l.add) {
+		return nil
+	}
+	slices.Sort(l.claimed)
+	return l
+}
+
+func (l *listing) add(name []byte, regular bool) {
+	if regular {
+		l.files = append(append(l.files, name...), 0)
+	}
+	if name[0] == '.' {
+		if claimed, ok := bytes.CutSuffix(name[1:], []byte(marker+roleClaim)); ok {
+			l.claimed = append(l.claimed, Fold(string(claimed)))
+		}
+	}
+}
+
+func (l *listing) stillTrue(dir *os.File) bool {
+	now, err := fstat(dir)
+	return err == nil && l.settled && now == l.dir
+}
+
+func (l *listing) claims(name string) bool {
+	_, claimed := slices.BinarySearch(l.claimed, Fold(name))
+	return claimed
+}
+
+func (l *listing) match(dir *os.File, outputs []output.Output, members []int32, found []output.Check) {
 	index := indexes.Get().(*column.Index)
 	defer indexes.Put(index)
 	index.Reset(len(members))
@@ -55,45 +123,14 @@ func list(outputs []output.Output, members []int32, found []output.Check) {
 			found[i].Status, found[i].Stamp = output.Finished, m.trustedStamp(began)
 		}
 	}
-	l := listing{dir: dir, limit: entriesPerOutput * len(members)}
-	before, _ := fstat(dir)
-	complete := l.read(func(name []byte, regular bool) {
-		if unstamped > 0 && regular {
-			index.Find(maphash.Bytes(seed, name), func(i int32) bool {
-				if outputs[i].(*Output).name == string(name) {
-					found[i].Status = output.Finished
-				}
-				return false // an External may be the same file
-			})
-		}
-	})
-	afterListing()
-	if after, _ := fstat(dir); complete && unstamped > 0 && (after != before || !before.settled(began)) {
-		complete = l.read(func([]byte, bool) {})
-	}
-	if slices.Sort(l.claimed); !complete || l.claimed != nil {
-		for _, i := range members {
-			if _, claimed := slices.BinarySearch(l.claimed, Fold(outputs[i].(*Output).name)); claimed || !complete {
-				found[i].Status = output.Missing // to be looked at alone
+	for rest := l.files; unstamped > 0 && len(rest) > 0; {
+		var name []byte
+		name, rest, _ = bytes.Cut(rest, []byte{0})
+		index.Find(maphash.Bytes(seed, name), func(i int32) bool {
+			if outputs[i].(*Output).name == string(name) {
+				found[i].Status = output.Finished
 			}
-		}
+			return false // an External may be the same file
+		})
 	}
-}
-
-type listing struct {
-	dir     *os.File
-	limit   int
-	claimed []string
-}
-
-// read visits each entry, and notes those that have claims.
-func (l *listing) read(visit func(name []byte, regular bool)) (complete bool) {
-	_, err := l.dir.Seek(0, io.SeekStart)
-	return err == nil && readNames(l.dir, l.limit, func(name []byte, regular bool) {
-		if visit(name, regular); name[0] == '.' {
-			if claimed, ok := bytes.CutSuffix(name[1:], []byte(marker+roleClaim)); ok {
-				l.claimed = append(l.claimed, Fold(string(claimed)))
-			}
-		}
-	})
 }

@@ -3,6 +3,8 @@ package report
 import (
 	"sync"
 	"time"
+
+	"github.com/junban/junban/internal/graph"
 )
 
 // An EventKind is numbered as in the root package, which documents it.
@@ -42,6 +44,11 @@ func (q *Queue) Push(e Event) {
 	defer q.mu.Unlock()
 	q.waiting = append(q.waiting, e)
 	q.arrived.Signal()
+}
+
+// Tell pushes an event with a task as it stands in the log.
+func (q *Queue) Tell(l *Log, n *graph.Nodes, kind EventKind, i int32, state State, needed []int32) {
+	q.Push(Event{Kind: kind, Node: i, Nodes: needed, At: l.Clock, Snapshot: l.Snapshot(n, i, state)})
 }
 
 // Pop waits for an event. It gives the tasks that were added together one at a time, in Node.

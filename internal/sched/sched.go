@@ -105,8 +105,8 @@ func (s *Scheduler) Add(edges graph.Edges) {
 	s.edges = edges
 	s.nodes = column.Extend(s.nodes, int(edges.Len()))
 	s.expected += int(edges.Len() - first)
+	s.Settled = column.Reserve(s.Settled, int(edges.Len()))
 	if first == 0 {
-		s.Settled = make([]int32, 0, edges.Len())
 		s.dependents.initial = edges.Invert()
 	}
 	for i := first; i < edges.Len(); i++ {
@@ -336,7 +336,7 @@ func (s *Scheduler) settle(i int32, outcome Outcome) {
 	case Canceled:
 		n.cause = canceledCause
 	}
-	s.Settled = column.Append(s.Settled, i)
+	s.Settled = append(s.Settled, i)
 }
 
 // cascade tells the dependents of the nodes that have settled since it was last

@@ -130,6 +130,9 @@ func (d *Decider) Add(n *graph.Nodes, first, end int32) {
 	d.tasks.Store(&tasks)
 }
 
+// Idle reports whether every task simply runs: none has outputs, and this is no dry run.
+func (d *Decider) Idle() bool { return d.tasks.Load() == nil && !d.DryRun }
+
 // Cause returns what has been decided of a task so far.
 func (d *Decider) Cause(n *graph.Nodes, i int32) Cause {
 	if t := d.task(i); t != nil && (t.kind != NoOutputs || !n.Is(i, graph.Forced)) {
