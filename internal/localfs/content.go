@@ -141,7 +141,7 @@ func (w *walk) directory(below string, m meta) (record.Digest, error) {
 		if aboveOne && entry.IsDir() && w.stamp == stamp && w.edit == edit { // it is there only to hold outputs
 			continue
 		}
-		w.addText(entry.Name())
+		w.addText(inner) // the whole path, since moving a directory leaves the times of its files alone
 		fmt.Fprintf(hash, "%q %x\n", entry.Name(), digest)
 	}
 	return record.Digest(hash.Sum(nil)), nil

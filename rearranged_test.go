@@ -1,0 +1,39 @@
+//go:build unix
+
+package junban_test
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/junban/junban"
+)
+
+// scripted is a job that a shell command does.
+func scripted(target junban.Target, script string, after ...junban.Task) *job {
+	do := func(ctx context.Context) error { return junban.Exec(ctx, exec.Command("sh", "-ec", script)) }
+	return newJob(target.String(), do, after...).making(target)
+}
+
+// byHand changes files as a person would, long enough before a run for their times to be trusted.
+func byHand(t *testing.T, script string) {
+	t.Helper()
+	out, err := exec.Command("sh", "-ec", script).CombinedOutput()
+	require.NoError(t, err, "%s: %s", script, out)
+	time.Sleep(30 * time.Millisecond)
+}
+
+func TestMovingADirectoryWithinAnInputIsAChange(t *testing.T) {
+	t.Chdir(t.TempDir())
+	byHand(t, "mkdir -p src/a src/b; echo 1 >src/a/f; echo 2 >src/b/g")
+	index := scripted(junban.File("index"), "find src >index", junban.External(junban.Dir("src")))
+	mustRun(t, junban.Workflow{}, index)
+	require.NoError(t, os.Rename("src/a", "src/b/a"))
+	mustRun(t, junban.Workflow{}, index)
+	byHand(t, "grep src/b/a/f index")
+}
