@@ -37,3 +37,28 @@ func TestMovingADirectoryWithinAnInputIsAChange(t *testing.T) {
 	mustRun(t, junban.Workflow{}, index)
 	byHand(t, "grep src/b/a/f index")
 }
+
+func TestADirectoryThatIsMovedAndLinkedToIsRebuiltWhereItIs(t *testing.T) {
+	t.Chdir(t.TempDir())
+	byHand(t, "echo 1 >in; mkdir vol")
+	out := scripted(junban.Dir("out"), "mkdir -p out; cp in out/f", junban.External(junban.File("in")))
+	mustRun(t, junban.Workflow{}, out)
+	for at, change := range []string{"mv out vol/out; ln -s vol/out out; echo 2 >in", "echo 3 >in", "rm -r vol/out"} {
+		byHand(t, change)
+		mustRun(t, junban.Workflow{}, out)
+		mustRun(t, junban.Workflow{}, out)
+		require.Equal(t, at+2, out.runs())
+		byHand(t, "test -L out; cmp in vol/out/f; test ! -e vol/.out.junban-kept1")
+	}
+}
+
+func TestALinkThatItsTaskMadeIsStillTheOutputOnceAccepted(t *testing.T) {
+	t.Chdir(t.TempDir())
+	byHand(t, "echo v1 >in; mkdir v1 v2; touch v1/one v2/two")
+	current := scripted(junban.Dir("current"), `ln -s "$(cat in)" current`, junban.External(junban.File("in")))
+	mustRun(t, junban.Workflow{}, current)
+	mustRun(t, junban.Workflow{Accept: func(junban.Task) bool { return true }}, current)
+	byHand(t, "echo v2 >in")
+	mustRun(t, junban.Workflow{}, current)
+	byHand(t, "test -f current/two; test -f v1/one")
+}

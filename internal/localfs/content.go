@@ -72,6 +72,7 @@ func (o *Output) sumUp(ctx context.Context, r output.Reading, read bool) (record
 	}
 	digest, err := w.visit("", m, began)
 	look := output.Look{Stamp: record.Stamp(w.stamp | 1), Edit: w.edit, EmptyFile: m.isRegular() && m.size == 0}
+	look.OwnLink = o.isDir && o.target == nil && isLink(o.path())
 	if w.unsettled {
 		look.Stamp = 0
 	}

@@ -134,9 +134,13 @@ func (f *FS) linkedDir(o *Output) *Output {
 		}
 		end = f.output(followParents(to), true)
 	}
-	if end == o || o.stored().Digest.Known() || claimState(o.entry().sibling(roleClaim)) == stateBegun {
+	if end == o || o.stored().Is(record.OwnLink) || claimState(o.entry().sibling(roleClaim)) == stateBegun {
 		return nil // no link, or one that the task makes
-	} else if m, err := lstat(end.entry().path()); err == nil && m.isDir() {
+	}
+	if end.stored().Generation == "" && o.stored().Generation != "" {
+		end.movedFrom = o
+	}
+	if m, err := lstat(end.entry().path()); err == nil && m.isDir() {
 		return end
 	} else if err != nil && (end.stored().Generation != "" || present(end.entry().sibling(roleClaim))) {
 		return end // it leads nowhere just now, but to what has been this output

@@ -16,6 +16,7 @@ type Output struct {
 	dir         *directory
 	spelt, name string
 	target      *Output // the directory that it is a link to, which is rebuilt in its place
+	movedFrom   *Output // the link to it, if that has its record from when the directory was there
 	isDir       bool
 }
 
@@ -55,7 +56,12 @@ func (o *Output) Place() output.Place {
 }
 
 // Records returns the ledger of its directory.
-func (o *Output) Records() (output.Store, string) { return o.real().dir.ledger, Fold(o.real().name) }
+func (o *Output) Records() (output.Store, string) {
+	if o = o.real(); o.movedFrom != nil {
+		o = o.movedFrom
+	}
+	return o.dir.ledger, Fold(o.name)
+}
 
 // Vet refuses a place that a task cannot replace.
 func (o *Output) Vet() error {

@@ -72,7 +72,9 @@ func (o *Output) fate(ctx context.Context, otherFields bool) (string, error) {
 	isDir := o.isDir && !isLink(o.path())
 	if isDir && isEmptyDir(o.path(), func(string) bool { return false }) {
 		return roleOurs, nil
-	} else if err := o.dir.ledger.Refresh(); err != nil {
+	}
+	store, _ := o.Records()
+	if err := store.Refresh(); err != nil {
 		return "", err
 	}
 	made := o.stored()

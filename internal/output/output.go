@@ -102,6 +102,7 @@ type Look struct {
 	Edit      uint64
 	Absent    bool
 	EmptyFile bool
+	OwnLink   bool // it is a directory output that is a link, and the link is what a rebuild replaces
 	// Unrepeatable says that the work behind it may not be safe to do twice.
 	Unrepeatable bool
 }

@@ -69,6 +69,7 @@ const (
 	MayBeEmpty                   // it is a directory that was made or accepted with nothing in it
 	Disposable                   // the record outlives the output
 	Migrated                     // it comes from format 1, which lacks the Versions of requirements
+	OwnLink                      // it is a link to a directory, and its task made the link
 )
 
 // Is reports whether any of the flags is set.

@@ -234,7 +234,7 @@ func (r *Recording) Save(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", o, err)
 		}
-		made[at] = record.Record{Digest: digest, Stamp: look.Stamp, Flags: emptiness(ctx, o)}
+		made[at] = record.Record{Digest: digest, Stamp: look.Stamp, Flags: directoryFlags(ctx, o)}
 		return nil
 	})
 	if err != nil {
@@ -245,13 +245,18 @@ func (r *Recording) Save(ctx context.Context) error {
 	}), !j.NoSync)
 }
 
-func emptiness(ctx context.Context, o output.Output) record.Flags {
-	if o.Place().Kind == record.Dir {
-		if look, _ := o.Look(ctx, output.Reading{}); look.Edit == 0 {
-			return record.MayBeEmpty
-		}
+func directoryFlags(ctx context.Context, o output.Output) (flags record.Flags) {
+	if o.Place().Kind != record.Dir {
+		return 0
 	}
-	return 0
+	look, _ := o.Look(ctx, output.Reading{})
+	if look.Edit == 0 {
+		flags |= record.MayBeEmpty
+	}
+	if look.OwnLink {
+		flags |= record.OwnLink
+	}
+	return flags
 }
 
 // Agrees reports whether the record that a worker elsewhere has left, if it has
@@ -316,7 +321,7 @@ func (d *Decider) Accept(ctx context.Context, n *graph.Nodes, i int32) error {
 			draft.Generation, draft.Needed = previous[at].Generation, j.asTheyAreNow(&previous[at], store.Home())
 		}
 	}
-	return save(ctx, draft.writes(n, i, func(at int, r *record.Record) { r.Flags |= emptiness(ctx, outputs[at]) }), !d.NoSync)
+	return save(ctx, draft.writes(n, i, func(at int, r *record.Record) { r.Flags |= directoryFlags(ctx, outputs[at]) }), !d.NoSync)
 }
 
 // asTheyAreNow returns what a task needed, at absolute places and with today's digests.
