@@ -1,7 +1,6 @@
 package junban
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +29,7 @@ type pool struct {
 	jobs      *attempt.Runner
 	failFast  context.CancelCauseFunc // nil without FailFast
 	events    *report.Queue           // nil without an Observer
+	began     time.Time
 	done      chan struct{}
 	maxOpen   int64                              // how many claims may wait for the disk, each an open file
 	openLimit atomic.Pointer[semaphore.Weighted] // made when first wanted
@@ -60,8 +60,9 @@ const (
 func (p *pool) init(jobs *attempt.Runner, workers int, capacities []int) {
 	share := parallel.FileShare()
 	p.jobs, p.done, p.maxOpen = jobs, make(chan struct{}), int64(min(maxFlushes, share))
+	p.began = time.Now()
 	p.sched.Init(workers, min(maxSuspended, 4*share), capacities)
-	p.log.Ctx, p.log.Began, p.log.Sched, p.log.Decider = jobs.Context, time.Now(), &p.sched, jobs.Decider
+	p.log.Ctx, p.log.Began, p.log.Sched, p.log.Decider = jobs.Context, p.began, &p.sched, jobs.Decider
 	p.log.TaskError = func(id string, err error) error { return &TaskError{id, err} }
 }
 
@@ -144,7 +145,7 @@ func (p *pool) work(job attempt.Job) {
 			spare, batch = make([]attempt.Attempt, batch), min(2*batch, 64)
 		}
 		a, spare = &spare[0], spare[1:]
-		a.Runner, a.Node, a.Number = cmp.Or(job.Group, p.jobs), job.Node, job.Number
+		a.Runner, a.Node, a.Number = job.Runner(p.jobs), job.Node, job.Number
 		ans := a.Do(job)
 		if ans.Next == attempt.Publish {
 			p.publishAside(a, job)
@@ -192,7 +193,7 @@ func (p *pool) answer(i int32, ans attempt.Answer, wanted bool) (attempt.Job, bo
 }
 
 func (p *pool) lock() {
-	now := time.Since(p.log.Began)
+	now := time.Since(p.began)
 	p.mu.Lock()
 	p.log.Clock = max(p.log.Clock, now)
 }
@@ -248,9 +249,12 @@ func (p *pool) beginLocked(step sched.Step) attempt.Job {
 	if step.Ask {
 		attempts++
 	}
-	job := attempt.Job{Node: step.Node, Number: attempts, Failures: failures, Ask: step.Ask, Wanted: step.Wanted}
-	if g := p.groupOfLocked(step.Node); g != nil && !step.Resume {
-		job.Group, g.started[step.Node] = g.runner, g.runner
+	job := attempt.Job{Node: step.Node, Number: attempts, Ask: step.Ask}
+	if failures > 0 || step.Ask && step.Wanted || p.groups != nil {
+		job.Extra = &attempt.Extra{Failures: failures, Wanted: step.Wanted}
+		if g := p.groupOfLocked(step.Node); g != nil && !step.Resume {
+			job.Extra.Group, g.started[step.Node] = g.runner, g.runner
+		}
 	}
 	return job
 }

@@ -1,6 +1,7 @@
 package attempt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,13 +15,29 @@ import (
 )
 
 // A Job is a task that has been given a worker.
+// It has few enough fields to be passed in registers, which shows in the cost of a task.
 type Job struct {
 	Node, Number int32
-	Failures     int32   // so far
-	Ask          bool    // only find out whether it may run
-	Wanted       bool    // it may not doze
-	Group        *Runner // in place of the run's, for a task of a Group
+	Ask          bool   // only find out whether it may run
+	Extra        *Extra // nil for most
 }
+
+// Extra is the rest of a Job.
+type Extra struct {
+	Failures int32   // so far
+	Wanted   bool    // it may not doze
+	Group    *Runner // in place of the run's, for a task of a Group
+}
+
+func (j Job) extra() Extra {
+	if j.Extra == nil {
+		return Extra{}
+	}
+	return *j.Extra
+}
+
+// Runner returns the job's, given the run's.
+func (j Job) Runner(run *Runner) *Runner { return cmp.Or(j.extra().Group, run) }
 
 // An Answer is what came of a job.
 type Answer struct {
@@ -56,7 +73,7 @@ const (
 
 // Do does a job, on a worker and with no lock held.
 func (a *Attempt) Do(job Job) Answer {
-	if job.Ask || job.Group != nil || a.Execute != nil || a.Logger != nil || !a.Decider.Idle() {
+	if job.Ask || job.Extra != nil || a.Execute != nil || a.Logger != nil || !a.Decider.Idle() {
 		return a.do(job)
 	}
 	// With no outputs in the graph and nobody to tell, all that is left is the call.
@@ -78,10 +95,10 @@ func (a *Attempt) do(job Job) (ans Answer) {
 		}
 	}()
 	switch {
-	case job.Group != nil && a.Err() != nil: // the group's time is up
+	case job.extra().Group != nil && a.Err() != nil: // the group's time is up
 		err = a.Err()
 	case job.Ask:
-		ans, err = a.ask(a.Host.Nodes(), job.Wanted)
+		ans, err = a.ask(a.Host.Nodes(), job.extra().Wanted)
 	default:
 		ans, err = a.attempt(a.Host.Nodes())
 	}
@@ -199,8 +216,8 @@ func (a *Attempt) answer(next Next) Answer {
 func (a *Attempt) Fail(job Job, err error) (ans Answer) {
 	ans = Answer{Fail, &More{Err: fault.Sound(err)}}
 	p := a.Host.Nodes().Policy(a.Node)
-	if int(job.Failures) < p.Retries && !fault.IsPermanent(ans.Err) && !a.Decider.DryRun {
-		ans.Next, ans.Wait = Retry, backoff(p.Backoff, int(job.Failures))
+	if int(job.extra().Failures) < p.Retries && !fault.IsPermanent(ans.Err) && !a.Decider.DryRun {
+		ans.Next, ans.Wait = Retry, backoff(p.Backoff, int(job.extra().Failures))
 	}
 	defer func() { _ = recover() }() // a broken Claim or Logger must not hide the failure
 	if a.hold != nil {
