@@ -62,3 +62,20 @@ func TestALinkThatItsTaskMadeIsStillTheOutputOnceAccepted(t *testing.T) {
 	mustRun(t, junban.Workflow{}, current)
 	byHand(t, "test -f current/two; test -f v1/one")
 }
+
+func TestADisposableDirectoryMayBeEmptiedInsteadOfDeleted(t *testing.T) {
+	t.Chdir(t.TempDir())
+	byHand(t, "echo 1 >in")
+	parts := scripted(junban.Dir("parts"), "mkdir parts; cp in parts/f", junban.External(junban.File("in"))).with(junban.Policy{Disposable: true})
+	whole := scripted(junban.File("whole"), "cp parts/f whole", parts)
+	mustRun(t, junban.Workflow{}, whole)
+	byHand(t, "rm parts/*")
+	mustRun(t, junban.Workflow{}, whole)
+	require.Equal(t, 1, parts.runs())
+
+	byHand(t, "echo 2 >in")
+	mustRun(t, junban.Workflow{}, parts)
+	byHand(t, "rm parts/*")
+	mustRun(t, junban.Workflow{}, whole)
+	byHand(t, "cmp in whole")
+}
