@@ -79,3 +79,26 @@ func TestADisposableDirectoryMayBeEmptiedInsteadOfDeleted(t *testing.T) {
 	mustRun(t, junban.Workflow{}, whole)
 	byHand(t, "cmp in whole")
 }
+
+func TestADisposableOutputPutThereByHandStandsForItsContent(t *testing.T) {
+	for name, w := range map[string]junban.Workflow{"found": {}, "accepted": {Accept: func(junban.Task) bool { return true }}} {
+		t.Run(name, func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			byHand(t, "echo 1 >in")
+			part := scripted(junban.File("tmp/part"), "cp in tmp/part", junban.External(junban.File("in"))).with(junban.Policy{Disposable: true})
+			whole := scripted(junban.File("whole"), "cp tmp/part whole", part)
+			mustRun(t, junban.Workflow{}, whole)
+			byHand(t, "rm -r tmp; mkdir tmp; echo 2 >in; cp in tmp/part")
+			mustRun(t, w, part)
+			byHand(t, "rm tmp/part")
+			mustRun(t, junban.Workflow{}, whole)
+			byHand(t, "cmp in whole")
+
+			byHand(t, "rm -r tmp; mkdir tmp; echo mine >tmp/part")
+			mustRun(t, w, part)
+			byHand(t, "echo 3 >in")
+			mustRun(t, junban.Workflow{}, whole)
+			byHand(t, "grep mine tmp/.part.junban-kept1")
+		})
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/record"
 )
 
 // Begin deletes what the last attempt wrote, and moves an earlier output aside.
@@ -78,7 +79,7 @@ func (o *Output) fate(ctx context.Context, otherFields bool) (string, error) {
 		return "", err
 	}
 	made := o.stored()
-	if !made.Digest.Known() {
+	if !made.Digest.Known() || made.Is(record.Found) {
 		return roleOld, nil
 	}
 	if look, err := o.Look(ctx, output.Reading{}); err != nil || look.Stamp == 0 || look.Stamp != made.Stamp {

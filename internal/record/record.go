@@ -43,7 +43,7 @@ type Record struct {
 	Flags
 	// Generation is new each time that the task runs, and shared by its outputs.
 	Generation string
-	// Digest is that of the bytes which Junban made. It is zero if it only found them.
+	// Digest is that of the bytes which Junban made. If it only found them, it is zero or the record is Found.
 	Digest Digest
 	Stamp  Stamp
 
@@ -70,6 +70,7 @@ const (
 	Disposable                   // the record outlives the output
 	Migrated                     // it comes from format 1, which lacks the Versions of requirements
 	OwnLink                      // it is a link to a directory, and its task made the link
+	Found                        // its Digest is of bytes that Junban only found or accepted
 )
 
 // Is reports whether any of the flags is set.

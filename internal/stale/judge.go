@@ -254,11 +254,23 @@ func (j *judge) adopt(generation string, migrated *record.Record) error {
 		draft.Needed = absolute(migrated.Needed, migrated.Home)
 	}
 	draft.Generation = generation
-	for _, w := range draft.writes(j.n, j.node, nil) {
+	for _, w := range draft.writes(j.n, j.node, j.addFoundContent) {
 		if encoded, _ := w.store.Load(j.ctx, w.Key); encoded == "" {
 			w.Guarded = true
 			j.writes = append(j.writes, w)
 		}
 	}
 	return nil
+}
+
+// addFoundContent lets a disposable output that Junban did not make stand for its content once it is gone.
+func (j *judge) addFoundContent(at int, r *record.Record) {
+	if !r.Is(record.Disposable) {
+		return
+	}
+	o := j.n.Outputs(j.node)[at]
+	store, _ := o.Records()
+	if digest, look, err := o.Digest(j.ctx, output.Reading{Cache: store, Made: true}); err == nil && !look.Absent { // those that read it report an error
+		r.Digest, r.Stamp, r.Flags = digest, look.Stamp, r.Flags|record.Found
+	}
 }

@@ -321,7 +321,10 @@ func (d *Decider) Accept(ctx context.Context, n *graph.Nodes, i int32) error {
 			draft.Generation, draft.Needed = previous[at].Generation, j.asTheyAreNow(&previous[at], store.Home())
 		}
 	}
-	return save(ctx, draft.writes(n, i, func(at int, r *record.Record) { r.Flags |= directoryFlags(ctx, outputs[at]) }), !d.NoSync)
+	return save(ctx, draft.writes(n, i, func(at int, r *record.Record) {
+		r.Flags |= directoryFlags(ctx, outputs[at])
+		j.addFoundContent(at, r)
+	}), !d.NoSync)
 }
 
 // asTheyAreNow returns what a task needed, at absolute places and with today's digests.
