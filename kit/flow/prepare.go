@@ -69,7 +69,8 @@ func (r *Run) addStep(n *Node) {
 
 // makerOf returns the job that declares a path as an output, or a directory around it.
 func (r *Run) makerOf(path string) *step {
-	for ; r.makers[path] == nil && path != filepath.Dir(path); path = filepath.Dir(path) {
+	for r.makers[path] == nil && path != filepath.Dir(path) {
+		path = filepath.Dir(path)
 	}
 	return r.makers[path]
 }
