@@ -179,6 +179,7 @@ func (e *episode) play() error {
 		return err
 	}
 	e.disposed = e.dropDisposed(clean, after)
+	e.dropEmptyClaims(after)
 	return errors.Join(lossErr, after.compare(clean), e.checkHistory(), e.checkIdle())
 }
 

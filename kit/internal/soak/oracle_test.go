@@ -143,3 +143,15 @@ func (p project) ledgerHeader() string {
 	data, _ := os.ReadFile(p.path("out", ledger))
 	return string(data[:min(len(data), size)])
 }
+
+// dropEmptyClaims takes out the claims that mean nothing, where no run may come by to sweep them.
+func (p project) dropEmptyClaims(files tree) {
+	for _, i := range p.where(func(i int) bool { return !p.isKnown(i) }) {
+		for _, output := range p.places(i) {
+			dir, name := filepath.Split(strings.TrimPrefix(output.name, "out"))
+			if claim := dir + "." + name + ".junban-claim"; files[claim] == "" {
+				delete(files, claim)
+			}
+		}
+	}
+}
