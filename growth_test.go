@@ -127,3 +127,21 @@ func TestANestedRunOfATaskThatIsWaitingForItIsAnError(t *testing.T) {
 		require.ErrorContains(t, err, "is waiting in Need")
 	})
 }
+
+func TestCheckingANeededTaskGrowsWithItsOutputs(t *testing.T) {
+	cost := func(count int) int {
+		t.Chdir(t.TempDir())
+		var parts junban.Targets
+		for at := range count {
+			parts = append(parts, junban.File(fmt.Sprint("part", at)))
+			require.NoError(t, os.WriteFile(parts[at].String(), nil, 0o666))
+		}
+		split := newJob("split", nil).making(parts)
+		whole := newJob("whole", func(ctx context.Context) error {
+			return errors.Join(junban.Need(ctx, split), os.WriteFile("whole", nil, 0o666))
+		}).making(junban.File("whole"))
+		mustRun(t, junban.Workflow{}, whole)
+		return allocated(func() { mustRun(t, junban.Workflow{}, whole, split) })
+	}
+	require.Less(t, cost(2000), 8*cost(500))
+}

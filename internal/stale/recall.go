@@ -33,7 +33,8 @@ func (j *judge) recall(r *record.Record, needed []record.Input) (Cause, error) {
 
 type recaller struct {
 	*judge
-	open map[string]bool // the records that this call has read
+	open    map[string]bool                    // the records that this call has read
+	outputs map[int32]map[string]output.Output // of the graph's tasks that it has met, by place
 }
 
 // A source is the record that entries come from.
@@ -90,8 +91,8 @@ func (c *recaller) entry(e *record.Input, from source) (cause Cause, learnt bool
 		} else if c.DryRun && t.rebuilt.Load() != 0 {
 			return Cause{Kind: InputMayChange, Subject: n.Name(maker)}, false, nil
 		}
-		if at := slices.IndexFunc(n.Outputs(maker), func(o output.Output) bool { return o.Place().Path() == place }); at >= 0 && e.Traits.Has(record.Made) {
-			in = c.newInput(n, maker, n.Outputs(maker)[at])
+		if o := c.outputAt(n, maker, place); o != nil && e.Traits.Has(record.Made) {
+			in = c.newInput(n, maker, o)
 		}
 	} else if in != nil {
 		if cause, err = c.outside(in); err != nil || cause.Kind != Current {
@@ -106,6 +107,16 @@ func (c *recaller) entry(e *record.Input, from source) (cause Cause, learnt bool
 		return Cause{Kind: InputChanged, Subject: in.name}, false, err
 	}
 	return cause, outcome == refreshed, nil
+}
+
+func (c *recaller) outputAt(n *graph.Nodes, maker int32, place string) output.Output {
+	if c.outputs[maker] == nil {
+		set(&c.outputs, maker, map[string]output.Output{})
+		for _, o := range n.Outputs(maker) {
+			c.outputs[maker][o.Place().Path()] = o
+		}
+	}
+	return c.outputs[maker][place]
 }
 
 // outputless checks a needed task without outputs, which has no place to be found by, if the graph has its ID.
