@@ -210,6 +210,7 @@ func (l *Ledger) writeLocked(file *os.File, foreign bool, changes []output.Chang
 	if _, err := file.WriteAt(data, start); err != nil {
 		return err
 	}
+	l.seen, _ = fstat(file) // under the lock, so that Refresh need not read this back
 	err := l.parseLocked(data)
 	if err == nil && l.mayBeBloatedLocked(start) {
 		_ = l.rewriteLocked(false) // the changes are saved, and the next doubling tries again

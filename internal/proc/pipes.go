@@ -126,9 +126,9 @@ func (p *pipes) close() {
 	p.closeReaders()
 }
 
-// feed copies a Stdin that is not a file. exec.Cmd could, but its Wait would then
+// copyInput copies a Stdin that is not a file. exec.Cmd could, but its Wait would then
 // not return while a Read is blocked. A failed Read is sent before the input ends.
-func (p *pipes) feed(cmd *exec.Cmd) (<-chan error, error) {
+func (p *pipes) copyInput(cmd *exec.Cmd) (<-chan error, error) {
 	from := cmd.Stdin
 	if _, isFile := from.(*os.File); isFile || from == nil {
 		return nil, nil

@@ -50,7 +50,7 @@ func Run(ctx context.Context, cmd *exec.Cmd, locks []*os.File) error {
 	if err := out.attach(cmd); err != nil {
 		return err
 	}
-	unread, err := out.feed(cmd)
+	unread, err := out.copyInput(cmd)
 	if err != nil {
 		return err
 	}

@@ -89,7 +89,7 @@ func (d *Decider) decide(ctx context.Context, n *graph.Nodes, i int32, wanted bo
 	switch t.setCause(present); {
 	case n.Is(i, graph.External) && disposed:
 		return d.doze(n, i), nil
-	case n.Is(i, graph.External) || present.Kind != Exists && !(disposed && anyRecord(ctx, n, i)):
+	case n.Is(i, graph.External) || present.Kind != Exists && (!disposed || !anyRecord(ctx, n, i)):
 		return Decision{}, nil
 	}
 	j := judge{Decider: d, ctx: ctx, n: n}

@@ -91,7 +91,7 @@ func (c *recaller) entry(e *record.Input, from source) (cause Cause, learnt bool
 		} else if c.DryRun && t.rebuilt.Load() != 0 {
 			return Cause{Kind: InputMayChange, Subject: n.Name(maker)}, false, nil
 		}
-		if o := c.outputAt(n, maker, place); o != nil && e.Traits.Has(record.Made) {
+		if o := c.outputAt(n, maker, place); o != nil && e.Has(record.Made) {
 			in = c.newInput(n, maker, o)
 		}
 	} else if in != nil {

@@ -57,11 +57,11 @@ func (s flowSummary) write(out io.Writer, report *junban.Report, err error) {
 	if blocked := names[junban.Blocked]; len(blocked) > 0 {
 		fmt.Fprintf(out, "Blocked: %s\n", someOf(blocked))
 	}
-	verdict := s.palette.paint(green, "succeeded")
+	ending := s.palette.paint(green, "succeeded")
 	if err != nil {
-		verdict = s.palette.paint(red, "did not finish")
+		ending = s.palette.paint(red, "did not finish")
 	}
-	fmt.Fprintf(out, "%s, run %s, %s", printable(s.run.Graph.Flow.Name), s.run.ID, verdict)
+	fmt.Fprintf(out, "%s, run %s, %s", printable(s.run.Graph.Flow.Name), s.run.ID, ending)
 	if report.Len() > 0 {
 		fmt.Fprintf(out, ": %s in %s: %s", count(jobs, "job"), roughly(time.Since(s.run.Started)),
 			tally(func(state junban.State) int { return len(names[state]) }))

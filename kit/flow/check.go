@@ -32,7 +32,7 @@ var onChangeWords = []string{"rebuild", "keep", "refuse"}
 // foldWord hides letter case, full-width forms and outer spaces.
 func foldWord(word string) string { return strings.ToLower(strings.TrimSpace(norm.NFKC.String(word))) }
 
-func checkOnChange(word string, at place, found *findings) {
+func checkOnChange(word string, at place, found *problemList) {
 	if word != "" && !slices.Contains(onChangeWords, foldWord(word)) {
 		found.add(at, "on_change must be rebuild, keep or refuse, not %q", word)
 	}
@@ -48,7 +48,7 @@ var keyKinds = []struct {
 }
 
 // check reports what is wrong with the document as a whole, and puts its jobs in order.
-func (doc *document) check(found *findings) {
+func (doc *document) check(found *problemList) {
 	if strings.TrimSpace(doc.Name) == "" {
 		found.add(doc.lines.at("name"), "the flow needs a name")
 	}
@@ -94,7 +94,7 @@ func (doc *document) check(found *findings) {
 
 var tooManyJobs = fmt.Sprintf("the flow has more than %d jobs or %d edges, counting those of included flows", maxJobs, maxEdges)
 
-func (job *Job) check(lines *keyLines, found *findings) {
+func (job *Job) check(lines *keyLines, found *problemList) {
 	switch strings.TrimSpace(job.Name) {
 	case "":
 		found.add(lines.at("name"), "a job needs a name")
@@ -149,7 +149,7 @@ func parseDuration(text string) time.Duration {
 }
 
 // link fills parents from the edges. An edge that is repeated says nothing new, and is no fault.
-func (doc *document) link(index map[string]int, found *findings) {
+func (doc *document) link(index map[string]int, found *problemList) {
 	names := func(yield func(string) bool) {
 		for i := range doc.Jobs {
 			if !yield(doc.Jobs[i].Name) {
@@ -193,7 +193,7 @@ func (doc *document) link(index map[string]int, found *findings) {
 
 // sort orders the jobs by a depth-first walk, which keeps the file's order where the edges allow it. It reports
 // cycles that share no job, so that one knot is not reported once for each way round it.
-func (doc *document) sort(found *findings) {
+func (doc *document) sort(found *problemList) {
 	const unseen, finished = 0, -1
 	type frame struct{ job, next int }
 	depth := make([]int, len(doc.Jobs)) // for a job on the stack, its place there from 1

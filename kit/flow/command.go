@@ -69,7 +69,7 @@ func explain(err error) error {
 }
 
 // checkCommand takes the `shell` that applies, which is checked where it is written.
-func checkCommand(setting, text string, at place, found *findings) {
+func checkCommand(setting, text string, at place, found *problemList) {
 	if _, err := shell.For(setting, ""); text == "" || err != nil {
 		return
 	}
@@ -82,7 +82,7 @@ func checkCommand(setting, text string, at place, found *findings) {
 	}
 }
 
-func checkShellSetting(setting string, at place, found *findings) {
+func checkShellSetting(setting string, at place, found *problemList) {
 	if _, err := shell.For(setting, ""); err != nil {
 		found.add(at, "%v", err)
 	}

@@ -35,8 +35,8 @@ var drawflowKey = regexp.MustCompile(`"drawflow"\s*:`)
 // that says that it has none yet, and fails. file names the data in messages, and the flow. As with [Parse], a flow
 // that has a cycle is returned with its [Problems].
 func Import(file string, data []byte, module string) (*Flow, error) {
-	var found findings
-	d := decoder{findings: &found, place: place{file: file}}
+	var found problemList
+	d := decoder{problemList: &found, place: place{file: file}}
 	tree, _, fault := yamledit.Read(data)
 	if fault != nil {
 		if drawflowKey.Match(data) {
@@ -154,7 +154,7 @@ func unplaced(f *Flow, file string) *document {
 }
 
 func (doc *document) checked() error {
-	var found findings
+	var found problemList
 	doc.check(&found)
 	return found.err()
 }

@@ -43,7 +43,7 @@ func (l Loader) LoadBytes(file string, data []byte) (*Graph, error) {
 // loading is the state of one Load.
 type loading struct {
 	Loader
-	findings
+	problemList
 	root    *os.Root
 	sources map[string]*source // by path
 	chain   []*source          // the includes being followed
@@ -113,8 +113,8 @@ func (l Loader) load(file string, data []byte) (*Graph, error) {
 	ld.graph.Flow, ld.graph.zone = top.doc.Flow, cmp.Or(zone, time.UTC)
 	ld.graph.top = &include{doc: top.doc, dir: filepath.Dir(path), shell: top.doc.Shell}
 	ld.expand(top, ld.graph.top, nil)
-	var mendable findings
-	ld.graph.resolveRun(RunInfo{ID: "1", Scheduled: time.Now()}, &ld.findings, &mendable)
+	var mendable problemList
+	ld.graph.resolveRun(RunInfo{ID: "1", Scheduled: time.Now()}, &ld.problemList, &mendable)
 	if len(ld.list) > 0 {
 		for _, p := range mendable.list {
 			ld.add(place{p.File, p.Line, p.Job}, "%s", p.Message)
@@ -168,7 +168,7 @@ func (ld *loading) read(path string) (data []byte, info fs.FileInfo, err error) 
 func (ld *loading) parse(src *source, name string, data []byte) *source {
 	ld.sources[src.path] = src
 	ld.graph.Files = append(ld.graph.Files, src.path)
-	if src.doc = parse(name, data, &ld.findings); src.doc == nil {
+	if src.doc = parse(name, data, &ld.problemList); src.doc == nil {
 		return src
 	}
 	ld.checkShell(src.doc)

@@ -24,7 +24,7 @@ var (
 // other files or task types. file names the data in messages. The error is [Problems]; the flow is nil only when
 // nothing could be made of the text, so an editor can open a flow that needs mending.
 func Parse(file string, data []byte) (*Flow, error) {
-	var found findings
+	var found problemList
 	doc := parse(file, data, &found)
 	if doc == nil {
 		return nil, found.err()
@@ -62,13 +62,13 @@ func (k *keyLines) at(key string) place {
 	return k.place
 }
 
-func parse(file string, data []byte, found *findings) *document {
+func parse(file string, data []byte, found *problemList) *document {
 	tree, total, fault := yamledit.Read(data)
 	if fault != nil {
 		found.add(place{file: file, line: fault.Line}, "%s", fault.Message)
 		return nil
 	}
-	d := decoder{findings: found, place: place{file: file}}
+	d := decoder{problemList: found, place: place{file: file}}
 	doc := d.document(tree.Content[0])
 	if doc != nil {
 		doc.size = total
@@ -79,7 +79,7 @@ func parse(file string, data []byte, found *findings) *document {
 
 // decoder reads values as the text that was typed: 1.10, 007 and no are never taken for numbers or booleans.
 type decoder struct {
-	*findings
+	*problemList
 	place
 }
 

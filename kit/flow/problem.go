@@ -57,17 +57,17 @@ func (at place) onLine(line int) place {
 	return at
 }
 
-// findings collects problems. A flow that is included twice reports each of its faults once.
-type findings struct {
+// problemList collects problems. A flow that is included twice reports each of its faults once.
+type problemList struct {
 	list     Problems
 	overflow bool
 }
 
-func (f *findings) add(at place, format string, args ...any) {
+func (f *problemList) add(at place, format string, args ...any) {
 	f.addCycle(at, nil, format, args...)
 }
 
-func (f *findings) addCycle(at place, cycle []string, format string, args ...any) {
+func (f *problemList) addCycle(at place, cycle []string, format string, args ...any) {
 	if f.full() {
 		f.overflow = true
 		return
@@ -126,10 +126,10 @@ func clip(text string, runes int) string {
 	return text
 }
 
-func (f *findings) full() bool { return len(f.list) >= maxProblems }
+func (f *problemList) full() bool { return len(f.list) >= maxProblems }
 
 // err returns the problems by file and line, or nil.
-func (f *findings) err() error {
+func (f *problemList) err() error {
 	if len(f.list) == 0 {
 		return nil
 	}

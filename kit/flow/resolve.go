@@ -90,7 +90,7 @@ func (j *Resolved) Dates() map[string]string {
 // Resolve puts a run's variables into every job, builds the Go tasks, and checks the outputs against each other and
 // the flow's own files. Of the run, it reads ID, Scheduled and Params. The error is [Problems].
 func (g *Graph) Resolve(run RunInfo) (*Resolution, error) {
-	var found findings
+	var found problemList
 	resolution := g.resolveRun(run, &found, &found)
 	if err := found.err(); err != nil {
 		return nil, err
@@ -113,7 +113,7 @@ type Outside struct {
 // Translate is Resolve for a program that writes the flow for another engine, and gives a placeholder for each value
 // that only a run knows. It builds no tasks, and of an output only Text is of use.
 func (g *Graph) Translate(placeholders Outside) (*Resolution, error) {
-	var found findings
+	var found problemList
 	rs := &resolver{graph: g, Outside: placeholders, certain: &found, mendable: &found}
 	resolution := rs.resolve(placeholders.Variable)
 	if err := found.err(); err != nil {
@@ -130,12 +130,12 @@ type resolver struct {
 	run   map[string]value
 	files map[*document]*fileVariables
 
-	certain, mendable *findings // faults of every run, and those that follow from a variable
+	certain, mendable *problemList // faults of every run, and those that follow from a variable
 	spent             yamledit.Size
 	unknowns          int
 }
 
-func (g *Graph) resolveRun(run RunInfo, certain, mendable *findings) *Resolution {
+func (g *Graph) resolveRun(run RunInfo, certain, mendable *problemList) *Resolution {
 	scheduled := run.Scheduled.In(g.zone)
 	rs := &resolver{graph: g, given: maps.Clone(run.Params), certain: certain, mendable: mendable, Outside: Outside{
 		Date: func(_ string, date Date) string { return date.at(scheduled) },

@@ -72,7 +72,7 @@ func forceMustRemake(ctx context.Context, s Store) error {
 }
 
 func fingerprintFollowsContent(ctx context.Context, s Store) error {
-	var prints []string
+	var sums []string
 	for _, content := range []string{"one", "two"} { // of one length, and often written in one second
 		if err := s.wantRun(ctx, forced, content, carryOn, junban.Succeeded, "when forced"); err != nil {
 			return err
@@ -82,11 +82,11 @@ func fingerprintFollowsContent(ctx context.Context, s Store) error {
 			if err != nil {
 				return err
 			}
-			prints = append(prints, fingerprint)
+			sums = append(sums, fingerprint)
 		}
 	}
-	if prints[0] != prints[1] || prints[2] != prints[3] || prints[1] == prints[2] {
-		return fmt.Errorf("the fingerprint, taken twice before and twice after a change, was %q", prints)
+	if sums[0] != sums[1] || sums[2] != sums[3] || sums[1] == sums[2] {
+		return fmt.Errorf("the fingerprint, taken twice before and twice after a change, was %q", sums)
 	}
 	return nil
 }
