@@ -104,7 +104,7 @@ func remaking(dir, path string, midway func(context.Context) error) *job {
 
 func init() {
 	roles["remaking"] = func(args []string) error {
-		return runInChild(junban.Workflow{}, remaking(args[1], args[2], func(context.Context) error { return hang(args[0]) }))
+		return runInChild(junban.Workflow{Force: all}, remaking(args[1], args[2], func(context.Context) error { return hang(args[0]) }))
 	}
 	roles["forced rows"] = func(args []string) error {
 		return runInChild(junban.Workflow{Force: all}, rows(args[1], func(context.Context) error { return hang(args[0]) }))
@@ -147,6 +147,16 @@ func TestAnotherRunWaitsForATaskThatHasRemovedItsClaim(t *testing.T) {
 		return nil
 	}))
 	require.Zero(t, rival.runs())
+}
+
+func TestALateDecisionSeesATaskThatHasRemovedItsClaim(t *testing.T) {
+	s := newShop(t)
+	task := remaking("dist", "dist/app", carryOn)
+	mustRun(t, s.Workflow, task)
+	// After this run's scan, another begins the task and is killed.
+	task.After = []junban.Task{newJob("first", func(context.Context) error { killAt(t, "remaking", "dist", "dist/app"); return nil })}
+	mustRun(t, s.Workflow, task)
+	require.Equal(t, halfOfRows+halfOfRows, testkit.Read(t, "dist/app"))
 }
 
 func TestALinkToADirectoryStaysAndThatIsRebuilt(t *testing.T) {

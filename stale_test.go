@@ -207,6 +207,21 @@ func TestOutputsWithNoRecordAreAdoptedUnlessAnInputWasRebuilt(t *testing.T) {
 	s.rebuilds(top, "mid", "top")
 }
 
+func TestAChangePassesThroughAMissingOutputToOneWithNoRecord(t *testing.T) {
+	for _, stopped := range []bool{false, true} {
+		s := newShop(t, "src", "top")
+		low := upper("low", "src", source("src"))
+		s.rebuilds(low, "low")
+		testkit.Write(t, "src", "new")
+		top, want := upper("top", "mid", upper("mid", "low", low)), []string{"low", "mid", "top"}
+		if stopped {
+			require.ErrorIs(t, runInChild(s.Workflow, upper("top", "mid", newJob("mid", fail, low).making(junban.File("mid")))), errBoom)
+			want = want[1:]
+		}
+		s.rebuilds(top, want...)
+	}
+}
+
 func TestAStopBetweenARebuildAndItsDependentAdoptsNothing(t *testing.T) {
 	s := newShop(t, "src", "top")
 	mid := upper("mid", "src", source("src"))

@@ -48,6 +48,9 @@ func Sum(ctx context.Context, r io.Reader) (record.Digest, error) {
 func (o *Output) Glance(ctx context.Context) output.Glance {
 	m, err := stat(o.path())
 	claimed, _ := new(checker).claimed(o.real().entry(), output.HolderOf(ctx))
+	if above := o.dir.noteDirs(); !claimed && above != nil { // only where this run would put one, since inputs are many
+		claimed = isNoted([]string{notePath(above[0], o.abs())}, output.HolderOf(ctx))
+	}
 	return output.Glance{Look: output.Look{Edit: m.edit(), Absent: err != nil}, Inode: m.id.inode, Unfinished: claimed}
 }
 

@@ -91,6 +91,14 @@ func notesOf(abs string) (notes []string) {
 	return notes
 }
 
+// isNoted reports whether any of the notes is there, and another attempt's.
+func isNoted(notes []string, own *output.Holder) bool {
+	return slices.ContainsFunc(notes, func(note string) bool {
+		m, err := lstat(note)
+		return err == nil && !own.Has(m.id)
+	})
+}
+
 // notedAsBusy is asked before a claim or its directory is made, which would get in
 // the way of a task that is removing or making that directory.
 func (c *claim) notedAsBusy() bool {

@@ -43,10 +43,13 @@ func (o *Output) Check(ctx context.Context) (output.Status, error) {
 	return c.inContext(o, status), err
 }
 
-// Status spares the look at every directory above, which is most of the cost.
+// Status spares the look at the claims and links of every directory above, which is most of the cost.
 func (o *Output) Status(ctx context.Context) (output.Status, error) {
 	holder := output.HolderOf(ctx)
 	status, _, err := (&checker{own: holder, above: holder}).alone(o)
+	if status >= output.Empty && isNoted(notesOf(o.real().abs()), holder) {
+		status = output.Unfinished
+	}
 	return status, err
 }
 

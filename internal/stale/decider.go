@@ -204,10 +204,10 @@ func (d *Decider) Settled(n *graph.Nodes, i int32, ran bool) {
 }
 
 // replaces reports whether running a task makes dependents with no record out of
-// date. Making a missing output again does not, except under Fingerprints.
+// date. Making a missing output again from the same inputs does not, except under Fingerprints.
 func (d *Decider) replaces(n *graph.Nodes, i int32) bool {
 	kind := d.Cause(n, i).Kind
-	return kind == Forced || kind.IsChange() || d.Fingerprints != nil
+	return kind == Forced || kind.IsChange() || d.Fingerprints != nil || d.upstream(n.Edges.Of(i)).replaced != 0
 }
 
 func (d *Decider) neededBy(i int32) []int32 {

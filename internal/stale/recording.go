@@ -146,7 +146,7 @@ func (d *Decider) takeUnrecorded(n *graph.Nodes, i int32) (tasks []int32) {
 			if seen[dependent] {
 				continue
 			}
-			if seen[dependent] = true; passesOn(n, dependent) {
+			if seen[dependent] = true; d.passesOn(n, dependent) {
 				pending = append(pending, dependent)
 			} else {
 				tasks = append(tasks, dependent)

@@ -134,7 +134,7 @@ func (d *Decider) noteUnrecorded(n *graph.Nodes, i int32) {
 	defer d.mu.Unlock()
 	for pending := []int32{i}; len(pending) > 0; pending = pending[1:] {
 		for _, requirement := range n.Edges.Of(pending[0]) {
-			if d.unrecorded[requirement] == nil && passesOn(n, requirement) {
+			if d.unrecorded[requirement] == nil && d.passesOn(n, requirement) {
 				pending = append(pending, requirement)
 			}
 			set(&d.unrecorded, requirement, append(d.unrecorded[requirement], pending[0]))
@@ -142,7 +142,10 @@ func (d *Decider) noteUnrecorded(n *graph.Nodes, i int32) {
 	}
 }
 
-func passesOn(n *graph.Nodes, i int32) bool { return n.StandsForInputs(i) || n.Is(i, graph.External) }
+// passesOn reports whether a replaced input of a task reaches its dependents, without that task being marked first.
+func (d *Decider) passesOn(n *graph.Nodes, i int32) bool {
+	return n.StandsForInputs(i) || n.Is(i, graph.External) || !d.task(i).finished
+}
 
 // A Step says what a task is left to do once its requirements have finished.
 type Step uint8
