@@ -175,7 +175,7 @@ func TestTheDecisionWaitsForARequirementThatRemovesOrEdits(t *testing.T) {
 
 	for _, text := range []string{"one", "two", "six"} {
 		pull := newJob("pull", func(context.Context) error { return os.WriteFile("src", []byte(text), 0o666) })
-		mustRun(t, s.Workflow, upper("beside", "src", source("src")), upper("out", "src", source("src"), pull))
+		mustRun(t, s.Workflow, writer("beside", "x", source("src")), upper("out", "src", source("src"), pull))
 		require.Len(t, testkit.Read(t, "out"), 3)
 		require.Equal(t, testkit.Read(t, "out"), map[string]string{"one": "ONE", "two": "TWO", "six": "SIX"}[text])
 	}
