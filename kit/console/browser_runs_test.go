@@ -43,9 +43,9 @@ func TestBrowserCancelsAndResumes(t *testing.T) {
 	b.see("tr", "continues an earlier start")
 	b.click("tr", "Canceled")
 	b.click("nav a", "Timeline")
-	b.seeCount(".timeline .bar", "", 2)
+	b.seeCount(".timeline .bar", "", 4) // two jobs, and their tasks
 	b.click("header a", "Canceled")
-	b.seeCount(".timeline .bar", "", 1)
+	b.seeCount(".timeline .bar", "", 2)
 	b.see(".timeline button", "second")
 }
 
