@@ -17,7 +17,7 @@ func (p *program) acceptCommand() *cli.Command {
 	return &cli.Command{
 		Name: "accept", Usage: "take the outputs of a flow's jobs as they are, and run nothing", ArgsUsage: "FILE JOB...",
 		Flags: []cli.Flag{
-			&cli.IntFlag{Name: "run", HideDefault: true, Validator: positive, Config: cli.IntegerConfig{Base: 10},
+			&cli.IntFlag{Name: "run", HideDefault: true, Validator: positive,
 				Usage: "accept them for the time and params of run `N` (default: the last run)"},
 			&cli.StringFlag{Name: "at", Usage: "accept them for this `TIME`"},
 			repeatable{&cli.StringSliceFlag{Name: "param", Usage: "accept them for this value of a param; may be repeated"}, "KEY=VALUE"},

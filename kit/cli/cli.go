@@ -22,6 +22,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/echo"
 	"github.com/junban/junban/kit/internal/flowstate"
 	"github.com/junban/junban/kit/internal/suggest"
 	"github.com/junban/junban/kit/registry"
@@ -125,20 +126,20 @@ func (p *program) command() *cli.Command {
 	}
 	_ = root.Walk(func(c *cli.Command) error {
 		c.OnUsageError, c.DisableSliceFlagSeparator, c.HideHelpCommand = usageError, true, c != root
-		refuseRepeats(c.Flags)
+		tighten(c.Flags)
 		return nil
 	})
 	return root
 }
 
-// refuseRepeats keeps a flag that takes one value from dropping the first of two.
-func refuseRepeats(flags []cli.Flag) {
+// tighten keeps a flag that takes one value from dropping the first of two, and a number from reading 010 as eight.
+func tighten(flags []cli.Flag) {
 	for _, flag := range flags {
 		switch flag := flag.(type) {
 		case *cli.StringFlag:
 			flag.OnlyOnce = true
 		case *cli.IntFlag:
-			flag.OnlyOnce = true
+			flag.OnlyOnce, flag.Config.Base = true, 10
 		case *cli.BoolFlag:
 			flag.OnlyOnce = true
 		}
@@ -166,12 +167,20 @@ func unknownCommand(_ context.Context, c *cli.Command) error {
 	return misuse(c, "unknown command %q%s", c.Args().First(), suggest.Hint(c.Args().First(), slices.Values(names)))
 }
 
-var repeatedFlag = regexp.MustCompile(`flag -+(\S+): can't duplicate this flag$`)
+// The library's errors have no types, and these two would show Go's names.
+var (
+	repeatedFlag = regexp.MustCompile(`flag -+(\S+): can't duplicate this flag$`)
+	notANumber   = regexp.MustCompile(`^invalid value (".*") for flag -+(\S+): strconv\.`)
+)
+
+func withDashes(flag string) string { return "--"[:min(len(flag), 2)] + flag }
 
 func usageError(_ context.Context, c *cli.Command, err error, _ bool) error {
 	if match := repeatedFlag.FindStringSubmatch(err.Error()); match != nil {
-		dashes := "--"[:min(len(match[1]), 2)]
-		return misuse(c, "%s%s is given twice", dashes, match[1])
+		return misuse(c, "%s is given twice", withDashes(match[1]))
+	}
+	if match := notANumber.FindStringSubmatch(err.Error()); match != nil {
+		return misuse(c, "%s: %s is not a whole number, or is too large", withDashes(match[2]), match[1])
 	}
 	typed, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
 	if !unknown {
@@ -187,7 +196,7 @@ func usageError(_ context.Context, c *cli.Command, err error, _ bool) error {
 			return misuse(c, "unknown task type %q%s", c.Args().First(), hint)
 		}
 	}
-	return misuse(c, "unknown flag --%s%s", typed, suggest.Hint("--"+typed, slices.Values(names)))
+	return misuse(c, "unknown flag --%s%s", echo.Clip(typed), suggest.Hint("--"+typed, slices.Values(names)))
 }
 
 func commandNames(c *cli.Command) (names []string) {
@@ -198,7 +207,11 @@ func commandNames(c *cli.Command) (names []string) {
 }
 
 func misuse(c *cli.Command, format string, args ...any) error {
-	return fmt.Errorf("%s\nSee `%s --help`", fmt.Sprintf(format, args...), c.FullName())
+	lines := strings.Split(fmt.Sprintf(format, args...), "\n") // a task's fields may have a fault each
+	for i, line := range lines {
+		lines[i] = echo.Brief(line)
+	}
+	return fmt.Errorf("%s\nSee `%s --help`", strings.Join(lines, "\n"), c.FullName())
 }
 
 // repeatable is a flag that may be given several times. The library would spell it twice in the help.

@@ -100,7 +100,7 @@ func (p *program) importCommand() *cli.Command {
 		Name: "import", Usage: "print a flow made from an adjacency list or a Drawflow export", ArgsUsage: "FILE (- for standard input)",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "module", Usage: "the Drawflow module's `NAME` (default: the only one, or Home)"},
-			&cli.StringFlag{Name: "name", Usage: "the flow's `NAME` (default: the file's)"},
+			&cli.StringFlag{Name: "name", Validator: notEmpty, Usage: "the flow's `NAME` (default: the file's)"},
 			&cli.BoolFlag{Name: "json", Usage: "print JSON instead of YAML"},
 		},
 		Action: p.importFlow,

@@ -81,6 +81,7 @@ type lineHandler struct {
 	task, event, stream string
 	attempt             int64
 	group, attrs        string
+	fromEngine          bool // a task may log an "event" too
 }
 
 func (h lineHandler) Enabled(_ context.Context, level slog.Level) bool {
@@ -109,7 +110,7 @@ func (h *lineHandler) add(attr slog.Attr) {
 		h.attempt = value.Int64()
 	case key == "stream" && h.stream == "":
 		h.stream = value.String()
-	case key == "event" && engineEvents[value.String()]:
+	case key == "event" && h.fromEngine:
 		h.event = value.String()
 	case key == "error" && h.event != "":
 		h.attrs = ": " + headline(value.Any())
@@ -122,11 +123,8 @@ func (h *lineHandler) add(attr slog.Attr) {
 	}
 }
 
-var engineEvents = map[string]bool{
-	"started": true, "succeeded": true, "skipped": true, "failed": true, "retrying": true, "canceled": true, "waiting": true, "ended": true,
-}
-
-func (h lineHandler) Handle(_ context.Context, record slog.Record) error {
+func (h lineHandler) Handle(ctx context.Context, record slog.Record) error {
+	h.fromEngine = junban.FromEngine(ctx)
 	for attr := range record.Attrs {
 		h.add(attr)
 	}

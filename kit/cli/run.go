@@ -50,7 +50,7 @@ func (p *program) choiceFlags() []cli.Flag {
 	}
 	return []cli.Flag{
 		&cli.BoolFlag{Name: "resume", Local: true, Usage: "continue the flow's last run, or that of --run or --at: only what did not finish, or is out of date, runs"},
-		&cli.IntFlag{Name: "run", Local: true, HideDefault: true, Validator: positive, Config: cli.IntegerConfig{Base: 10}, Usage: "resume the flow's run number `N`"},
+		&cli.IntFlag{Name: "run", Local: true, HideDefault: true, Validator: positive, Usage: "resume the flow's run number `N`"},
 		&cli.BoolFlag{Name: "trust", Local: true, Usage: "resume though another run may have overwritten the files of finished jobs"},
 		repeatable{&cli.StringSliceFlag{Name: "param", Local: true, Usage: "set a flow's param; may be repeated"}, "KEY=VALUE"},
 		&cli.StringFlag{Name: "at", Local: true, Usage: "run a flow as for this `TIME`, such as 2027-01-02T03:00 (default: now)"},

@@ -15,6 +15,7 @@ import (
 
 	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/history"
+	"github.com/junban/junban/kit/internal/echo"
 	"github.com/junban/junban/kit/internal/suggest"
 	"github.com/junban/junban/kit/runner"
 )
@@ -137,7 +138,7 @@ func (p *program) checkParams(g *flow.Graph, params map[string]string) error {
 		if len(declared) > 0 {
 			return fmt.Errorf("the flow has no param %q%s", name, cmp.Or(suggest.Hint(name, slices.Values(declared)), "; add it to the flow's params first"))
 		}
-		p.note("the flow neither declares nor names the param %q; its commands get it all the same", name)
+		p.note("the flow neither declares nor names the param %s; its commands get it all the same", echo.Quote(name))
 	}
 	return nil
 }

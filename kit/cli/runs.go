@@ -50,8 +50,8 @@ func (p *program) runs(ctx context.Context, c *cli.Command) error {
 	switch {
 	case filter.Status != "" && !slices.Contains(statuses, filter.Status):
 		return misuse(c, "--status: %q is not one of %v", filter.Status, statuses)
-	case c.IsSet("prune") && (filter.Flow != "" || filter.Status != ""):
-		return misuse(c, "--prune is for all the runs in a directory, so it takes no flow file and no --status")
+	case c.IsSet("prune") && (filter.Flow != "" || filter.Status != "" || c.IsSet("limit")):
+		return misuse(c, "--prune is for all the runs in a directory, so it takes no flow file, --status or --limit; --keep spares the newest")
 	case c.IsSet("prune"):
 		return p.prune(ctx, c, dir)
 	case c.IsSet("keep"):

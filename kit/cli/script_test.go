@@ -61,9 +61,19 @@ type Loop struct{ junban.Base }
 func (Loop) Requires() []junban.Task   { return []junban.Task{Loop{}} }
 func (Loop) Run(context.Context) error { return nil }
 
+// Say logs with the keys and words of the engine's own lines.
+type Say struct{ junban.Base }
+
+func (Say) Run(ctx context.Context) error {
+	junban.Log(ctx).Info("task one", "event", "started", "error", "none")
+	junban.Log(ctx).With("event", "succeeded").Info("two")
+	return nil
+}
+
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"junban": cli.App{Name: "junban"}.Main,
+		"sayer":  func() { cli.Main(Say{}) },
 		"myetl":  func() { cli.Main(Report{BatchSize: 100, Secret: "handle"}, Fetch{}, Loop{}) },
 	})
 }

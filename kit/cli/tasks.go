@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/echo"
 	"github.com/junban/junban/kit/registry"
 )
 
@@ -158,7 +159,7 @@ func flagValues(field registry.Field, typed []string) ([]any, error) {
 		}
 		return []any{members}, err
 	case len(typed) > 1:
-		return nil, fmt.Errorf("it takes one value, and was given %q", typed)
+		return nil, fmt.Errorf("it takes one value, and was given %d", len(typed))
 	}
 	return []any{typed[0]}, nil
 }
@@ -180,7 +181,7 @@ func keyValues(typed []string) (map[string]string, error) {
 			return nil, fmt.Errorf("%q is not KEY=VALUE", pair)
 		}
 		if _, twice := pairs[key]; twice {
-			return nil, fmt.Errorf("%s is given twice", key)
+			return nil, fmt.Errorf("%s is given twice", echo.Clip(key))
 		}
 		pairs[key] = value
 	}
@@ -265,7 +266,7 @@ func (p *program) forcing(roots []junban.Task) (func(junban.Task) bool, error) {
 				}
 			}
 			if !found {
-				return nil, fmt.Errorf("--redo: the graph has no task of type %q; it has %s", typed, strings.Join(slices.Sorted(maps.Keys(present)), ", "))
+				return nil, fmt.Errorf("--redo: the graph has no task of type %s; it has %s", echo.Quote(typed), strings.Join(slices.Sorted(maps.Keys(present)), ", "))
 			}
 		}
 	}

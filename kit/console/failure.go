@@ -7,6 +7,7 @@ import (
 
 	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/history"
+	"github.com/junban/junban/kit/internal/echo"
 	"github.com/junban/junban/kit/runner"
 )
 
@@ -28,7 +29,7 @@ var (
 )
 
 func refuse(status int, code, format string, args ...any) *failure {
-	return &failure{status: status, Code: code, Message: fmt.Sprintf(format, args...)}
+	return &failure{status: status, Code: code, Message: echo.Brief(fmt.Sprintf(format, args...))}
 }
 
 func badRequest(format string, args ...any) *failure {
@@ -47,7 +48,7 @@ func problemsOf(file string, err error) flow.Problems {
 	if problems, ok := errors.AsType[flow.Problems](err); ok {
 		return problems
 	}
-	return flow.Problems{{File: file, Message: err.Error()}}
+	return flow.Problems{{File: file, Message: echo.Brief(err.Error())}}
 }
 
 // failureOf returns nil for an error that is not the user's doing.

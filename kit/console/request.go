@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/junban/junban/kit/history"
+	"github.com/junban/junban/kit/internal/echo"
 )
 
 const (
@@ -26,8 +27,6 @@ const (
 	maxDocumentJobs = 100_000
 	maxBodyObjects  = 4 * maxDocumentJobs
 	maxBodyValues   = 20 * maxDocumentJobs
-
-	maxEchoRunes = 60
 )
 
 // readJSON decodes a body of at most limit bytes. An empty one leaves v as it is.
@@ -90,7 +89,7 @@ func decodeJSON(body []byte, v any) error {
 	return reword(err)
 }
 
-// reword puts the decoder's error in JSON's terms: its own names Go types, and echoes a key or a number whole.
+// reword puts the decoder's error in JSON's terms: its own names Go types.
 func reword(err error) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return fmt.Errorf("it is not JSON: %w, near byte %d", syntax, syntax.Offset)
@@ -103,8 +102,7 @@ func reword(err error) error {
 		return fmt.Errorf("%q has %s, near byte %d", strings.ToLower(key), wrongValue(mismatch), mismatch.Offset)
 	}
 	if quoted, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok { // this error has no type
-		key, _ := strconv.Unquote(quoted)
-		return fmt.Errorf("it has the unknown key %q", clip(key))
+		return errors.New("it has the unknown key " + quoted)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return errors.New("it ends in the middle of a value")
@@ -133,16 +131,9 @@ func wrongValue(mismatch *json.UnmarshalTypeError) string {
 	case number == "":
 		return jsonKinds[kind] + " in place of " + want
 	case want == "a whole number" && strings.ContainsAny(number, ".eE"):
-		return clip(number) + " in place of " + want
+		return echo.Clip(number) + " in place of " + want
 	}
 	return "a number that is out of range"
-}
-
-func clip(text string) string {
-	if start := fmt.Sprintf("%.*s", maxEchoRunes, text); start != text {
-		return start + "…"
-	}
-	return text
 }
 
 // A query reads a URL's parameters, and keeps the last fault in err.

@@ -12,6 +12,7 @@ import (
 	"github.com/moby/sys/atomicwriter"
 
 	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/internal/echo"
 	"github.com/junban/junban/kit/internal/flowstate"
 )
 
@@ -133,7 +134,7 @@ func (l *flowDir) permit(d *document) error {
 	for _, job := range d.parsed.Jobs {
 		usesShell = usesShell || job.Sh != ""
 		if job.Flow != "" && l.leaves(job.Flow) {
-			return flow.Problems{{File: d.File, Job: job.Name, Message: fmt.Sprintf("cannot include %q: it is not a path within the flows' directory", job.Flow)}}
+			return flow.Problems{{File: d.File, Job: job.Name, Message: fmt.Sprintf("cannot include %s: it is not a path within the flows' directory", echo.Quote(job.Flow))}}
 		}
 	}
 	if usesShell && !l.loader.AllowShell {

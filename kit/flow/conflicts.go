@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/junban/junban/kit/internal/echo"
 )
 
 // checkOutputs reports, by line, the outputs that overlap each other or hold one of the flow's own files. Paths are
@@ -19,11 +21,7 @@ func (rs *resolver) checkOutputs(jobs []Resolved) {
 	var entries []entry
 	links := realPaths{}
 	add := func(path string, followLast bool, e entry) {
-		spellings := []string{path, filepath.Join(links.of(filepath.Dir(path), 0), filepath.Base(path))}
-		if followLast {
-			spellings = append(spellings, links.of(path, 0))
-		}
-		for _, spelling := range slices.Compact(spellings) {
+		for _, spelling := range links.spellings(path, followLast) {
 			e.prefix = strings.TrimSuffix(spelling, separator) + separator
 			entries = append(entries, e)
 		}
@@ -54,9 +52,9 @@ func (rs *resolver) checkOutputs(jobs []Resolved) {
 		case e.owner == nil:
 			report(outer.owner, "an output holds the flow itself, and a job's outputs are cleared before it runs")
 		case e.prefix == outer.prefix:
-			report(e.owner, "job %q makes %s too", outer.owner.Name, clip(e.output.Text, maxEchoRunes))
+			report(e.owner, "job %q makes %s too", outer.owner.Name, echo.Clip(e.output.Text))
 		default:
-			report(e.owner, "%s lies inside an output of job %q", clip(e.output.Text, maxEchoRunes), outer.owner.Name)
+			report(e.owner, "%s lies inside an output of job %q", echo.Clip(e.output.Text), outer.owner.Name)
 		}
 	}
 }
@@ -64,6 +62,15 @@ func (rs *resolver) checkOutputs(jobs []Resolved) {
 // realPaths follows links as filepath.EvalSymlinks does, but also where the path does not exist yet, and reads each
 // directory's link only once.
 type realPaths map[string]string
+
+// spellings returns a path as it is written, and as links lead.
+func (known realPaths) spellings(path string, followLast bool) []string {
+	all := []string{path, filepath.Join(known.of(filepath.Dir(path), 0), filepath.Base(path))}
+	if followLast {
+		all = append(all, known.of(path, 0))
+	}
+	return slices.Compact(all)
+}
 
 func (known realPaths) of(path string, hops int) string {
 	const maxHops = 40

@@ -5,10 +5,13 @@
 package flow
 
 import (
+	"encoding/json"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/junban/junban/kit/internal/echo"
 	"github.com/junban/junban/kit/internal/yamledit"
 )
 
@@ -83,6 +86,16 @@ type Position struct {
 
 // Edge is [from, to]: to starts when from has finished.
 type Edge [2]string
+
+// UnmarshalJSON refuses a list of any other length, which an array would cut or pad without a word.
+func (e *Edge) UnmarshalJSON(data []byte) error {
+	var ends []string
+	if json.Unmarshal(data, &ends) != nil || len(ends) != len(e) {
+		return fmt.Errorf("an edge must be two names, [from, to], and not %s", echo.Clip(string(data)))
+	}
+	*e = Edge(ends)
+	return nil
+}
 
 // Workers returns how many jobs run at once.
 func (f *Flow) Workers() int {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/junban/junban/kit/internal/echo"
 )
 
 // Problem is one fault in a flow's definition.
@@ -29,7 +29,7 @@ func (p Problem) String() string {
 		b.WriteString(": ")
 	}
 	if p.Job != "" {
-		fmt.Fprintf(&b, "job %q: ", clip(p.Job, maxEchoRunes))
+		fmt.Fprintf(&b, "job %q: ", echo.Clip(p.Job))
 	}
 	return b.String() + p.Message
 }
@@ -72,58 +72,13 @@ func (f *problemList) addCycle(at place, cycle []string, format string, args ...
 		f.overflow = true
 		return
 	}
-	p := Problem{at.file, at.line, at.job, brief(fmt.Sprintf(format, args...)), cycle}
+	p := Problem{at.file, at.line, at.job, echo.Brief(fmt.Sprintf(format, args...)), cycle}
 	same := func(q Problem) bool {
 		return q.File == p.File && q.Line == p.Line && q.Job == p.Job && q.Message == p.Message
 	}
 	if !slices.ContainsFunc(f.list, same) {
 		f.list = append(f.list, p)
 	}
-}
-
-const (
-	maxEchoRunes    = 80
-	maxMessageRunes = 1000
-)
-
-// brief keeps a message to one line, with no more than the start of each value in it, whoever wrote the message.
-func brief(message string) string {
-	var out strings.Builder
-	for rest := message; rest != "" && out.Len() <= 4*maxMessageRunes; {
-		quoted, _ := strconv.QuotedPrefix(rest)
-		end := strings.IndexAny(rest[1:], ` "`) + 1
-		if end == 0 {
-			end = len(rest)
-		}
-		if strings.HasPrefix(quoted, `"`) {
-			text, _ := strconv.Unquote(quoted)
-			if short := clip(text, maxEchoRunes); short != text {
-				out.WriteString(strconv.Quote(short))
-			} else {
-				out.WriteString(quoted)
-			}
-			end = len(quoted)
-		} else {
-			out.WriteString(clip(rest[:end], 2*maxEchoRunes)) // a path, say
-		}
-		rest = rest[end:]
-	}
-	return clip(strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, out.String()), maxMessageRunes)
-}
-
-// clip returns the start of text's first line.
-func clip(text string, runes int) string {
-	for at, r := range text {
-		if runes--; runes < 0 || r == '\n' && at+1 < len(text) {
-			return text[:at] + "…"
-		}
-	}
-	return text
 }
 
 func (f *problemList) full() bool { return len(f.list) >= maxProblems }

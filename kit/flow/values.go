@@ -3,12 +3,14 @@ package flow
 import (
 	"encoding/json"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/junban/junban/kit/internal/echo"
 	"github.com/junban/junban/kit/internal/yamledit"
 )
 
@@ -93,12 +95,19 @@ func (d *decoder) position(n *yaml.Node) *Position {
 	return &Position{xy[0], xy[1]}
 }
 
+// Such a value would make a directory named $HOME. Any other $ may be part of a password or a program.
+var pathFromBareVariable = regexp.MustCompile(`^\$([A-Z_][A-Z0-9_]*)/`)
+
 func (d *decoder) params(n *yaml.Node) map[string]string {
 	return decodeVariables(d, "param", n, func(p yamledit.Pair) string {
 		if yamledit.IsNull(p.Value) {
 			return ""
 		}
-		return d.template("param "+clip(p.Key.Value, maxEchoRunes), p.Value)
+		what := "param " + echo.Clip(p.Key.Value)
+		if match := pathFromBareVariable.FindStringSubmatch(p.Value.Value); match != nil {
+			d.fault(p.Value, "%s: a variable is written ${%s} here, or $${%[2]s} to leave it to a shell", what, match[1])
+		}
+		return d.template(what, p.Value)
 	})
 }
 
@@ -148,7 +157,7 @@ func decodeMap[V any](d *decoder, what string, n *yaml.Node, decode func(yamledi
 		if _, twice := m[key]; twice {
 			d.fault(p.Key, "key %q is given twice", key)
 		}
-		d.checkNotCut("the value of "+clip(key, maxEchoRunes), p)
+		d.checkNotCut("the value of "+echo.Clip(key), p)
 		m[key] = decode(p)
 	}
 	return m

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/junban/junban/kit/internal/echo"
 	"github.com/junban/junban/kit/internal/suggest"
 )
 
@@ -203,7 +204,7 @@ func (s *scope) param(b binding, text string) (value, error) {
 		} else if s.job != nil {
 			at.job = s.job.Job.Name
 		}
-		s.report(at, true, "param "+clip(b.name, maxEchoRunes), e.err)
+		s.report(at, true, "param "+echo.Clip(b.name), e.err)
 		e.err = errReported
 	}
 	return e.value, e.err

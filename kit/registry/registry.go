@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/echo"
 	"github.com/junban/junban/kit/internal/suggest"
 )
 
@@ -84,7 +85,7 @@ func (r *Registry) Lookup(name string) (*Type, error) {
 	}
 	types := r.Types()
 	if len(types) == 0 {
-		return nil, fmt.Errorf("unknown task type %s: this program has registered no task types; use one that gives the type to cli.Main", echo(name))
+		return nil, fmt.Errorf("unknown task type %s: this program has registered no task types; use one that gives the type to cli.Main", echo.Quote(name))
 	}
 	var matches, known []string
 	for _, t := range types {
@@ -96,7 +97,7 @@ func (r *Registry) Lookup(name string) (*Type, error) {
 	}
 	switch len(matches) {
 	case 0:
-		return nil, fmt.Errorf("unknown task type %s%s", echo(name), suggest.Hint(name, slices.Values(known)))
+		return nil, fmt.Errorf("unknown task type %s%s", echo.Quote(name), suggest.Hint(name, slices.Values(known)))
 	case 1:
 		return r.exact(matches[0]), nil
 	}

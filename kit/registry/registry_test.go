@@ -135,7 +135,7 @@ func TestMessagesShowNoGoTypeAndOnlyTheStartOfAValue(t *testing.T) {
 	}
 	r, err := registry.New(odd{}, Private{})
 	require.NoError(t, err)
-	long, start := strings.Repeat("順", 5000), `"`+strings.Repeat("順", 60)+`…"`
+	long, start := strings.Repeat("順", 5000), `"`+strings.Repeat("順", 80)+`…"`
 	for _, c := range []struct {
 		key   string
 		value any

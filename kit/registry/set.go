@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/junban/junban/kit/internal/echo"
 	"github.com/junban/junban/kit/internal/suggest"
 )
 
@@ -59,7 +60,7 @@ func findField(fields []reflect.StructField, key string) (int, error) {
 		}
 		names = append(names, f.Name)
 	}
-	return 0, fmt.Errorf("unknown field %s%s", echo(key), suggest.Hint(key, slices.Values(names)))
+	return 0, fmt.Errorf("unknown field %s%s", echo.Quote(key), suggest.Hint(key, slices.Values(names)))
 }
 
 // set stores value in v. It replaces slices and maps and never writes into them, as the prototype shares them.
@@ -85,7 +86,7 @@ func (r *Registry) set(v reflect.Value, value any, depth int) error {
 	}
 	if text, ok := value.(string); ok {
 		if err := decodeJSON([]byte(text), &value); err != nil {
-			return fmt.Errorf("%s is not JSON for a value of kind %s: %w", echo(text), kind, err)
+			return fmt.Errorf("%s is not JSON for a value of kind %s: %w", echo.Quote(text), kind, err)
 		}
 	}
 	if kind == List {
@@ -130,7 +131,7 @@ func (r *Registry) setMap(v reflect.Value, members map[string]any, depth int) er
 	for _, name := range sortedKeys(members) {
 		key, elem := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
 		if err := errors.Join(r.set(key, name, depth+1), r.set(elem, members[name], depth+1)); err != nil {
-			return fmt.Errorf("key %s: %w", echo(name), err)
+			return fmt.Errorf("key %s: %w", echo.Quote(name), err)
 		}
 		v.SetMapIndex(key, elem)
 	}
@@ -215,14 +216,14 @@ func setScalar(v reflect.Value, kind Kind, text string) error {
 	case v.CanFloat():
 		want = "a number"
 		if parsed, err = strconv.ParseFloat(text, v.Type().Bits()); errors.Is(err, strconv.ErrRange) {
-			return fmt.Errorf("%s is out of range", echo(text))
+			return fmt.Errorf("%s is out of range", echo.Quote(text))
 		}
 	case v.CanComplex():
 		want = "a complex number"
 		parsed, err = strconv.ParseComplex(text, v.Type().Bits())
 	}
 	if err != nil {
-		return fmt.Errorf("%s is not %s", echo(text), want)
+		return fmt.Errorf("%s is not %s", echo.Quote(text), want)
 	}
 	v.Set(reflect.ValueOf(parsed).Convert(v.Type()))
 	return nil
@@ -259,4 +260,17 @@ func decodeJSON(data []byte, into any) error {
 		return errors.New("text follows the value")
 	}
 	return nil
+}
+
+// A textError is a type's own refusal of some text, with no more than the start of that text.
+type textError struct {
+	err  error
+	text string
+}
+
+func (e textError) Unwrap() error { return e.err }
+
+func (e textError) Error() string {
+	shorten := strings.NewReplacer(strconv.Quote(e.text), echo.Quote(e.text), e.text, echo.Clip(e.text))
+	return echo.Brief(shorten.Replace(e.err.Error()))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/history"
+	"github.com/junban/junban/kit/internal/echo"
 	"github.com/junban/junban/kit/internal/suggest"
 )
 
@@ -82,7 +83,7 @@ func JobPaths(g *flow.Graph, names []string) (paths [][]string, err error) {
 	for _, name := range names {
 		n := cmp.Or(byName[name], byName[flow.JobName([]string{name})])
 		if n == nil {
-			return nil, fmt.Errorf("the flow has no job %q%s", name, suggest.Hint(name, slices.Values(slices.Sorted(maps.Keys(byName)))))
+			return nil, fmt.Errorf("the flow has no job %s%s", echo.Quote(name), suggest.Hint(name, slices.Values(slices.Sorted(maps.Keys(byName)))))
 		}
 		paths = append(paths, n.Path)
 	}
