@@ -72,7 +72,7 @@ func (e *export) command(depth int, c command) {
 func startOf(c command) (start, script string) {
 	const scriptWord = `"$` + scriptVariable + `"`
 	interpreter, _ := shell.For(c.shell, c.text) // the flow has been checked
-	args, script := interpreter.Args, c.text
+	args, script := interpreter.Args, interpreter.Prelude+c.text
 	if args == nil {
 		count := shell.PlainCommands(c.text)
 		if count > 1 {

@@ -38,7 +38,7 @@ func (in Interpreter) Command(command string) (cmd *exec.Cmd, cleanup func(), er
 			return nil, nil, err
 		}
 	}
-	return exec.Command(args[0], slices.Concat(args[1:], []string{command})...), cleanup, nil
+	return exec.Command(args[0], slices.Concat(args[1:], []string{in.Prelude + command})...), cleanup, nil
 }
 
 func systemShell() string {

@@ -16,8 +16,9 @@ import (
 
 // Interpreter is what runs a command. The zero value is the strict shell.
 type Interpreter struct {
-	Args []string // the program and its arguments, which the command follows
-	File bool     // it takes a file that holds the command, not the text
+	Args    []string // the program and its arguments, which the command follows
+	File    bool     // it takes a file that holds the command, not the text
+	Prelude string   // goes before the command, on its first line to keep its line numbers
 }
 
 const maxSettingBytes = 4096
@@ -32,7 +33,7 @@ func For(setting, command string) (Interpreter, error) {
 	if line, ok := strings.CutPrefix(strings.TrimLeft(command, " \t\r\n"), "#!"); ok {
 		line, _, _ = strings.Cut(line, "\n")
 		if args := strings.Fields(line); len(args) > 0 {
-			return Interpreter{args, true}, nil
+			return Interpreter{Args: args, File: true}, nil
 		}
 		return Interpreter{}, errors.New("#! must be followed by an interpreter, such as /usr/bin/env python3")
 	}
@@ -45,7 +46,7 @@ func For(setting, command string) (Interpreter, error) {
 	case meant != name && slices.Contains(shells, meant):
 		return Interpreter{}, fmt.Errorf("shell %q: write %s exactly so", setting, meant)
 	case !slices.Contains(shells, name):
-		return Interpreter{args, len(options) == 0}, nil
+		return Interpreter{Args: args, File: len(options) == 0}, nil
 	case slices.ContainsFunc(options, commandOption.MatchString):
 	case len(options) > 0:
 		args = append(args, "-c")
@@ -53,6 +54,8 @@ func For(setting, command string) (Interpreter, error) {
 		args = nil
 	case name == "dash": // it has no pipefail
 		args = append(args, "-e", "-c")
+	case name == "bash": // or $(...) goes on after a failure; the bash of macOS lacks the option
+		return Interpreter{Args: append(args, "-e", "-o", "pipefail", "-c"), Prelude: "shopt -s inherit_errexit 2>/dev/null || :; "}, nil
 	default:
 		args = append(args, "-e", "-o", "pipefail", "-c")
 	}

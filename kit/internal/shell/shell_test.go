@@ -76,6 +76,7 @@ func TestAnotherInterpreterCanBeNamed(t *testing.T) {
 	const lax = "false; echo on"
 	for _, c := range [][3]string{
 		{"/bin/sh -c", lax, "on\n"}, {"sh -u", lax, "on\n"}, {"sh", lax, ""}, {"bash", "false | cat; echo on", ""},
+		{"bash", "((BASH_VERSINFO >= 5)); x=$(false; echo on); echo $x", ""},
 		{"/usr/bin/env bash", "echo {1,2}", "1 2\n"}, {"cat", "any (text", "any (text"}, {`printf '%s in %s' "a b"`, "(", "a b in ("},
 		{"cat", "#!/bin/sh\n" + lax, "on\n"}, {"", "\n#!/bin/sh\n" + lax, "on\n"}, {"", "#!/bin/sh -e\r\n" + lax, ""}, {"", "#! /usr/bin/env sed 1d\n(", "("},
 	} {
