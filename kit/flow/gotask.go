@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/junban/junban"
@@ -58,7 +60,47 @@ func (s *step) needTask(ctx context.Context) error {
 		}
 		return failure.Err
 	}
+	if errors.Is(err, junban.ErrOutputConflict) {
+		return jobsByName{err, r}
+	}
 	return err
+}
+
+// jobsByName is an error of the engine's, with each job's name in place of its ID.
+type jobsByName struct {
+	error
+	run *Run
+}
+
+func (e jobsByName) Unwrap() error { return e.error }
+
+func (e jobsByName) Error() string {
+	text := e.error.Error()
+	for id, s := range e.run.byID {
+		if strings.Contains(text, id) {
+			text = strings.ReplaceAll(text, id, "job "+strconv.Quote(s.Name))
+		}
+	}
+	return text
+}
+
+// refuseHiddenConflicts compares the outputs of all the Go jobs. A resume leaves out the tasks of those that have
+// finished, so the engine would let another job replace what they made.
+func (r *Run) refuseHiddenConflicts(ctx context.Context, w junban.Workflow) error {
+	var tasks []junban.Task
+	someFinished := false
+	for _, s := range r.steps {
+		if s.inner != nil {
+			tasks, someFinished = append(tasks, unwrapped(s.inner)), someFinished || s.entry().Done()
+		}
+	}
+	if !someFinished || len(tasks) < 2 {
+		return nil
+	}
+	if _, err := w.Plan(ctx, tasks...); errors.Is(err, junban.ErrOutputConflict) {
+		return err
+	}
+	return nil // any other fault is its job's, and the jobs before that may yet mend it
 }
 
 // repeatTasks lets each job run the task that it names, if that has no outputs to show that it need not.

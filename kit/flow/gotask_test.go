@@ -133,6 +133,25 @@ func TestTwoGoJobsCannotMakeOneOutput(t *testing.T) {
 	assert.ErrorIs(t, err, junban.ErrOutputConflict)
 }
 
+func TestAResumeDoesNotLetOneGoJobReplaceAnothersOutput(t *testing.T) {
+	p := newProject(t, `name: f
+jobs: [{name: a, task: Note, with: {Text: a, Out: o}}, {name: b, task: Note, with: {Text: b, Out: o}}]
+edges: [[a, b]]`)
+	p.fails(afresh, "a")
+	_, err := p.run(resume)
+	require.ErrorIs(t, err, junban.ErrOutputConflict)
+	assert.Equal(t, "a", p.read("o"))
+	p.edit("f.yaml", "b, Out: o", "b, Out: o2")
+	p.succeeds(resume, "b")
+}
+
+func TestAConflictNamesACommandsJobAsTheFlowDoes(t *testing.T) {
+	p := newProject(t, "name: f\njobs: [{name: a, task: Note, with: {Out: o}}, {name: b, sh: echo > o, outputs: [o]}]")
+	_, err := p.run(afresh)
+	require.ErrorIs(t, err, junban.ErrOutputConflict)
+	assert.ErrorContains(t, err, `an output of job "b";`)
+}
+
 func TestForceReachesAllThatAGoJobRequiresAndRedoOnlyItsTask(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, m := workProject(t, "jobs: [{name: a, task: Work, with: {Name: w, Parts: 1, Out: true}}]")

@@ -50,16 +50,22 @@ func (e *OvertakenError) First() (first []*Node) {
 	return first
 }
 
-// Check returns an [*OvertakenError] if the run cannot safely be resumed with w. Execute checks too; call Check first
-// to refuse a run before recording it.
+// Check returns an [*OvertakenError] or [junban.ErrOutputConflict] if the run cannot safely be resumed with w.
+// Execute checks too; call Check first to refuse a run before recording it.
 func (r *Run) Check(ctx context.Context, w junban.Workflow) error {
 	if err := r.refuseOldEdits(); err != nil {
 		return err
 	}
-	if r.checked || !slices.ContainsFunc(r.steps, (*step).isSuspect) {
+	if r.checked {
 		return nil
 	}
 	w.Observer, w.Logger = nil, nil
+	if err := r.refuseHiddenConflicts(ctx, w); err != nil {
+		return err
+	}
+	if r.checked = !slices.ContainsFunc(r.steps, (*step).isSuspect); r.checked {
+		return nil
+	}
 	plan, err := r.configure(w).Plan(ctx, r.tasks()...)
 	if err != nil && (plan.Len() == 0 || ctx.Err() != nil) {
 		return err
