@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/internal/flowstate"
@@ -132,9 +134,29 @@ func (j job) Run(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if err := s.checkMade(); err != nil {
+		return err
+	}
 	// The engine has yet to publish the outputs. Until it has, their claims or the dirty record say that they are unfinished.
 	if err := errors.Join(r.state.Restore(), s.setStatus(flowstate.Finished)); err != nil {
 		return junban.Permanent(fmt.Errorf("the job finished, but that cannot be recorded: %w", err))
+	}
+	return nil
+}
+
+// checkMade says in a flow's terms what the engine would say in Go's.
+func (s *step) checkMade() error {
+	for _, output := range s.resolved.Outputs {
+		name := s.short(output.Path)
+		switch info, err := os.Lstat(output.Path); {
+		case errors.Is(err, fs.ErrNotExist):
+			return fmt.Errorf("%w: the command did not make %s; make it there, or take it out of outputs", junban.ErrMissingOutput, name)
+		case err != nil:
+		case info.IsDir() && !output.IsDir:
+			return fmt.Errorf("%s is a directory; end it with / in outputs", name)
+		case info.Mode().IsRegular() && output.IsDir:
+			return fmt.Errorf("%s is a file; write it with no / at the end in outputs", name)
+		}
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/junban/junban"
@@ -23,7 +22,7 @@ const (
 
 // prepare reads the flow's state, and makes a task of each job. It writes nothing.
 func (g *Graph) prepare(options RunOptions) (r *Run, err error) {
-	r = &Run{Graph: g, trust: options.Trust, byID: make(map[string]*step, len(g.Nodes)), makers: map[string]*step{}}
+	r = &Run{Graph: g, trust: options.Trust, byID: make(map[string]*step, len(g.Nodes))}
 	if r.RunInfo, err = g.runFor(options); err != nil {
 		return nil, err
 	}
@@ -62,27 +61,11 @@ func (r *Run) addStep(n *Node) {
 	s.task, s.inner, s.dates = job{r.Graph.Flow.Name, n.Name, s}, s.resolved.Task, s.datesDigest()
 	id, _ := junban.ID(s.task) // two strings are always a valid identity
 	r.steps, r.byID[id] = append(r.steps, s), s
-	for _, output := range s.resolved.Outputs {
-		r.makers[output.Path] = s
-	}
-}
-
-// makerOf returns the job that declares a path as an output, or a directory around it.
-func (r *Run) makerOf(path string) *step {
-	for r.makers[path] == nil && path != filepath.Dir(path) {
-		path = filepath.Dir(path)
-	}
-	return r.makers[path]
 }
 
 func (s *step) link() {
-	for _, parent := range s.After {
+	for _, parent := range s.resolved.waitsFor {
 		s.after = append(s.after, s.run.steps[parent.index])
-	}
-	for _, input := range s.resolved.Inputs {
-		if maker := s.run.makerOf(input.Path); maker != nil && maker != s && !slices.Contains(s.after, maker) {
-			s.after = append(s.after, maker)
-		}
 	}
 }
 

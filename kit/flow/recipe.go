@@ -110,7 +110,7 @@ func (s *step) inputPaths() (all []string, err error) {
 		all = append(all, paths...)
 	}
 	slices.Sort(all)
-	return slices.DeleteFunc(slices.Compact(all), func(path string) bool { return s.run.makerOf(path) == s }), nil
+	return slices.DeleteFunc(slices.Compact(all), func(path string) bool { return s.run.resolution.makerOf(path) == s.Node }), nil
 }
 
 // short spells a path from the flow's directory, if it lies there.

@@ -19,8 +19,9 @@ const jobVariable = "JUNBAN_JOB"
 
 // Resolution is a flow with the variables of one run put in. It may be read from many goroutines.
 type Resolution struct {
-	jobs  []Resolved // by Node.index
-	flows map[*include]*scope
+	jobs   []Resolved // by Node.index
+	flows  map[*include]*scope
+	makers map[string]*Node // by the path of an output
 }
 
 // Resolved is a job with the variables of one run put in. Its values may hold secrets from the environment.
@@ -32,6 +33,7 @@ type Resolved struct {
 	Task    junban.Task // what a `task` job runs, built from With
 
 	scope      *scope
+	waitsFor   []*Node           // After, and the jobs that make its inputs
 	dates      map[string]string // in Inputs, Outputs and With
 	withVaries bool
 }
@@ -153,6 +155,7 @@ func (g *Graph) resolveRun(run RunInfo, certain, mendable *problemList) *Resolut
 	}
 	if len(certain.list) == 0 {
 		rs.checkOutputs(resolution.jobs)
+		rs.linkInputs(resolution)
 	}
 	return resolution
 }
@@ -172,6 +175,7 @@ func (rs *resolver) resolve(told func(name string) (string, bool)) *Resolution {
 	rs.flowScope(r, g.top)
 	for i, n := range g.Nodes {
 		j := &r.jobs[i]
+		j.waitsFor = slices.Clip(n.After)
 		if j.Node = n; n.own == nil {
 			j.scope = rs.flowScope(r, n.within).forJob(n)
 			j.scope.check()

@@ -44,8 +44,7 @@ type Run struct {
 	resolution *Resolution
 	steps      []*step // by Node.index
 	byID       map[string]*step
-	makers     map[string]*step // by the path of an output
-	slot       int              // what a job takes of a limit
+	slot       int // what a job takes of a limit
 	migration  migration
 	turns      sync.Map // the keys that Go jobs hold, in awaitTurn
 	logger     *slog.Logger

@@ -100,6 +100,33 @@ edges: [[a, b]]`)
 	p.fails(resume, "a")
 }
 
+func TestAnOutputThatWasNotMadeIsExplainedInTheFlowsTerms(t *testing.T) {
+	for job, want := range map[string]string{
+		"sh: mkdir o, outputs: [o]":   "o is a directory; end it with / in outputs",
+		"sh: echo > o, outputs: [o/]": "o is a file; write it with no / at the end in outputs",
+		"sh: echo, outputs: [o]":      "the command did not make o;",
+	} {
+		_, err := newProject(t, "name: f\njobs: [{name: a, "+job+"}]").run(afresh)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestAJobWaitsForTheMakerOfAnInputThatItNamesThroughALink(t *testing.T) {
+	for _, dirs := range [][2]string{{"cur", "real"}, {"real", "cur"}} {
+		p := newProject(t, fmt.Sprintf(`name: f
+concurrency: 1
+jobs:
+  - {name: read, sh: cp real/o p, inputs: [%s/o], outputs: [p]}
+  - {name: make, sh: echo new > real/o, outputs: [%s/o]}`, dirs[0], dirs[1]))
+		require.NoError(t, os.Mkdir(p.path("real"), 0o777))
+		if err := os.Symlink("real", p.path("cur")); err != nil {
+			t.Skip(err)
+		}
+		p.succeeds(afresh, "")
+		assert.Equal(t, "new\n", p.read("p"))
+	}
+}
+
 func TestOutputsAreRebuiltWhenTheirJobIsRenamed(t *testing.T) {
 	p := newProject(t, "name: f\njobs: [{name: one, sh: echo a >> ran; echo 1 > out, outputs: [out]}]")
 	p.succeeds(afresh, "a")
