@@ -181,6 +181,21 @@ func TestTheDecisionWaitsForARequirementThatRemovesOrEdits(t *testing.T) {
 	}
 }
 
+func TestARequirementThatWritesIntoAnInputDirectoryIsSeenAtOnce(t *testing.T) {
+	s := newShop(t, "schema", "src/gen")
+	src := junban.External(junban.Dir("src"))
+	generate := newJob("stamp", func(context.Context) error {
+		text := []byte(testkit.Read(t, "schema"))
+		return errors.Join(os.WriteFile("src/gen", text, 0o666), os.WriteFile("stamp", []byte("x"), 0o666))
+	}, upper("early", "schema", source("schema"), src)).making(junban.File("stamp"))
+	top := upper("top", "src/gen", generate, src)
+	for _, text := range []string{"one", "one", "one", "two"} {
+		testkit.Write(t, "schema", text)
+		mustRun(t, s.Workflow, top)
+	}
+	require.Equal(t, "TWO", testkit.Read(t, "top"))
+}
+
 func TestAnEditedOutputStaysAndIsAChangeDownstream(t *testing.T) {
 	s := newShop(t, "src")
 	top := upper("top", "mid", upper("mid", "src", source("src")))

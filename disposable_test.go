@@ -2,6 +2,7 @@ package junban_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"testing"
 
@@ -67,6 +68,26 @@ func TestAnArchivedExternalFailsNothingThatIsUpToDate(t *testing.T) {
 	require.True(t, exists(t, top.Output()))
 	require.NoError(t, os.Rename("archive", "src"))
 	s.rebuilds(top, "mid", "top")
+}
+
+func TestAnArchivedExternalAmongManyFailsNothingEither(t *testing.T) {
+	s := newShop(t)
+	s.Defaults.Disposable, s.NoSync = true, true
+	var sources, readers []junban.Task
+	for i := range 500 {
+		testkit.Write(t, fmt.Sprint("in/", i), "x")
+		sources = append(sources, source(fmt.Sprint("in/", i)))
+	}
+	group := &junban.Func{Name: "group", After: sources}
+	for i := range 50 {
+		readers = append(readers, writer(fmt.Sprint("out/", i), "x", group))
+	}
+	mustRun(t, s.Workflow, readers...)
+	require.NoError(t, os.Remove("in/7"))
+	mustRun(t, s.Workflow, readers...)
+	for _, reader := range readers {
+		require.Equal(t, 1, reader.(*job).runs())
+	}
 }
 
 func TestANeededTaskMayBeDisposedOf(t *testing.T) {

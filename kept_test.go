@@ -113,7 +113,7 @@ func init() {
 
 func TestAClaimOutlivesTheRemovalOfItsDirectory(t *testing.T) {
 	elsewhere := filepath.Join(t.TempDir(), "dist")
-	for path, dir := range map[string]string{"dist/app": "dist", "dist/a/b/c/app": "dist", filepath.Join(elsewhere, "bin", "app"): elsewhere} {
+	for path, dir := range map[string]string{"dist/app": "dist", "dist/a/b/c/app": "dist", filepath.Join(elsewhere, "a", "b", "c", "app"): elsewhere} {
 		s := newShop(t)
 		good, file := remaking(dir, path, carryOn), junban.File(path)
 		for _, interrupt := range []func(){

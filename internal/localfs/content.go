@@ -48,9 +48,7 @@ func Sum(ctx context.Context, r io.Reader) (record.Digest, error) {
 func (o *Output) Glance(ctx context.Context) output.Glance {
 	m, err := stat(o.path())
 	claimed, _ := new(checker).claimed(o.real().entry(), output.HolderOf(ctx))
-	if above := o.dir.noteDirs(); !claimed && above != nil { // only where this run would put one, since inputs are many
-		claimed = isNoted([]string{notePath(above[0], o.abs())}, output.HolderOf(ctx))
-	}
+	claimed = claimed || isNoted(o.dir.likelyNotes(o.abs()), output.HolderOf(ctx))
 	return output.Glance{Look: output.Look{Edit: m.edit(), Absent: err != nil}, Inode: m.id.inode, Unfinished: claimed}
 }
 
@@ -74,7 +72,7 @@ func (o *Output) sumUp(ctx context.Context, r output.Reading, read bool) (record
 		return record.Absent, output.Look{Absent: true}, ignoreMissing(err)
 	}
 	digest, err := w.visit("", m, began)
-	look := output.Look{Stamp: record.Stamp(w.stamp | 1), Edit: w.edit, EmptyFile: m.isRegular() && m.size == 0}
+	look := output.Look{Stamp: record.Stamp(w.stamp | 1), Edit: w.edit, Entries: w.entries, EmptyFile: m.isRegular() && m.size == 0}
 	look.OwnLink = o.isDir && o.target == nil && isLink(o.path())
 	if w.unsettled {
 		look.Stamp = 0
@@ -93,6 +91,7 @@ type walk struct {
 	read bool
 
 	stamp, edit uint64
+	entries     int32
 	unsettled   bool
 	counted     map[fileID]bool // directories
 	learnt      []output.Change
@@ -124,6 +123,7 @@ func (w *walk) directory(below string, m meta) (record.Digest, error) {
 	} else if err != nil {
 		return record.Digest{}, err
 	}
+	w.entries += int32(len(entries))
 	hash, now := sha256.New(), time.Now()
 	for _, entry := range entries {
 		if err := w.ctx.Err(); err != nil {

@@ -44,6 +44,9 @@ type directory struct {
 	ledger  *Ledger
 	outputs int // guarded by the FS's lock
 	ahead   atomic.Pointer[listing]
+
+	findAbove sync.Once
+	above     []string // see noteDirs
 }
 
 func (d *directory) abs() string { return d.ledger.home }

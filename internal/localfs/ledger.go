@@ -10,6 +10,7 @@ import (
 	"math/bits"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -63,7 +64,32 @@ func (l *Ledger) Refresh() error {
 	return l.err
 }
 
+var user = os.Geteuid()
+
+// chooseFileLocked turns to a ledger of this user's own where the directory's is
+// another user's, and cannot be read or replaced.
+func (l *Ledger) chooseFileLocked() (turned bool) {
+	m, err := lstat(l.file.path())
+	if l.file.name != ledgerName || err == nil && !m.foreign {
+		return false
+	}
+	own := entry{l.file.dir, ledgerName + strconv.Itoa(user)}
+	if turned = present(own.path()) || err == nil && (isSticky(l.home) || isUnreadable(l.file.path())); turned {
+		l.file, l.header, l.end, l.records = own, nil, 0, table{}
+	}
+	return turned
+}
+
+func isUnreadable(path string) bool {
+	file, err := openToRead(path)
+	if err == nil {
+		file.Close()
+	}
+	return errors.Is(err, fs.ErrPermission)
+}
+
 func (l *Ledger) readLocked() error {
+	l.chooseFileLocked()
 	file, err := openToRead(l.file.path())
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		l.header, l.end, l.seen, l.records = nil, 0, meta{}, table{}
@@ -164,10 +190,15 @@ func (l *Ledger) appendLocked(changes []output.Change) (*os.File, error) {
 // lockFile reports as foreign a ledger that must be replaced and not written: one
 // that is another user's, or that a copy of the tree shares by a hard link.
 func (l *Ledger) lockFile() (file *os.File, foreign bool, err error) {
-	path := l.file.path()
 	for {
+		path := l.file.path()
+		if l.header == nil && l.chooseFileLocked() {
+			continue
+		}
 		file, err = inDir(l.file.dir, func() (*os.File, error) { return openToLock(path) })
-		if foreign = errors.Is(err, fs.ErrPermission) && present(path); foreign {
+		if foreign = errors.Is(err, fs.ErrPermission) && present(path); foreign && l.chooseFileLocked() {
+			continue
+		} else if foreign {
 			file, err = openToRead(path)
 		}
 		if err != nil {

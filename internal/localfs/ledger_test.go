@@ -161,6 +161,23 @@ func TestACopyByHardLinksKeepsALedgerOfItsOwn(t *testing.T) {
 	require.Equal(t, recordOf("new"), got["a"])
 }
 
+func TestAnotherUsersLedgerInAStickyDirectoryIsLeftAlone(t *testing.T) {
+	dir := t.TempDir()
+	text, _ := sample(t, dir)
+	if os.Chown(filepath.Join(dir, ledgerName), user+1, -1) != nil {
+		t.Skip("only root can make another user's file")
+	}
+	require.NoError(t, os.Chmod(dir, 0o777|os.ModeSticky))
+	testkit.Write(t, filepath.Join(dir, "mine"), "x")
+	put(t, new(FS).Ledger(dir), "mine", 1)
+	require.Equal(t, text, testkit.Read(t, filepath.Join(dir, ledgerName)))
+	require.NoError(t, os.Remove(filepath.Join(dir, ledgerName)))
+	got, err := contents(dir)
+	require.NoError(t, err)
+	require.Equal(t, map[string]string{"mine": recordOf(1)}, got)
+	require.True(t, isOwn(fmt.Sprint(ledgerName, user)))
+}
+
 func FuzzALedgerIsReadOrRefusedAndThenTakesARecord(f *testing.F) {
 	text, _ := sample(f, f.TempDir())
 	f.Add(text)

@@ -16,6 +16,7 @@ type meta struct {
 	id       fileID
 	kind     fs.FileMode
 	links    uint32
+	foreign  bool // it is another user's
 	size     int64
 	modified int64
 	changed  int64 // unlike modified, it cannot be set back

@@ -35,7 +35,7 @@ const (
 	longName = 200
 )
 
-var ownName = regexp.MustCompile(`(?s)^\.(junban|(.+\.)?junban-(claim|old|ours|other|made|attempts|(kept|failed|tmp)\d+))$`)
+var ownName = regexp.MustCompile(`(?s)^\.(junban|(.+\.)?junban-(claim|old|ours|other|made\d*|attempts|(kept|failed|tmp)\d+))$`)
 
 // isOwn reports whether a directory entry is Junban's, and so no part of the directory's content.
 func isOwn(name string) bool {

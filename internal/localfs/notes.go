@@ -14,33 +14,43 @@ import (
 // attempt runs, the claim has a second name, its note, in a hidden directory
 // further up. A hard link shares the claim's lock and its state.
 
-// levelsOutside is how far up a note goes outside the working directory. Inside, it goes there.
-const levelsOutside = 2
-
 func notePath(above, abs string) string {
 	return above + notesName + "/" + hashedName(Fold(abs[len(above):]))
 }
 
-// noteDirs lists where to try to put an output's note, the highest first.
-func (d *directory) noteDirs() (dirs []string) {
-	cwd := d.fs.cwd
-	root, _ := parentOf(cwd)
-	inside := root != "" && strings.HasPrefix(d.abs(), cwd)
-	for at := d.abs(); at != cwd && (inside || len(dirs) < levelsOutside); {
-		if at, _ = parentOf(at); at == "" || !inside && len(dirs) > 0 && isShared(at) {
-			break
+// noteDirs lists where to try to put an output's note, the highest first. They end at the first
+// that holds the working directory, which no task would remove, or below a root or one such as /tmp.
+func (d *directory) noteDirs() []string {
+	d.findAbove.Do(func() {
+		cwd := d.fs.cwd
+		for at := d.abs(); at != cwd && (d.above == nil || !strings.HasPrefix(cwd, at)); d.above = append(d.above, at) {
+			if at, _ = parentOf(at); at == "" || d.above != nil && (isRoot(at) || at != cwd && isSticky(at)) {
+				break
+			}
 		}
-		dirs = append(dirs, at)
-	}
-	slices.Reverse(dirs)
-	return dirs
+		slices.Reverse(d.above)
+	})
+	return d.above
 }
 
-// isShared picks out a root, or a directory such as /tmp.
-func isShared(dir string) bool {
+// likelyNotes lists where this run would have put the note of an output, which is less work than notesOf.
+func (d *directory) likelyNotes(abs string) (notes []string) {
+	for _, above := range d.noteDirs() {
+		if notes = append(notes, notePath(above, abs)); above == d.fs.cwd {
+			break
+		}
+	}
+	return notes
+}
+
+func isRoot(dir string) bool {
 	above, _ := parentOf(dir)
+	return above == ""
+}
+
+func isSticky(dir string) bool {
 	info, err := os.Stat(dir)
-	return above == "" || err != nil || info.Mode()&fs.ModeSticky != 0
+	return err == nil && info.Mode()&fs.ModeSticky != 0
 }
 
 // addNote does nothing where no directory above can be written, or linked into.

@@ -94,6 +94,7 @@ func metaOf(path string, st *unix.Stat_t, err error) (meta, error) {
 		return meta{}, &fs.PathError{Op: "stat", Path: path, Err: err}
 	}
 	m := meta{id: fileID{uint64(st.Dev), st.Ino}, links: uint32(st.Nlink), size: st.Size, modified: st.Mtim.Nano(), changed: st.Ctim.Nano()} //nolint:unconvert // not on every system
+	m.foreign = int(st.Uid) != user
 	switch st.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
 	case unix.S_IFDIR:

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/junban/junban/internal/output"
 	"github.com/junban/junban/internal/record"
@@ -65,7 +66,10 @@ func (c *claim) moveEarlier(ctx context.Context) error {
 		return err
 	}
 	c.debris = true
-	return rename(c.path(), c.entry().sibling(role))
+	if err = rename(c.path(), c.entry().sibling(role)); errors.Is(err, syscall.EBUSY) {
+		return fmt.Errorf("%s is a mount point, which cannot be replaced; make the output a directory inside it: %w", c.path(), err)
+	}
+	return err
 }
 
 // fate returns the role for what is at the path now.

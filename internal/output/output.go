@@ -100,6 +100,7 @@ type Look struct {
 	Stamp record.Stamp
 	// Edit changes when it is written, but unlike Stamp not when it is linked to or its mode is set.
 	Edit      uint64
+	Entries   int32 // of a directory, at any depth
 	Absent    bool
 	EmptyFile bool
 	OwnLink   bool // it is a directory output that is a link, and the link is what a rebuild replaces

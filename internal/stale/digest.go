@@ -41,12 +41,14 @@ func (j *judge) sumUpSince(in *input, known *record.Input, since uint32) (_ reco
 	return in.digest, in.look, err
 }
 
-// since returns how recent a look at an input must be. A file is cheap to look at.
-// A directory or a set may serve thousands of tasks, so only a task without
-// outputs, whose work could be anywhere, is taken to have touched it.
+// maxWalked bounds the entries that a run looks at again in one directory or set, which may serve thousands of tasks.
+const maxWalked = 100_000
+
+// since returns how recent a look at an input must be: later than any task upstream. For a directory
+// that a task makes, and past maxWalked, only those without outputs count, whose work could be anywhere.
 func (j *judge) since(in *input) uint32 {
 	since := j.before.stirred
-	if in.kind == record.File || in.unowned {
+	if in.kind == record.File || in.unowned || !in.traits.Has(record.Made) && in.walked.Load() < maxWalked {
 		if since = j.before.ran; j.fresh && in.kind == record.File {
 			return math.MaxUint32
 		}
@@ -76,6 +78,7 @@ func (j *judge) lookLocked(in *input, since uint32) (err error) {
 	if err == nil {
 		in.read = in.read && look.Stamp != 0 && look.Stamp == in.look.Stamp
 		in.look, in.lookedAt = look, now
+		in.walked.Add(int64(look.Entries))
 	}
 	return err
 }
@@ -145,6 +148,7 @@ func (j *judge) lookAtSet(set *input, since uint32) (all output.Look, err error)
 		in, hash := set.members[at], fnv.New64a()
 		hash.Write(binary.LittleEndian.AppendUint64([]byte(in.place), uint64(look.Stamp)))
 		all.Stamp, trusted = all.Stamp+record.Stamp(hash.Sum64()), trusted && look.Stamp != 0
+		all.Entries += 1 + look.Entries
 		if !in.traits.Has(record.Made) {
 			all.Edit, all.Absent = all.Edit+look.Edit, all.Absent || look.Absent
 		}

@@ -20,6 +20,8 @@ type draft struct{ record.Record }
 const (
 	listedPerSet = 4
 	listedPerRun = 16 << 10
+	// Only its entry says what an input was once it has been archived.
+	archivablePerRun = 1 << 20
 )
 
 // maxRepeated bounds the entries that a task's further outputs repeat from its first.
@@ -79,7 +81,7 @@ func (j *judge) mayList(in *input) bool {
 	defer j.mu.Unlock()
 	if in.listed++; in.listed <= listedPerSet {
 		return true
-	} else if j.listed+len(in.members) > listedPerRun {
+	} else if total := j.listed + len(in.members); total > archivablePerRun || total > listedPerRun && !in.archivable {
 		return false
 	}
 	j.listed += len(in.members)

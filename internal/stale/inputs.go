@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/junban/junban/internal/graph"
 	"github.com/junban/junban/internal/output"
@@ -21,11 +22,13 @@ type input struct {
 	name   string // for people
 	owner  *task  // the task that it settles with; nil if only a record names it
 
-	output  output.Output // nil for a set, or a digest that is fixed
-	except  map[string]bool
-	members []*input
-	unowned bool // a recipe names it, and any task upstream may have written it
-	fixed   bool // it is a set with no output in it, so one look is enough
+	output     output.Output // nil for a set, or a digest that is fixed
+	except     map[string]bool
+	members    []*input
+	unowned    bool         // a recipe names it, and any task upstream may have written it
+	fixed      bool         // it is a set with no output in it, so one look is enough
+	archivable bool         // it is a set with a Disposable External in it
+	walked     atomic.Int64 // how many entries all looks at it have taken in
 
 	mu       sync.Mutex
 	lookedAt uint32 // on the Decider's clock, plus one
@@ -175,6 +178,9 @@ func (j *judge) newSet(n *graph.Nodes, i int32, inputs []*input) *input {
 		all.name = "something at or before " + n.Name(i)
 	}
 	all.fixed = !slices.ContainsFunc(inputs, func(in *input) bool { return in.output != nil || in.members != nil && !in.fixed })
+	all.archivable = slices.ContainsFunc(inputs, func(in *input) bool {
+		return in.archivable || in.traits.Has(record.MayVanish) && !in.traits.Has(record.Made)
+	})
 	first := true
 	for _, in := range inputs {
 		if in.kind.IsPath() && in.place != "" {
