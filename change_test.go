@@ -253,6 +253,12 @@ func TestAnEmptyDirectoryIsFinishedOnlyIfItsTaskMadeItSo(t *testing.T) {
 	empty := newJob("empty", func(context.Context) error { return os.Mkdir("none", 0o777) }).making(junban.Dir("none"))
 	s.rebuilds(empty, "none")
 	s.rebuilds(empty)
+
+	require.NoError(t, os.MkdirAll("book/a/b", 0o777))
+	s.rebuilds(parts("book", "page", carryOn), "book")
+	skeleton := newJob("skeleton", func(context.Context) error { return os.MkdirAll("tree/a/b", 0o777) }).making(junban.Dir("tree"))
+	s.rebuilds(skeleton, "tree")
+	s.rebuilds(skeleton)
 }
 
 func TestOnChangeAndAccept(t *testing.T) {

@@ -44,7 +44,9 @@ func Exec(ctx context.Context, cmd *exec.Cmd) error {
 	case cmd.Stderr == nil:
 		cmd.Stderr = capture("stderr")
 	}
-	err := proc.Run(ctx, cmd, output.HolderOf(ctx).Locks())
+	err := proc.Run(ctx, cmd, output.HolderOf(ctx).Locks(), func() {
+		log.WarnContext(ctx, "the command has exited, and the task waits for a process in the background that still holds its output; to leave one running, redirect its output")
+	})
 	if captured != nil {
 		captured.Flush()
 	}

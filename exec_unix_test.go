@@ -60,6 +60,21 @@ func TestAnEndlessLineTakesBoundedMemory(t *testing.T) {
 	require.Less(t, len(err.Error()), 4000)
 }
 
+func TestAWaitForAProcessInTheBackgroundIsNotSilent(t *testing.T) {
+	t.Parallel()
+	stop := filepath.Join(t.TempDir(), "stop")
+	var warning string
+	log := slog.New(slog.NewTextHandler(io.Discard, &slog.HandlerOptions{Level: slog.LevelWarn, ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if a.Key == slog.MessageKey {
+			warning = a.Value.String()
+			testkit.Write(t, stop, "")
+		}
+		return a
+	}}))
+	mustRun(t, junban.Workflow{Logger: log}, newJob("starts", shell(`until [ -e "$1" ]; do sleep .1; done &`, stop)))
+	require.Contains(t, warning, "a process in the background")
+}
+
 func TestAMissingProgramIsNamed(t *testing.T) {
 	err := junban.Exec(t.Context(), exec.Command("no-such-program"))
 	require.ErrorIs(t, err, exec.ErrNotFound)

@@ -73,6 +73,7 @@ func (o *Output) sumUp(ctx context.Context, r output.Reading, read bool) (record
 	}
 	digest, err := w.visit("", m, began)
 	look := output.Look{Stamp: record.Stamp(w.stamp | 1), Edit: w.edit, Entries: w.entries, EmptyFile: m.isRegular() && m.size == 0}
+	look.NoFile = m.isDir() && !w.sawFile
 	look.OwnLink = o.isDir && o.target == nil && isLink(o.path())
 	if w.unsettled {
 		look.Stamp = 0
@@ -93,6 +94,7 @@ type walk struct {
 	stamp, edit uint64
 	entries     int32
 	unsettled   bool
+	sawFile     bool
 	counted     map[fileID]bool // directories
 	learnt      []output.Change
 }
@@ -137,6 +139,7 @@ func (w *walk) directory(below string, m meta) (record.Digest, error) {
 		if isOwn(entry.Name()) || excepted {
 			continue
 		}
+		w.sawFile = w.sawFile || !entry.IsDir()
 		stamp, edit := w.stamp, w.edit
 		digest, err := w.entry(inner, now)
 		if err != nil {

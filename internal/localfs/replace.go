@@ -75,7 +75,7 @@ func (c *claim) moveEarlier(ctx context.Context) error {
 // fate returns the role for what is at the path now.
 func (o *Output) fate(ctx context.Context, otherFields bool) (string, error) {
 	isDir := o.isDir && !isLink(o.path())
-	if isDir && isEmptyDir(o.path(), func(string) bool { return false }) {
+	if isDir && isEmptyDir(o.path()) {
 		return roleOurs, nil
 	}
 	store, _ := o.Records()
@@ -251,7 +251,7 @@ func allReplaced(earlier, current string) bool {
 		case entry.IsDir() && m.isDir():
 			return !allReplaced(old, replacement)
 		}
-		return entry.IsDir() && !isEmptyDir(old, func(string) bool { return false })
+		return entry.IsDir() && !isEmptyDir(old)
 	})
 }
 

@@ -66,7 +66,7 @@ func (c *checker) alone(o *Output) (_ output.Status, m meta, _ error) {
 	if ignoreMissing(lookErr) != nil {
 		return output.Missing, m, lookErr
 	}
-	empty := lookErr == nil && o.isDir && m.isDir() && isEmptyDir(o.path(), isOwn)
+	empty := lookErr == nil && o.isDir && m.isDir() && holdsNoFile(o.path())
 	claimed, err := c.claimed(o.entry(), c.own)
 	if !claimed && err == nil && o.target != nil {
 		claimed, err = c.claimed(o.target.entry(), c.own)
@@ -95,16 +95,27 @@ func (c *checker) inContext(o *Output, status output.Status) output.Status {
 	return c.ancestry(o.dir.abs()).apply(o, status, c.own)
 }
 
-func isEmptyDir(path string, ignore func(name string) bool) bool {
+func isEmptyDir(path string) bool {
+	return allEntries(path, func(fs.DirEntry) bool { return false })
+}
+
+// holdsNoFile is true of what mkdir -p makes.
+func holdsNoFile(path string) bool {
+	return allEntries(path, func(e fs.DirEntry) bool {
+		return isOwn(e.Name()) || e.IsDir() && holdsNoFile(path+"/"+e.Name())
+	})
+}
+
+func allEntries(path string, are func(fs.DirEntry) bool) bool {
 	dir, err := openToRead(path)
 	if err != nil {
 		return false
 	}
 	defer dir.Close()
 	for {
-		names, _ := dir.Readdirnames(1)
-		if len(names) == 0 || !ignore(names[0]) {
-			return len(names) == 0
+		entries, _ := dir.ReadDir(1)
+		if len(entries) == 0 || !are(entries[0]) {
+			return len(entries) == 0
 		}
 	}
 }
@@ -131,9 +142,9 @@ func checkKind(path string, m meta, isDir bool) error {
 	case m.isDir() == isDir:
 		return nil
 	case isDir:
-		return fmt.Errorf("%s is a file, not a directory; use junban.File, or move it away", path)
+		return fmt.Errorf("%s is a file, not a directory; use junban.File (in a flow, no slash at the end), or move it away", path)
 	}
-	return fmt.Errorf("%s is a directory, not a file; use junban.Dir, or move it away", path)
+	return fmt.Errorf("%s is a directory, not a file; use junban.Dir (in a flow, a slash at the end), or move it away", path)
 }
 
 func (c *checker) claimed(e entry, own *output.Holder) (bool, error) {

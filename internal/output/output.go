@@ -103,6 +103,7 @@ type Look struct {
 	Entries   int32 // of a directory, at any depth
 	Absent    bool
 	EmptyFile bool
+	NoFile    bool // it is a directory with only directories in it
 	OwnLink   bool // it is a directory output that is a link, and the link is what a rebuild replaces
 	// Unrepeatable says that the work behind it may not be safe to do twice.
 	Unrepeatable bool

@@ -45,7 +45,7 @@ func init() {
 		lock, err := newLock(args[0])
 		for _, text := range args[1:] {
 			if err == nil {
-				err = Run(context.Background(), script(args[0], text), []*os.File{lock})
+				err = Run(context.Background(), script(args[0], text), []*os.File{lock}, func() {})
 			}
 		}
 		return err
@@ -171,16 +171,16 @@ func TestNotesTakeRoomOnlyForCommandsInProgress(t *testing.T) {
 	defer lock.Close()
 	locks := []*os.File{lock}
 	long := make(chan error)
-	go func() { long <- Run(t.Context(), script(dir, "exec "+sleeper("long")), locks) }()
+	go func() { long <- Run(t.Context(), script(dir, "exec "+sleeper("long")), locks, func() {}) }()
 	kill := awaitSleeper(t, dir, "long")
 
 	var quick errgroup.Group
 	quick.SetLimit(3)
 	for range 200 {
-		quick.Go(func() error { return Run(t.Context(), exec.Command("true"), locks) })
+		quick.Go(func() error { return Run(t.Context(), exec.Command("true"), locks, func() {}) })
 	}
 	require.NoError(t, quick.Wait())
-	require.Error(t, Run(t.Context(), exec.Command("/no/such/program"), locks))
+	require.Error(t, Run(t.Context(), exec.Command("/no/such/program"), locks, func() {}))
 	require.LessOrEqual(t, len(notesIn(t, dir)), 4*noteWidth)
 	require.Len(t, parseNotes(notesIn(t, dir)), 1)
 	require.True(t, Outlives(notesIn(t, dir)))

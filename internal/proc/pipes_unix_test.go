@@ -29,6 +29,6 @@ func TestACanceledCommandsLastOutputWaitsForASlowWriter(t *testing.T) {
 			time.Sleep(2 * time.Second) // longer than a pipe is waited for
 		}
 	}}
-	require.ErrorIs(t, Run(ctx, cmd, nil), context.Canceled)
+	require.ErrorIs(t, Run(ctx, cmd, nil, func() {}), context.Canceled)
 	require.Equal(t, "first last", strings.Join(lines, " "))
 }

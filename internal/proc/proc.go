@@ -33,12 +33,12 @@ func Outlives(notes []byte) bool { return len(Orphans(notes)) > 0 }
 
 // Run runs cmd in a process group of its own, and waits until it has exited and
 // its output has ended. If it fails, prompts on the terminal, or ctx is done, the
-// whole group is ended.
+// whole group is ended. It calls lingers if the output outlasts the command by Grace.
 //
 // Its processes inherit locks, where the system can do that. Some do not, such
 // as those of Python's subprocess, so each lock file also gets a note for Outlives,
 // which whoever takes the lock next must ask before running a command with it.
-func Run(ctx context.Context, cmd *exec.Cmd, locks []*os.File) error {
+func Run(ctx context.Context, cmd *exec.Cmd, locks []*os.File, lingers func()) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -75,7 +75,9 @@ func Run(ctx context.Context, cmd *exec.Cmd, locks []*os.File) error {
 	if err = cmd.Wait(); err != nil {
 		end()
 	}
+	notice := time.AfterFunc(Grace, lingers)
 	outputErr := out.wait(cmd.WaitDelay)
+	notice.Stop()
 	switch prompted := stopWatching(); {
 	case !stop():
 		end() // waits for the call in progress

@@ -72,7 +72,7 @@ func (j *judge) lookLocked(in *input, since uint32) (err error) {
 		look, err = j.lookAtSet(in, since)
 	} else if look, err = in.output.Look(j.ctx, j.reading(in)); err != nil {
 		err = fmt.Errorf("looking at its input %s: %w", in.name, err)
-	} else if in.kind == record.Dir && look.Edit == 0 && in.traits.Has(record.Made) && in.traits.Has(record.MayVanish) {
+	} else if look.NoFile && in.traits.Has(record.Made) && in.traits.Has(record.MayVanish) {
 		look = output.Look{Absent: true} // emptying it is one way to dispose of it
 	}
 	if err == nil {

@@ -249,7 +249,7 @@ func directoryFlags(ctx context.Context, o output.Output) (flags record.Flags) {
 		return 0
 	}
 	look, _ := o.Look(ctx, output.Reading{})
-	if look.Edit == 0 {
+	if look.NoFile {
 		flags |= record.MayBeEmpty
 	}
 	if look.OwnLink {
