@@ -31,7 +31,7 @@ func Today(zone *time.Location) Date { return DateOf(time.Now().In(zone)) }
 func ParseDate(text string) (Date, error) {
 	t, err := time.Parse(time.DateOnly, text)
 	if err != nil {
-		return Date{}, fmt.Errorf("%.80q is not a date; write it as YYYY-MM-DD, such as 2027-01-02", text)
+		return Date{}, fmt.Errorf("%.100q is not a date; write it as YYYY-MM-DD, such as 2027-01-02", text)
 	}
 	return DateOf(t), nil
 }

@@ -44,7 +44,7 @@ func (s State) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 func (s *State) UnmarshalText(text []byte) error {
 	i := slices.Index(report.StateNames[:], string(text))
 	if i < 0 {
-		return fmt.Errorf("%.80q is not a task state", text)
+		return fmt.Errorf("%.100q is not a task state", text)
 	}
 	*s = State(i)
 	return nil
