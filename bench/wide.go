@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"math"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -121,16 +120,16 @@ var wideFeatures = []feature{
 	}},
 	{"Fingerprints, fresh", func(w *junban.Workflow, dir string) func() {
 		useMarks(func(int) bool { return false })
-		w.Fingerprints = dir
+		w.Fingerprints, w.NoSync = dir, true
 		runAll(w)()
 		return func() { expect(*w, junban.Skipped, graph.size, featured{}) }
 	}},
-	{"the same, on files", func(w *junban.Workflow, dir string) func() {
+	{"files, fresh", func(w *junban.Workflow, dir string) func() {
 		features.output = func(i int) junban.Target { return junban.File(dir, outputPath(i)) }
 		features.run = func(_ context.Context, i int) error {
 			return os.WriteFile(features.output(i).String(), []byte("x"), 0o666)
 		}
-		w.Fingerprints, w.NoSync = filepath.Join(dir, "fingerprints"), true
+		w.NoSync = true
 		runAll(w)()
 		return func() { expect(*w, junban.Skipped, graph.size, featured{}) }
 	}},
