@@ -170,7 +170,10 @@ func (h *history) change() {
 	case 2:
 		r.version = h.random.IntN(3)
 	case 3:
-		r.salt = h.random.IntN(3)
+		// With a new ID, a needed task without outputs is one that the run cannot see, and says so.
+		if salt := h.random.IntN(3); r.form != formGroup {
+			r.salt = salt
+		}
 	case 4:
 		h.rewire(n)
 	default:
