@@ -159,6 +159,14 @@ func TestALateDecisionSeesATaskThatHasRemovedItsClaim(t *testing.T) {
 	require.Equal(t, halfOfRows+halfOfRows, testkit.Read(t, "dist/app"))
 }
 
+func TestAnEmptyClaimDoesNotHideAKilledTaskThatRemovedItsOwn(t *testing.T) {
+	s := newShop(t)
+	killAt(t, "remaking", "dist", "dist/app")
+	testkit.Write(t, "dist/.app.junban-claim", "") // the next run was killed as it claimed
+	s.rebuilds(remaking("dist", "dist/app", carryOn), "dist/app")
+	require.Equal(t, halfOfRows+halfOfRows, testkit.Read(t, "dist/app"))
+}
+
 func TestALinkToADirectoryStaysAndThatIsRebuilt(t *testing.T) {
 	s := newShop(t, "vol/out/mine")
 	symlink(t, "vol/out", "out")

@@ -159,6 +159,7 @@ func (c *checker) claimed(e entry, own *output.Holder) (bool, error) {
 	case c.sweep:
 		if claim, err := (&FS{alone: true}).output(e.path(), false).acquire(nil); err == nil {
 			claim.Release()
+			return claim.hasState, nil // it may have taken over a note
 		}
 	}
 	return false, nil
