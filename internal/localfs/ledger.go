@@ -64,18 +64,24 @@ func (l *Ledger) Refresh() error {
 	return l.err
 }
 
+func (l *Ledger) forgetLocked() { l.header, l.end, l.records = nil, 0, table{} }
+
 var user = os.Geteuid()
 
 // chooseFileLocked turns to a ledger of this user's own where the directory's is
 // another user's, and cannot be read or replaced.
 func (l *Ledger) chooseFileLocked() (turned bool) {
+	if l.file.name != ledgerName {
+		return false
+	}
 	m, err := lstat(l.file.path())
-	if l.file.name != ledgerName || err == nil && !m.foreign {
+	if err == nil && !m.foreign {
 		return false
 	}
 	own := entry{l.file.dir, ledgerName + strconv.Itoa(user)}
 	if turned = present(own.path()) || err == nil && (isSticky(l.home) || isUnreadable(l.file.path())); turned {
-		l.file, l.header, l.end, l.records = own, nil, 0, table{}
+		l.file = own
+		l.forgetLocked()
 	}
 	return turned
 }
@@ -92,7 +98,8 @@ func (l *Ledger) readLocked() error {
 	l.chooseFileLocked()
 	file, err := openToRead(l.file.path())
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		l.header, l.end, l.seen, l.records = nil, 0, meta{}, table{}
+		l.seen = meta{}
+		l.forgetLocked()
 		return nil
 	} else if err != nil {
 		return err
@@ -116,7 +123,7 @@ func (l *Ledger) catchUpLocked(file *os.File) (err error) {
 	if l.header != nil {
 		header := make([]byte, headerSize)
 		if _, err := file.ReadAt(header, 0); err != nil || !bytes.Equal(header, l.header) || l.seen.size < l.end {
-			l.header, l.end, l.records = nil, 0, table{}
+			l.forgetLocked()
 		}
 	}
 	if l.seen.size == l.end {
@@ -299,6 +306,7 @@ func (l *Ledger) rewriteLocked(always bool) error {
 	// Under the lock, only a killed rewrite can have left this.
 	os.Remove(l.file.numbered(roleScratch, 1))
 	err := Write(l.file.path(), true, func(file *os.File) error { _, err := file.Write(data); return err })
-	l.header, l.end, l.records, l.loaded = nil, 0, table{}, false // whatever happened, it is read afresh
+	l.forgetLocked()
+	l.loaded = false // whatever happened, it is read afresh
 	return err
 }

@@ -101,12 +101,15 @@ func notesOf(abs string) (notes []string) {
 	return notes
 }
 
-// isNoted reports whether any of the notes is there, and another attempt's.
+// isOthersNote reports whether a note is there, and another attempt's.
+func isOthersNote(note string, own *output.Holder) bool {
+	m, err := lstat(note)
+	return err == nil && !own.Has(m.id)
+}
+
+// isNoted is isOthersNote for any of several.
 func isNoted(notes []string, own *output.Holder) bool {
-	return slices.ContainsFunc(notes, func(note string) bool {
-		m, err := lstat(note)
-		return err == nil && !own.Has(m.id)
-	})
+	return slices.ContainsFunc(notes, func(note string) bool { return isOthersNote(note, own) })
 }
 
 // notedAsBusy is asked before a claim or its directory is made, which would get in

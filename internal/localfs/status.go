@@ -183,7 +183,7 @@ func (a *ancestry) apply(o *Output, status output.Status, own *output.Holder) ou
 
 func (a *ancestry) noted(abs string, own *output.Holder) bool {
 	for _, above := range a.notes {
-		if m, err := lstat(notePath(above, abs)); err == nil && !own.Has(m.id) {
+		if isOthersNote(notePath(above, abs), own) {
 			return true
 		}
 	}
