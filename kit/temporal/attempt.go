@@ -29,7 +29,8 @@ type attempt struct {
 	questions []question
 }
 
-// serve is the activity.
+// serve is the activity. It completes however the task ends, since the client's
+// data converter, which may encrypt, is applied to a value but not to an error.
 func (s *shift) serve(activityCtx context.Context, req request) (result, error) {
 	res := result{Version: wireVersion, Token: req.Token, Timeout: req.Timeout, Worker: s.name}
 	timeout := activity.GetInfo(activityCtx).HeartbeatTimeout
@@ -61,18 +62,8 @@ func (s *shift) serve(activityCtx context.Context, req request) (result, error) 
 	if !errors.As(cause, &res.Stopped) && sdk.IsCanceledError(cause) {
 		res.Stopped = stopCanceled // the server told the SDK directly
 	}
-	if res.Stopped == stopCanceled {
-		// The SDK reports a cancellation only if it has heard of the request itself.
-		activity.RecordHeartbeat(activityCtx)
-		if sdk.IsCanceledError(context.Cause(activityCtx)) {
-			return result{}, sdk.NewCanceledError(res)
-		}
-	}
 	res.Failure = newFailure(err)
-	return result{}, sdk.NewApplicationErrorWithOptions(res.Failure.Message, "junban.Failure", sdk.ApplicationErrorOptions{
-		NonRetryable: true, Details: []any{res},
-		Category: sdk.ApplicationErrorCategoryBenign, // it is the coordinator's to report
-	})
+	return res, nil
 }
 
 // runApart survives a runtime.Goexit, which would pass for a lost worker.

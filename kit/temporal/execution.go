@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
 	sdk "go.temporal.io/sdk/temporal"
 )
 
@@ -51,7 +52,7 @@ func (e *Executor) submit(ctx context.Context, queue string, a junban.Attempt, r
 	starting, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
 	handle, err := e.Client.ExecuteActivity(starting, client.StartActivityOptions{
-		ID:                       activityID(queue, a.ID, req.Inputs, req.Outputs),
+		ID:                       activityID(queue, junban.TypeName(a.Task), a.ID, req.Inputs, req.Outputs),
 		TaskQueue:                queue,
 		ActivityIDConflictPolicy: enums.ACTIVITY_ID_CONFLICT_POLICY_USE_EXISTING,
 		ActivityIDReusePolicy:    enums.ACTIVITY_ID_REUSE_POLICY_ALLOW_DUPLICATE,
@@ -65,6 +66,7 @@ func (e *Executor) submit(ctx context.Context, queue string, a junban.Attempt, r
 	if err != nil {
 		return result{}, fmt.Errorf("send the task to Temporal: %w", err)
 	}
+	junban.Log(ctx).DebugContext(ctx, "sent to Temporal", "activity", handle.GetID())
 	x := &execution{
 		executor: e, queue: queue, taskType: junban.TypeName(a.Task), token: req.Token, redo: req.Redo, handle: handle,
 		logs: logReplay{logger: junban.Log(ctx)}, answered: make(chan struct{}, 1),
@@ -159,25 +161,19 @@ func (x *execution) cancel(ctx context.Context) {
 	}
 }
 
-// resultOf reads how an activity ended from its error.
+// resultOf reads how an activity ended that left no result.
 func resultOf(err error) (result, error) {
-	var res result
-	if failed, ok := errors.AsType[*sdk.ApplicationError](err); ok {
-		if failed.Details(&res) != nil || res.Version == 0 {
-			return res, fmt.Errorf("the worker did not take the task: is it a Junban worker, with the same data converter? %w", err)
-		}
-		return res, nil
+	if sdk.IsApplicationError(err) || errors.Is(err, converter.ErrEncodingIsNotSupported) {
+		return result{}, fmt.Errorf("the worker and this run do not understand each other: give both the same Junban and the same data converter: %w", err)
 	}
-	if canceled, ok := errors.AsType[*sdk.CanceledError](err); ok {
-		_ = canceled.Details(&res) // there are none if no worker had begun
-		res.Stopped = stopCanceled
-		return res, nil
+	if sdk.IsCanceledError(err) { // before a worker had begun
+		return result{Stopped: stopCanceled}, nil
 	}
 	if sdk.IsTimeoutError(err) {
 		return result{Stopped: stopLost}, nil
 	}
 	if sdk.IsTerminatedError(err) {
-		return res, junban.Permanent(fmt.Errorf("someone terminated the task's activity in Temporal: %w", err))
+		return result{}, junban.Permanent(fmt.Errorf("someone terminated the task's activity in Temporal: %w", err))
 	}
-	return res, fmt.Errorf("lost touch with Temporal, where the task may still be running; check the server, and run again: %w", err)
+	return result{}, fmt.Errorf("lost touch with Temporal, where the task may still be running; check the server, and run again: %w", err)
 }

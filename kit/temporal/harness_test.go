@@ -132,6 +132,7 @@ func (j Job) waitForGate(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			time.Sleep(100 * time.Millisecond) // so that a coordinator that did not wait would return first
+			junban.Log(ctx).Info("leaving the gate")
 			j.note("canceled")
 			return ctx.Err()
 		case <-time.After(10 * time.Millisecond):
@@ -160,8 +161,16 @@ func (n Nap) Run(context.Context) error {
 	return nil
 }
 
+// 挨拶 has a name that is not ASCII.
+type 挨拶 struct {
+	junban.Base
+	Text string
+}
+
+func (挨拶) Run(context.Context) error { return nil }
+
 func tasks(secret string) *registry.Registry {
-	tasks, err := registry.New(Job{Secret: secret}, Nap{})
+	tasks, err := registry.New(Job{Secret: secret}, Nap{}, 挨拶{})
 	if err != nil {
 		panic(err)
 	}

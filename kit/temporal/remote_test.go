@@ -31,6 +31,7 @@ func TestRemote(t *testing.T) {
 		"HandlesComeFromTheWorker":  handlesComeFromTheWorker,
 		"OtherHandleIsRefused":      otherHandleIsRefused,
 		"WorkerChecksTargetAgain":   workerChecksTargetAgain,
+		"AnyText":                   anyTextTravels,
 		"Force":                     forceWorks,
 		"OnlyPolicyRetries":         onlyPolicyRetries,
 		"Permanent":                 permanentIsNotRetried,
@@ -63,6 +64,17 @@ func handlesComeFromTheWorker(c cluster) {
 	content, err := os.ReadFile(job.Output().String())
 	require.NoError(c, err)
 	assert.Equal(c, "worker-secret", string(content))
+}
+
+func anyTextTravels(c cluster) {
+	c.startRole("worker", "順番", 1)
+	executor := c.executor()
+	executor.Queue = "順番"
+	for _, text := range []string{"東京", "a\n\x00\x7f ", strings.Repeat("long", 5000)} {
+		result, err := c.run(junban.Workflow{Executor: executor}, 挨拶{Text: text})
+		require.NoError(c, err)
+		assert.Contains(c, result.Reason, "on worker ")
+	}
 }
 
 func otherHandleIsRefused(c cluster) {

@@ -154,10 +154,10 @@ func TestActivityIDsFitAndDiffer(t *testing.T) {
 	long := strings.Repeat("順", 1000)
 	ids := map[string]bool{}
 	for _, id := range []string{
-		activityID("q", long+"a"+long, places{}, places{}), activityID("q", long+"b"+long, places{}, places{}),
-		activityID("r", long+"a"+long, places{}, places{}), activityID("q", long+"a"+long, places{}, places{Digest: "d"}),
+		activityID("q", long, long+"a"+long, places{}, places{}), activityID("q", long, long+"b"+long, places{}, places{}),
+		activityID("r", long, long+"a"+long, places{}, places{}), activityID("q", long, long+"a"+long, places{}, places{Digest: "d"}),
 	} {
-		assert.True(t, len(id) < 255 && utf8.ValidString(id), id)
+		assert.Regexp(t, `^[!-~]{1,255}$`, id)
 		ids[id] = true
 	}
 	assert.Len(t, ids, 4)

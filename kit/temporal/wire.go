@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +17,7 @@ import (
 const DefaultQueue = "junban"
 
 // wireVersion covers every message in this file.
-const wireVersion = 1
+const wireVersion = 2
 
 // The types of activity.
 const (
@@ -113,7 +114,7 @@ type answer struct {
 	Failure *failure `json:"failure,omitzero"`
 }
 
-// A result ends an attempt: it is the activity's value, or its error's details.
+// A result ends an attempt: it is the activity's value, whether or not the task succeeded.
 type result struct {
 	Version int           `json:"version"`
 	Token   string        `json:"token"`
@@ -138,9 +139,11 @@ const (
 func (s stop) Error() string { return string(s) }
 
 // activityID is the same for all coordinators that want the same work done,
-// which is what makes them share it.
-func activityID(queue, taskID string, inputs, outputs places) string {
-	return truncate(taskID, maxLabelBytes) + " " + digest(queue, taskID, inputs.Digest, outputs.Digest)
+// which is what makes them share it. It goes into a gRPC header, so it is
+// printable ASCII. Nothing encrypts it, so it shows none of the task's fields.
+func activityID(queue, taskType, taskID string, inputs, outputs places) string {
+	label := url.PathEscape(taskType)
+	return label[:min(len(label), maxLabelBytes)] + "-" + digest(queue, taskID, inputs.Digest, outputs.Digest)
 }
 
 func pingQueue(queue string) string { return queue + ".junban-ping" }
