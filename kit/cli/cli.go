@@ -67,6 +67,7 @@ func (a App) Run(ctx context.Context, args ...string) int {
 
 func (p *program) run(ctx context.Context, args []string) int {
 	p.Name = cmp.Or(p.Name, strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"))
+	p.args = args
 	defer p.openStreams(ctx)()
 	var err error
 	if p.types, err = registry.New(p.Tasks...); err == nil {
@@ -79,6 +80,7 @@ func (p *program) run(ctx context.Context, args []string) int {
 type program struct {
 	App
 	process
+	args    []string
 	types   *registry.Registry
 	options runOptions
 }

@@ -55,7 +55,7 @@ func (p *program) checkCommand() *cli.Command {
 				if problems, ok := errors.AsType[flow.Problems](loadErr); ok {
 					all = append(all, problems...)
 				} else if loadErr != nil {
-					all = append(all, flow.Problem{File: file, Message: strings.TrimPrefix(loadErr.Error(), "read "+file+": ")})
+					all = append(all, flow.Problem{File: p.brief(file), Message: p.brief(strings.TrimPrefix(loadErr.Error(), "read "+file+": "))})
 				} else if !c.Bool("json") {
 					fmt.Fprintf(p.Stdout, "%s: ok, %s\n", printable(file), count(len(g.Nodes), "job"))
 				}

@@ -88,8 +88,10 @@ func (p *program) withWaysOut(c *cli.Command, err error) error {
 		redo = append(redo, "--redo", n.Name)
 	}
 	file := []string{fileArgument(c)}
-	return fmt.Errorf("%w\nTo run them again: %s\nTo take their files as they are: %s", err,
-		p.runCommandLine(slices.Concat(same, redo, file)...), p.runCommandLine(slices.Concat(same, []string{"--trust"}, file)...))
+	p.explain(err)
+	fmt.Fprint(p.Stderr, printable(fmt.Sprintf("To run them again: %s\nTo take their files as they are: %s\n", // whole, to be pasted
+		p.runCommandLine(slices.Concat(same, redo, file)...), p.runCommandLine(slices.Concat(same, []string{"--trust"}, file)...))))
+	return status(exitUsage)
 }
 
 func (p *program) flowOptions(c *cli.Command, g *flow.Graph) (options flow.RunOptions, err error) {

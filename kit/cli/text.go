@@ -15,6 +15,7 @@ import (
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/internal/echo"
 )
 
 func isTerminal(w io.Writer) bool {
@@ -107,7 +108,27 @@ func (p *program) invokedAs() string {
 }
 
 func (p *program) note(format string, args ...any) {
-	fmt.Fprintf(p.Stderr, "%s: %s\n", p.Name, printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintf(p.Stderr, "%s: %s\n", p.Name, printable(p.brief(fmt.Sprintf(format, args...))))
+}
+
+// brief shortens what a message repeats of the arguments. The system and libraries repeat them whole.
+func (p *program) brief(message string) string {
+	for _, arg := range p.args {
+		if _, value, joined := strings.Cut(arg, "="); joined && strings.HasPrefix(arg, "-") {
+			arg = value
+		}
+		if arg = strings.TrimSpace(arg); strings.Contains(arg, "\n") || len(arg) > maxNameBytes && strings.Contains(arg, " ") && !exists(arg) {
+			message = strings.ReplaceAll(message, arg, echo.Clip(arg))
+		}
+	}
+	return echo.Lines(message)
+}
+
+const maxNameBytes = 255 // of a file
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // explain prints problems as they are, so that an editor can jump to their lines.

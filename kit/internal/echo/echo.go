@@ -2,9 +2,11 @@
 package echo
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 const (
@@ -46,6 +48,20 @@ func Brief(message string) string {
 		}
 		return r
 	}, out.String()), maxMessageRunes)
+}
+
+// Lines is Brief for those lines of a message that are too long for any real name to explain. It leaves a deep path
+// whole, since the reader may have to go there.
+func Lines(message string) string {
+	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || r == '/' || r == '\\' }
+	isLong := func(name string) bool { return utf8.RuneCountInString(name) > maxWordRunes }
+	lines := strings.Split(message, "\n")
+	for i, line := range lines {
+		if utf8.RuneCountInString(line) > maxMessageRunes || slices.ContainsFunc(strings.FieldsFunc(line, isSeparator), isLong) {
+			lines[i] = Brief(line)
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 func clip(text string, runes int) string {

@@ -1,0 +1,38 @@
+package cli_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/junban/junban/kit/cli"
+)
+
+func TestNoMessageRepeatsALongArgumentWhole(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.WriteFile("f.yaml", []byte(`{name: f, jobs: [{name: a, sh: "true"}]}`), 0o666))
+	output := func(args ...string) string {
+		var out strings.Builder
+		assert.NotZero(t, cli.App{Name: "junban", Stdout: &out, Stderr: &out}.Run(t.Context(), args...))
+		return out.String()
+	}
+	for _, unit := range []string{"x", "x/", "x ", "x\n", "順"} {
+		long := strings.Repeat(unit, 5000)
+		for _, command := range []string{
+			"@", "help @", "run --help @", "completion @", "run @", "run ./@", "check @", "check --json @", "import @", "runs @", "serve @",
+			"serve --addr @", "serve --addr=@:1:2", "--state @ run f.yaml", "run --trace=@ f.yaml",
+		} {
+			args := strings.Fields(command)
+			for i := range args {
+				args[i] = strings.Replace(args[i], "@", long, 1)
+			}
+			assert.Less(t, len(output(args...)), 1200, "%s, with %q", command, unit)
+		}
+	}
+	deep := filepath.Join(strings.Repeat("directory/", 30), "f.yaml")
+	assert.Contains(t, output("run", deep), deep)
+}
