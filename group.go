@@ -29,6 +29,9 @@ type Group struct {
 // while it has any left, a failure that is not [Permanent] is returned as it is, and the
 // task that failed starts afresh when the caller's next attempt calls this again.
 //
+// The tasks named here are made from the caller's inputs as well as their own. A run in
+// which they have another caller, or none, sees no change in that.
+//
 // On a remote worker it is plain Need.
 func (g Group) Need(ctx context.Context, tasks ...Task) error { return need(ctx, &g, tasks) }
 

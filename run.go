@@ -191,9 +191,12 @@ func (r *run) need(ctx context.Context, a *attempt.Attempt, g *Group, tasks []Ta
 	if err != nil {
 		return Permanent(err)
 	}
-	if r.decide(added, prune); g == nil {
+	if g != nil {
+		r.decider.Follow(ctx, r.Nodes(), a.Node, added)
+	} else {
 		j = nil
 	}
+	r.decide(added, prune)
 	if err = r.waitFor(ctx, a, added, j); errors.Is(err, errAttemptOver) {
 		return err
 	}

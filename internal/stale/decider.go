@@ -80,6 +80,7 @@ type more struct {
 	subject, unchecked string
 	fields             []identity.Field // as they were before anything ran
 	err                error            // for Decide to report
+	leader             *upstream        // what has happened before the leader that named it
 }
 
 func (t *task) extra() *more {

@@ -173,6 +173,6 @@ func (j *judge) readSetLocked(set *input) error {
 		return err
 	})
 	slices.Sort(lines)
-	set.digest = record.Sum(strings.Join(lines, "\n"))
+	set.digest = record.Sum(strings.Join(slices.Compact(lines), "\n"))
 	return err
 }

@@ -164,6 +164,9 @@ func (j *judge) judgeUnrecorded(inputs bool) (Cause, error) {
 	if !inputs || j.early && j.Fingerprints != nil { // an input with no content must get its record first
 		return Cause{Kind: Unverified}, nil
 	}
+	if cause, changed := j.leaderChange(nil); changed {
+		return cause, nil
+	}
 	if old, cause, err := j.migrate(); err != nil || cause.Kind != NoOutputs {
 		if cause.Kind == Current && err == nil {
 			err = j.adopt(old.Generation, old)
@@ -183,6 +186,8 @@ func (j *judge) compare(r *record.Record, inputs bool) (Cause, error) {
 	}
 	if name, differs := differingField(r.Fields, j.fields); differs {
 		return Cause{Kind: FieldChanged, Subject: name}, nil
+	} else if cause, changed := j.leaderChange(r.Fields); changed {
+		return cause, nil
 	}
 	for at, f := range j.fields {
 		if indexOf(r.Fields, f.Name, at) < 0 {
@@ -227,7 +232,7 @@ func (j *judge) compare(r *record.Record, inputs bool) (Cause, error) {
 
 func differingField(recorded, now []identity.Field) (name string, differs bool) {
 	for hint, f := range now {
-		if at := indexOf(recorded, f.Name, hint); at >= 0 && recorded[at].Hash != f.Hash {
+		if at := indexOf(recorded, f.Name, hint); at >= 0 && recorded[at].Hash != f.Hash && !isLeaderField(f.Name) {
 			return f.Name, true
 		}
 	}

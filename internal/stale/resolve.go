@@ -24,7 +24,7 @@ func (d *Decider) Resolve(ctx context.Context, n *graph.Nodes, added graph.Batch
 	}
 	for _, i := range added.Order {
 		t := d.task(i)
-		t.static = t.finished && (!n.Is(i, graph.Accepted) || n.Is(i, graph.External))
+		t.static = t.finished && !t.failed() && (!n.Is(i, graph.Accepted) || n.Is(i, graph.External))
 	}
 	d.dropDownstream(n, added)
 	writes := d.judgeAll(ctx, n, added)
@@ -109,7 +109,9 @@ func (d *Decider) saveAll(ctx context.Context, writes []write) (anyFailed bool) 
 func (d *Decider) leaveOpen(ctx context.Context, n *graph.Nodes, i int32) {
 	t, hasRecord := d.task(i), false
 	if recorded(n, i) {
-		t.extra().fields = appendFields(nil, n, i)
+		if t.extra().fields == nil {
+			t.more.fields = appendFields(nil, n, i)
+		}
 		hasRecord = (t.finished || n.Policy(i).Disposable) && !t.due && anyRecord(ctx, n, i)
 	}
 	switch kind := t.kind; {

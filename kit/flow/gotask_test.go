@@ -200,3 +200,53 @@ edges: [[a, b], [b, c]]`)
 	require.NoError(t, err)
 	p.succeeds(resume, "")
 }
+
+func TestAGoJobsTaskIsMadeFromTheJobsBeforeIt(t *testing.T) {
+	for _, outputs := range []string{"", ", outputs: [in]"} {
+		p := newProject(t, `name: f
+jobs:
+  - {name: a, sh: echo 1 > in`+outputs+`}
+  - {name: gate, sh: test ! -e closed}
+  - {name: b, task: Note, with: {Text: b, Out: noted}}
+  - {name: c, task: Note, with: {Text: c, Out: last}}
+edges: [[a, gate], [gate, b], [b, c]]`)
+		p.succeeds(afresh, "b c")
+		p.succeeds(afresh, "")
+
+		p.edit("f.yaml", "echo 1", "echo 2")
+		p.write("closed", "")
+		p.fails(afresh, "")
+		require.NoError(t, os.Remove(p.path("closed")))
+		p.succeeds(afresh, "b c")
+
+		p.edit("f.yaml", "echo 2", "echo 3")
+		p.edit("f.yaml", "name: b,", "name: b, on_change: refuse,")
+		_, err := p.run(afresh)
+		require.ErrorIs(t, err, junban.ErrStale)
+		_, err = p.open(resume).Accept(t.Context(), [][]string{{"b"}, {"c"}}, junban.Workflow{})
+		require.NoError(t, err)
+		p.succeeds(afresh, "")
+	}
+}
+
+func TestAGoTaskIsNotRedoneForBeingRunElsewhere(t *testing.T) {
+	p := newProject(t, `name: f
+jobs: [{name: a, sh: echo 1 > in, outputs: [in]}, {name: b, task: Note, with: {Text: b, Out: noted}}]
+edges: [[a, b]]`)
+	alone := func(w junban.Workflow) int {
+		report, err := w.Run(t.Context(), Note{Text: "b", Out: "noted", Dir: p.dir})
+		require.NoError(t, err)
+		require.NoError(t, os.RemoveAll(p.path("ran")))
+		return report.Count(junban.Succeeded)
+	}
+	forced := junban.Workflow{Force: func(junban.Task) bool { return true }}
+	p.succeeds(afresh, "b")
+	assert.Equal(t, []int{0, 1}, []int{alone(junban.Workflow{}), alone(forced)})
+	p.succeeds(afresh, "")
+	p.edit("f.yaml", "name: f", "name: renamed")
+	p.succeeds(afresh, "")
+
+	alone(forced)
+	p.edit("f.yaml", "echo 1", "echo 2")
+	p.succeeds(afresh, "b")
+}
