@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 
 	"github.com/junban/junban/internal/output"
 	"github.com/junban/junban/internal/proc"
@@ -20,8 +21,8 @@ import (
 // Each line of its output goes to [Log], at Info and with the attribute
 // "stream", unless the caller has set Stdout or Stderr. When ctx is canceled or
 // the program fails, its whole process group is ended: TERM, then KILL after
-// 3 s. If the engine itself is killed, the program's processes keep the task's
-// local outputs claimed for as long as any of them lives.
+// 3 s, or as [WithGrace] says. If the engine itself is killed, the program's
+// processes keep the task's local outputs claimed for as long as any of them lives.
 //
 // The error is an [*ExecError].
 func Exec(ctx context.Context, cmd *exec.Cmd) error {
@@ -78,6 +79,11 @@ func (e *ExecError) Unwrap() error { return e.Err }
 // own, so Ctrl-Z does not reach them: call this on SIGTSTP, before the process
 // stops itself. On Windows it does nothing.
 func SuspendCommands() (resume func()) { return proc.Suspend() }
+
+// WithGrace returns a context in which [Exec] waits this long between TERM and KILL.
+func WithGrace(ctx context.Context, grace time.Duration) context.Context {
+	return proc.WithGrace(ctx, grace)
+}
 
 // WithCommandLock returns a context in which [Exec] treats a locked file as it does
 // a task's claims: the program inherits it, and is noted in it while it runs, for

@@ -52,8 +52,8 @@ func start(cmd *exec.Cmd, locks []*os.File) (group, error) {
 	return g, nil
 }
 
-func (g group) end() {
-	if g.signal(syscall.SIGTERM) && g.signal(syscall.SIGCONT) && !g.await(Grace) && g.signal(syscall.SIGKILL) {
+func (g group) end(grace time.Duration) {
+	if g.signal(syscall.SIGTERM) && g.signal(syscall.SIGCONT) && !g.await(grace) && g.signal(syscall.SIGKILL) {
 		g.await(Grace / 10) // not for ever: a zombie that nobody reaps stays in its group
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -78,7 +79,7 @@ func (g group) limit(flags uint32) error {
 }
 
 // end has no polite first step: Windows has no TERM.
-func (g group) end() { _ = windows.TerminateJobObject(g.job, 1) }
+func (g group) end(time.Duration) { _ = windows.TerminateJobObject(g.job, 1) }
 
 // close lets live what a command that succeeded has left running on purpose.
 func (g group) close() {

@@ -27,6 +27,20 @@ func WithLock(ctx context.Context, lock *os.File) context.Context {
 	return context.WithValue(ctx, lockKey{}, lock)
 }
 
+type graceKey struct{}
+
+// WithGrace gives Run another time than Grace between TERM and KILL.
+func WithGrace(ctx context.Context, grace time.Duration) context.Context {
+	return context.WithValue(ctx, graceKey{}, grace)
+}
+
+func graceOf(ctx context.Context) time.Duration {
+	if grace, ok := ctx.Value(graceKey{}).(time.Duration); ok {
+		return grace
+	}
+	return Grace
+}
+
 // Outlives reports whether a process still lives of a command that did not end under its
 // engine. The notes are all that a lock file holds from NotesOffset on.
 func Outlives(notes []byte) bool { return len(Orphans(notes)) > 0 }
@@ -58,7 +72,7 @@ func Run(ctx context.Context, cmd *exec.Cmd, locks []*os.File, lingers func()) e
 	started := make(chan struct{})
 	end := sync.OnceFunc(func() {
 		<-started
-		g.end()
+		g.end(graceOf(ctx))
 		out.giveUp()
 	})
 	if cmd.Cancel != nil { // exec.CommandContext would kill the leader at once, and only the leader

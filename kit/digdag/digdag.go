@@ -101,6 +101,12 @@ func (e *export) check() error {
 	refuse("Digdag would make the outputs again in every run, which reuse and on_change forbid; remove those, and let the command test for its outputs", func(n *flow.Node) bool {
 		return len(n.Job.Outputs) > 0 && (n.Reuse || n.OnChange == "keep" || n.OnChange == "refuse")
 	})
+	if e.graph.Flow.IsPaused() {
+		errs = append(errs, errors.New("paused: a .dig file cannot say that; remove it, and run `digdag disable` after the push"))
+	}
+	if e.graph.Flow.LateAfter != "" {
+		errs = append(errs, errors.New("late_after: Digdag's sla does not count from the scheduled time; remove it, and add an sla to the .dig file"))
+	}
 	return errors.Join(errs...)
 }
 
@@ -121,8 +127,19 @@ func (e *export) notes(options Options) []string {
 	note("the timeout is left out for %s", func(n *flow.Node) bool { return n.Job.Timeout != "" })
 	note("the included flow's on_failure is left out for %s", func(n *flow.Node) bool { return n.OnFailure != "" })
 	note("the included flow's own concurrency is left out for %s", func(n *flow.Node) bool { return n.Limit > 0 })
-	if strings.Contains(e.graph.Flow.OnFailure, "JUNBAN_FAILED_JOBS") {
-		notes = append(notes, "JUNBAN_FAILED_JOBS is not set for on_failure")
+	f := e.graph.Flow
+	for _, name := range []string{"JUNBAN_FAILED_JOBS", "JUNBAN_EVENT", "JUNBAN_REASON", "JUNBAN_LOG"} {
+		if strings.Contains(f.OnFailure, name) {
+			notes = append(notes, name+" is not set for on_failure")
+		}
+	}
+	for _, setting := range [][2]string{{"keep", f.Keep}, {"grace", f.Grace}, {"hook_timeout", f.HookTimeout}} {
+		if setting[1] != "" {
+			notes = append(notes, setting[0]+" is left out")
+		}
+	}
+	if f.Catchup != "" && f.Schedule != "" {
+		notes = append(notes, "catchup becomes skip_delayed_by, but Digdag skips a time that comes while the flow is running")
 	}
 	note("JUNBAN_ATTEMPT is not set for %s", func(n *flow.Node) bool { return strings.Contains(n.Command, "JUNBAN_ATTEMPT") })
 	if len(e.environment) > 0 {
@@ -145,6 +162,9 @@ func (e *export) header() error {
 		e.line(0, "schedule:")
 		e.line(1, "cron>: %s", quote(strings.Join(schedule.Patterns(), "|")))
 		e.line(1, "skip_on_overtime: true") // a flow never overlaps itself
+		if catchup := f.Timing().Catchup; catchup > 0 {
+			e.line(1, "skip_delayed_by: %ds", max(catchup, time.Minute)/time.Second)
+		}
 	}
 	if e.shared = e.sharedVariables(); len(e.shared) > 0 {
 		e.line(0, "_export:")

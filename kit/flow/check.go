@@ -63,6 +63,7 @@ func (doc *document) check(found *problemList) {
 			found.add(doc.lines.at("schedule"), "%v", err)
 		}
 	}
+	doc.checkTiming(found)
 	checkOnChange(doc.OnChange, doc.lines.at("on_change"), found)
 	checkShellSetting(doc.Shell, doc.lines.at("shell"), found)
 	for _, hook := range [][2]string{{"on_success", doc.OnSuccess}, {"on_failure", doc.OnFailure}} {

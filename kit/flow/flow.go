@@ -46,6 +46,11 @@ type Flow struct {
 	Description string            `json:"description,omitempty"`
 	Timezone    string            `json:"timezone,omitempty"`    // an IANA name; UTC by default
 	Schedule    string            `json:"schedule,omitempty"`    // cron, five fields
+	Paused      *bool             `json:"paused,omitempty"`      // its times pass, and are not caught up
+	Catchup     string            `json:"catchup,omitempty"`     // how old a scheduled time may be, and still run by itself
+	LateAfter   string            `json:"late_after,omitempty"`  // how long after its time a scheduled run should have finished
+	Keep        string            `json:"keep,omitempty"`        // how long runs and their logs are kept
+	Grace       string            `json:"grace,omitempty"`       // between TERM and KILL
 	Concurrency int               `json:"concurrency,omitempty"` // jobs at once; 0 means 5
 	Shell       string            `json:"shell,omitempty"`       // what runs this file's commands, in place of the strict shell
 	OnChange    string            `json:"on_change,omitempty"`   // the default for its jobs
@@ -53,8 +58,9 @@ type Flow struct {
 	Params      map[string]string `json:"params,omitempty"`      // environment variables for every command
 	Jobs        []Job             `json:"jobs"`
 	Edges       []Edge            `json:"edges"`
-	OnSuccess   string            `json:"on_success,omitempty"` // a command, run when every job has finished
-	OnFailure   string            `json:"on_failure,omitempty"` // a command, run when a job has failed and the rest have ended
+	OnSuccess   string            `json:"on_success,omitempty"`   // a command, run when every job has finished
+	OnFailure   string            `json:"on_failure,omitempty"`   // a command, run for each [Event]
+	HookTimeout string            `json:"hook_timeout,omitempty"` // the limit on each of those two
 }
 
 // Job is one step of a flow. It has exactly one of Sh, Task and Flow.

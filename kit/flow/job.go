@@ -106,6 +106,7 @@ func (j job) Policy() junban.Policy {
 
 func (j job) Run(ctx context.Context) error {
 	s, r := j.step, j.step.run
+	ctx = junban.WithGrace(ctx, s.within.timing().Grace)
 	attempt, _ := junban.CurrentAttempt(ctx)
 	unlock, err := s.awaitTurn(ctx)
 	if err != nil {

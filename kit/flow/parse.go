@@ -15,7 +15,7 @@ import (
 
 // The keys of a document, a job and a date, in the order they are written.
 var (
-	flowKeys = []string{"version", "name", "description", "timezone", "schedule", "concurrency", "shell", "on_change", "dates", "params", "jobs", "edges", "on_success", "on_failure"}
+	flowKeys = []string{"version", "name", "description", "timezone", "schedule", "paused", "catchup", "late_after", "keep", "grace", "concurrency", "shell", "on_change", "dates", "params", "jobs", "edges", "on_success", "on_failure", "hook_timeout"}
 	jobKeys  = []string{"name", "description", "sh", "shell", "task", "flow", "with", "params", "retries", "backoff", "timeout", "inputs", "outputs", "reuse", "on_change", "concurrency", "position"}
 	dateKeys = []string{"format", "shift"}
 )
@@ -114,11 +114,14 @@ func (d *decoder) document(root *yaml.Node) *document {
 	}
 	texts := map[string]*string{
 		"name": &doc.Name, "description": &doc.Description, "timezone": &doc.Timezone, "schedule": &doc.Schedule,
+		"catchup": &doc.Catchup, "late_after": &doc.LateAfter, "keep": &doc.Keep, "grace": &doc.Grace, "hook_timeout": &doc.HookTimeout,
 		"shell": &doc.Shell, "on_change": &doc.OnChange,
 	}
 	doc.lines = d.fields(root, flowKeys, func(key string, value *yaml.Node) {
 		switch key {
 		case "version":
+		case "paused":
+			doc.Paused = d.flag(key, value)
 		case "concurrency":
 			doc.Concurrency = d.count(key, value)
 		case "params":

@@ -25,6 +25,12 @@ name: nightly
 description: every key
 timezone: Asia/Tokyo
 schedule: "0 3 * * *"
+paused: true
+catchup: 3d
+late_after: 2h
+keep: 30d
+grace: 60s
+hook_timeout: 1m
 concurrency: 3
 shell: bash
 on_change: keep
