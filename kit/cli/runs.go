@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -29,8 +28,8 @@ func (p *program) runsCommand() *cli.Command {
 			&cli.StringFlag{Name: "status", Usage: fmt.Sprintf("only runs with this `STATUS`: %s", strings.Trim(fmt.Sprint(statuses), "[]"))},
 			&cli.IntFlag{Name: "limit", Aliases: []string{"n"}, Value: 20, Validator: positive, Usage: "list at most `N` runs"},
 			&cli.BoolFlag{Name: "json", Usage: "print them as JSON"},
-			&cli.StringFlag{Name: "prune", Usage: "delete the runs in DIR that are older than `AGE`, such as 30d or 12h, with their logs"},
-			&cli.IntFlag{Name: "keep", Value: 1, Validator: positive, Usage: "when pruning, keep the newest `N` runs of each flow"},
+			&cli.StringFlag{Name: "prune", Usage: "delete the runs that are older than `AGE`, as the command prune does"},
+			keepFlag(),
 		},
 		Action: p.runs,
 	}
@@ -50,10 +49,10 @@ func (p *program) runs(ctx context.Context, c *cli.Command) error {
 	switch {
 	case filter.Status != "" && !slices.Contains(statuses, filter.Status):
 		return misuse(c, "--status: %q is not one of %v", filter.Status, statuses)
-	case c.IsSet("prune") && (filter.Flow != "" || filter.Status != "" || c.IsSet("limit")):
-		return misuse(c, "--prune is for all the runs in a directory, so it takes no flow file, --status or --limit; --keep spares the newest")
+	case c.IsSet("prune") && (filter.Status != "" || c.IsSet("limit")):
+		return misuse(c, "--prune goes by age alone, so it takes no --status or --limit; --keep spares the newest")
 	case c.IsSet("prune"):
-		return p.prune(ctx, c, dir)
+		return p.prune(ctx, c, "prune")
 	case c.IsSet("keep"):
 		return misuse(c, "--keep goes with --prune")
 	}
@@ -97,23 +96,6 @@ func (p *program) runsInState(ctx context.Context, filter history.Filter) (all [
 	return all[:min(len(all), filter.Limit)], err
 }
 
-func (p *program) prune(ctx context.Context, c *cli.Command, dir string) error {
-	age, err := time.ParseDuration(c.String("prune"))
-	if number, inDays := strings.CutSuffix(c.String("prune"), "d"); inDays {
-		var days uint64
-		days, err = strconv.ParseUint(number, 10, 16)
-		age = time.Duration(days) * 24 * time.Hour
-	}
-	if err != nil || age < 0 {
-		return misuse(c, "--prune: %q is not an age such as 30d or 12h", c.String("prune"))
-	}
-	r := p.newRunner(dir, p.Workflow)
-	records, flowRuns, err := r.Prune(ctx, history.Retention{OlderThan: age, Keep: c.Int("keep")})
-	fmt.Fprintf(p.Stdout, "deleted %s from the history, and the files of %s\n", count(records, "record"), count(flowRuns, "flow run"))
-	return outputError(errors.Join(err, r.Close()))
-}
-
-// runsTable pads by hand, since text/tabwriter takes a Japanese character to be one cell wide.
 func runsTable(runs []history.Run, now time.Time) []byte {
 	rows := [][]string{{"RUN", "WORKFLOW", "STATUS", "STARTED", "TOOK", "BY", "TASKS"}}
 	for _, run := range runs {
@@ -123,6 +105,11 @@ func runsTable(runs []history.Run, now time.Time) []byte {
 			tally(func(state junban.State) int { return run.Counts[state] }),
 		})
 	}
+	return table(rows)
+}
+
+// table pads by hand, since text/tabwriter takes a Japanese character to be one cell wide.
+func table(rows [][]string) []byte {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {

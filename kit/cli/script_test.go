@@ -70,11 +70,25 @@ func (Say) Run(ctx context.Context) error {
 	return nil
 }
 
+// Shout logs lines of 100 bytes.
+type Shout struct {
+	junban.Base
+	Lines int
+}
+
+func (s Shout) Run(ctx context.Context) error {
+	for n := range s.Lines {
+		junban.Log(ctx).Info(fmt.Sprintf("%099d", n))
+	}
+	return nil
+}
+
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
-		"junban": cli.App{Name: "junban"}.Main,
-		"sayer":  func() { cli.Main(Say{}) },
-		"myetl":  func() { cli.Main(Report{BatchSize: 100, Secret: "handle"}, Fetch{}, Loop{}) },
+		"junban":  cli.App{Name: "junban"}.Main,
+		"sayer":   func() { cli.Main(Say{}) },
+		"shouter": func() { cli.Main(Shout{}) },
+		"myetl":   func() { cli.Main(Report{BatchSize: 100, Secret: "handle"}, Fetch{}, Loop{}) },
 	})
 }
 

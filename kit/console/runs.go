@@ -1,8 +1,6 @@
 package console
 
 import (
-	"bufio"
-	"fmt"
 	"math"
 	"net/http"
 	"strconv"
@@ -12,9 +10,8 @@ import (
 )
 
 const (
-	runsPerPage, maxRunsPerPage   = 50, 1000
-	linesPerPage, maxLinesPerPage = 1000, 10_000
-	tasksPerPage                  = 100
+	runsPerPage, maxRunsPerPage = 50, 1000
+	tasksPerPage                = 100
 )
 
 func (c *Console) listRuns(w http.ResponseWriter, r *http.Request) error {
@@ -94,52 +91,4 @@ func (c *Console) getTask(w http.ResponseWriter, r *http.Request, store *history
 		return err
 	}
 	return sendJSON(w, r, http.StatusOK, object{"task": task, "attempts": attempts})
-}
-
-func (c *Console) getLog(w http.ResponseWriter, r *http.Request, store *history.Store, id int64) error {
-	q := queryOf(r)
-	filter := history.LogFilter{Task: q.task("task"), After: q.cursor("after"), Before: q.cursor("before"),
-		Limit: q.limit(linesPerPage, maxLinesPerPage), Tail: q.Get("after") == ""}
-	if q.err != nil {
-		return q.err
-	}
-	lines, more, err := store.Log(r.Context(), id, filter)
-	if err != nil {
-		return err
-	}
-	return sendJSON(w, r, http.StatusOK, object{"lines": lines, "more": more})
-}
-
-// downloadLog reads a page at a time, so that neither a long log nor a slow client holds memory or the database.
-func (c *Console) downloadLog(w http.ResponseWriter, r *http.Request, store *history.Store, id int64) error {
-	q := queryOf(r)
-	filter := history.LogFilter{Task: q.task("task"), Limit: maxLinesPerPage}
-	if q.err != nil {
-		return q.err
-	}
-	lines, more, err := store.Log(r.Context(), id, filter)
-	if err != nil {
-		return err
-	}
-	run, err := store.Get(r.Context(), id)
-	if err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", plainText)
-	attachAs(w, fmt.Sprintf("run-%s.log", run.Number()))
-	for out := bufio.NewWriter(w); ; {
-		for _, line := range lines {
-			if line.Name != "" {
-				line.Text = line.Name + " | " + line.Text
-			}
-			_, _ = out.WriteString(line.Text + "\n") // Flush reports it
-		}
-		if out.Flush() != nil || !more {
-			return nil
-		}
-		filter.After = lines[len(lines)-1].N
-		if lines, more, err = store.Log(r.Context(), id, filter); err != nil {
-			panic(http.ErrAbortHandler) // the client must not take a part for the whole
-		}
-	}
 }

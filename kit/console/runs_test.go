@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -102,7 +103,12 @@ func TestARunFromGoCodeCanBeSearchedAndItsLogRead(t *testing.T) {
 		assert.Equal(t, []int64{first, first + 1}, []int64{page.Lines[0].N, page.Lines[1].N}, query)
 	}
 	download := f.call("GET /api/runs/1/log.txt", nil)
-	assert.Equal(t, whole.String(), download.Body.String())
+	times := regexp.MustCompile(`(?m)^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z `)
+	assert.Len(t, times.FindAllString(download.Body.String(), -1), lines+1)
+	assert.Regexp(t, `^the run: failed: .*\n +Talk: hoarse\n$`, strings.TrimPrefix(times.ReplaceAllString(download.Body.String(), ""), whole.String()))
+	assert.Regexp(t, `<b>10005\n\S+ Talk: failed: hoarse\n$`, f.call(fmt.Sprint("GET /api/runs/1/log.txt?task=", found[0].Index), nil).Body.String())
+	matches := decode[struct{ Lines []history.Line }](f.call("GET /api/runs/1/log?after=0&q=%3CB%3E777", nil), http.StatusOK).Lines
+	assert.Equal(t, []any{11, int64(777), int64(7779)}, []any{len(matches), matches[0].N, matches[10].N})
 	assert.Equal(t, plainText, download.Header().Get("Content-Type"))
 
 	for _, path := range []string{"2", "x", "2/graph", "2/tasks", "1/tasks/9", "2/log", "2/log.txt"} {

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -95,14 +96,16 @@ func (g *Graph) latestRun(scheduled time.Time) (latest flowstate.Info, err error
 }
 
 // Prune removes the state and logs of the runs of the flows in dir that last started before the given time, and
-// returns how many. It leaves each flow its keep newest runs, at least one, and passes over a flow that is running.
+// returns how many. It leaves each flow its keep newest runs, at least one, and the one that started last.
 // It looks in dir/.junban; package runner prunes state that is kept elsewhere.
 func Prune(dir string, before time.Time, keep int) (removed int, err error) {
 	state, err := flowstate.Locate(dir, "")
 	if err != nil {
 		return 0, err
 	}
-	return state.Prune(before, keep)
+	old, err := state.OldRuns("", before, max(keep, 1))
+	removed, removeErr := flowstate.Remove(old)
+	return removed, errors.Join(err, removeErr)
 }
 
 // Log is the file that holds what one attempt at a job printed.

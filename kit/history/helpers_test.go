@@ -2,6 +2,9 @@ package history
 
 import (
 	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -78,6 +81,19 @@ func logOf(t testing.TB, s *Store, id int64, f LogFilter) []string {
 		texts = append(texts, line.Text)
 	}
 	return texts
+}
+
+// filesOf reads every file under dir.
+func filesOf(t testing.TB, dir string) map[string][]byte {
+	t.Helper()
+	files := map[string][]byte{}
+	require.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files[path], err = os.ReadFile(path)
+		}
+		return err
+	}))
+	return files
 }
 
 // await waits for another goroutine or process, however slow the machine is.

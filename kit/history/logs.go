@@ -3,6 +3,9 @@ package history
 import (
 	"context"
 	"database/sql"
+	"iter"
+	"log/slog"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +13,9 @@ import (
 
 // NoTask is the Task of a line that the run itself logged, or one of a flow's hooks.
 const NoTask = -1
+
+// TimeLayout is how a line's time is written in a log that is printed or downloaded.
+const TimeLayout = "2006-01-02T15:04:05.000Z07:00"
 
 // A Line is one line of a run's log.
 type Line struct {
@@ -21,87 +27,183 @@ type Line struct {
 	Level   string    `json:"level"`
 	Stream  string    `json:"stream,omitempty"` // set on a command's output
 	Text    string    `json:"text"`
+	Note    Note      `json:"note,omitempty"` // set on a line that is the history's own
 }
+
+// A Note is what a line says that no task logged.
+type Note string
+
+// The notes.
+const (
+	Retrying Note = "retrying" // the attempt failed, and another follows
+	Lost     Note = "lost"     // it stands for lines that are no longer in their file
+)
 
 // A LogFilter chooses lines. Its zero fields choose all.
 type LogFilter struct {
 	Task          *int
-	After, Before int64 // lines with an N between these
-	Limit         int   // with one, long lines may be fewer: a page ends once it holds 1 MiB
-	Tail          bool  // past the Limit, keep the last lines instead of the first
+	Job           string // a job's name; for one of the flow's own, the lines of its parts too
+	Contains      string // part of the text, in any letter case
+	After, Before int64  // lines with an N between these
+	Limit         int    // with one, long lines may be fewer: a page ends once it holds 1 MiB
+	Tail          bool   // past the Limit, keep the last lines instead of the first
 }
 
 const maxPageBytes = 1 << 20
 
-// A chunk is consecutive lines that differ only in their text.
-type chunk struct {
-	Line        // the first, without its text
-	last  int64 // the last one's N
-	lines []byte
-}
-
 // Log returns the lines of a run that f chooses, oldest first, and whether the limit left some out.
 func (s *Store) Log(ctx context.Context, id int64, f LogFilter) (lines []Line, more bool, err error) {
+	page := logPage{LogFilter: f, lines: []Line{}, wanted: strings.ToLower(f.Contains)}
 	err = s.read(ctx, func(tx *sql.Tx) error {
 		if _, err := selectRun(tx, id); err != nil {
 			return err
 		}
-		lines, more, err = selectLines(tx, id, f)
-		return err
+		return s.fill(tx, id, &page)
 	})
 	if f.Tail {
-		slices.Reverse(lines)
+		slices.Reverse(page.lines)
 	}
-	return lines, more, err
+	return page.lines, page.more, err
 }
 
-// selectLines gives a tail newest first.
-func selectLines(tx *sql.Tx, id int64, f LogFilter) (lines []Line, more bool, err error) {
+// Lines yields all the lines that f chooses, oldest first, whatever its Limit and Tail. It reads a page at a time, so
+// that neither a long log nor a slow reader holds memory or the database.
+func (s *Store) Lines(ctx context.Context, id int64, f LogFilter) iter.Seq2[Line, error] {
+	f.Limit, f.Tail = 10_000, false
+	return func(yield func(Line, error) bool) {
+		for f := f; ; {
+			lines, more, err := s.Log(ctx, id, f)
+			if err != nil {
+				yield(Line{}, err)
+				return
+			}
+			for _, line := range lines {
+				if f.After = line.N; !yield(line, nil) {
+					return
+				}
+			}
+			if !more {
+				return
+			}
+		}
+	}
+}
+
+func (s *Store) fill(tx *sql.Tx, id int64, page *logPage) error {
+	f := page.LogFilter
 	var c conditions
 	c.add(true, "run = ?", id)
 	c.add(f.Task != nil, "task = ?", f.Task)
+	c.add(f.Job != "", "task IN (SELECT task FROM tasks WHERE run = ?1 AND ? IN (name, job))", f.Job)
 	c.add(f.After > 0, "last > ?", f.After)
 	c.add(f.Before > 0, "first < ?", f.Before)
 	c.add(f.Before > 0, "last < ?", f.Before+maxChunkLines) // follows from the above, and can use the index
-	order, each := " ORDER BY last", slices.All[[]string]
+	order := " ORDER BY last"
 	if f.Tail {
-		order, each = " ORDER BY last DESC", slices.Backward
+		order += " DESC"
 	}
 	name := `NULL`
 	if f.Task == nil {
 		name = `(SELECT name FROM tasks t WHERE t.run = logs.run AND t.task = logs.task)`
 	}
-	rows, err := tx.Query(`SELECT first, task, `+name+`, attempt, time, level, stream, lines FROM logs`+c.where()+order, c.args...)
+	rows, err := tx.Query(`SELECT first, last, task, `+name+`, attempt, time, level, stream, note, lines, at, size, crc,
+		(SELECT path FROM log_files f WHERE f.run = logs.run AND f.file = logs.file) FROM logs`+c.where()+order, c.args...)
 	if err != nil {
-		return nil, false, err
+		return err
 	}
 	defer rows.Close()
 
-	lines = []Line{}
-	for size := 0; rows.Next(); {
-		var first int64
-		var line Line
-		var joined string
-		if err := rows.Scan(&first, &line.Task, textColumn{&line.Name}, &line.Attempt, timeColumn{&line.Time},
-			&line.Level, &line.Stream, &joined); err != nil {
-			return nil, false, err
+	files := logReader{store: s, run: id}
+	defer files.close()
+	for !page.more && rows.Next() {
+		var c chunk
+		var text, path string
+		if err := rows.Scan(&c.N, &c.last, &c.Task, textColumn{&c.Name}, &c.Attempt, timeColumn{&c.Time},
+			&c.Level, &c.Stream, &c.Note, &text, &c.at, &c.size, &c.crc, textColumn{&path}); err != nil {
+			return err
 		}
-		for i, text := range each(strings.Split(strings.TrimSuffix(joined, "\n"), "\n")) {
-			line.N, line.Text = first+int64(i), text
-			if line.N <= f.After || f.Before > 0 && line.N >= f.Before {
-				continue
+		if text == "" { // or it is a row of version 1
+			if text, err = files.read(path, &c); err != nil {
+				return err
 			}
-			if f.Limit > 0 && (len(lines) == f.Limit || size >= maxPageBytes) {
-				return lines, true, nil
-			}
-			lines, size = append(lines, line), size+len(text)
 		}
+		page.addChunk(&c, text)
 	}
-	return lines, false, rows.Err()
+	return rows.Err()
 }
 
-func insertChunks(tx *sql.Tx, id int64, chunks []chunk) error {
-	return insertAll(tx, `INSERT INTO logs VALUES `, chunks, func(args []any, c *chunk) []any {
-		return append(args, id, c.N, c.last, int64(c.Task), int64(c.Attempt), micros(c.Time), c.Level, c.Stream, c.lines)
-	})
+// A logPage collects the lines that a filter chooses. It has a tail newest first.
+type logPage struct {
+	LogFilter
+	wanted string // Contains, in lower case
+	lines  []Line
+	size   int
+	more   bool
+}
+
+// addChunk takes no text for lines that are lost.
+func (p *logPage) addChunk(c *chunk, text string) {
+	if text == "" {
+		p.addLost(c)
+		return
+	}
+	if !p.matches(text) {
+		return
+	}
+	each := slices.All[[]string]
+	if p.Tail {
+		each = slices.Backward
+	}
+	line := c.Line
+	for i, text := range each(slices.Collect(splitLines(text))) {
+		if line.N, line.Text = c.N+int64(i), strings.TrimSuffix(text, "\n"); p.matches(line.Text) {
+			if p.wanted != "" {
+				line.Text = strings.Clone(line.Text) // or each match would hold on to its whole chunk
+			}
+			p.add(line)
+		}
+	}
+}
+
+// addLost gives one line for each stretch of lost ones, under the number from which the next page goes on.
+func (p *logPage) addLost(c *chunk) {
+	line := c.Line
+	line.Level, line.Text, line.Note = slog.LevelWarn.String(), lostText, Lost
+	if p.Tail {
+		line.N = max(c.N, p.After+1)
+	} else if line.N = c.last; p.Before > 0 {
+		line.N = min(c.last, p.Before-1)
+	}
+	switch last := len(p.lines) - 1; {
+	case p.wanted != "":
+	case last >= 0 && p.lines[last].Note == Lost:
+		p.lines[last].N = line.N
+	default:
+		p.add(line)
+	}
+}
+
+const lostText = "[lines are missing here: their log file was deleted, changed or not fully written]"
+
+func (p *logPage) add(line Line) {
+	switch {
+	case line.N <= p.After || p.Before > 0 && line.N >= p.Before:
+	case p.Limit > 0 && (len(p.lines) == p.Limit || p.size >= maxPageBytes):
+		p.more = true
+	default:
+		p.lines, p.size = append(p.lines, line), p.size+len(line.Text)
+	}
+}
+
+// A terminal's colours are not shown, so they must not come between the letters of a match.
+var colours = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
+
+func (p *logPage) matches(text string) bool {
+	if p.wanted == "" {
+		return true
+	}
+	if strings.Contains(text, "\x1b") {
+		text = colours.ReplaceAllString(text, "")
+	}
+	return strings.Contains(strings.ToLower(text), p.wanted)
 }

@@ -25,11 +25,11 @@ func TestEveryPageOfALogIsASliceOfTheWhole(t *testing.T) {
 	var all []Line
 	now := time.Now().Truncate(time.Millisecond).UTC()
 	for n := 1; n <= count; n++ {
-		line := Line{N: int64(n), Time: now, Level: "INFO", Text: strings.Repeat("x", n%3)}
+		line := Line{N: int64(n), Time: now, Level: "INFO", Text: strings.Repeat("x", n%3) + strings.Repeat("É", n%5/4)}
 		if n > 2*maxChunkLines && n%7 < 3 {
 			line.Task = 1
 		}
-		r.log(fmt.Sprint("task ", line.Task), Line{Time: now, Level: "INFO"}, line.Text)
+		r.log(fmt.Sprint("task ", line.Task), Line{Time: now, Level: "INFO"}, line.Text, nil)
 		all = append(all, line)
 	}
 	require.NoError(t, r.Close())
@@ -38,10 +38,11 @@ func TestEveryPageOfALogIsASliceOfTheWhole(t *testing.T) {
 		f := LogFilter{
 			Task: rapid.Ptr(rapid.IntRange(0, 2), true).Draw(rt, "task"), Tail: rapid.Bool().Draw(rt, "tail"),
 			After: rapid.Int64Range(0, count+1).Draw(rt, "after"), Before: rapid.Int64Range(0, count+1).Draw(rt, "before"),
-			Limit: rapid.IntRange(0, count).Draw(rt, "limit"),
+			Limit: rapid.IntRange(0, count).Draw(rt, "limit"), Contains: rapid.SampledFrom([]string{"", "", "X", "xxé", "x\nx"}).Draw(rt, "contains"),
 		}
 		want := slices.DeleteFunc(slices.Clone(all), func(l Line) bool {
-			return f.Task != nil && l.Task != *f.Task || l.N <= f.After || f.Before > 0 && l.N >= f.Before
+			return f.Task != nil && l.Task != *f.Task || l.N <= f.After || f.Before > 0 && l.N >= f.Before ||
+				!strings.Contains(strings.ToUpper(l.Text), strings.ToUpper(f.Contains))
 		})
 		cut := f.Limit > 0 && len(want) > f.Limit
 		if cut && f.Tail {
@@ -68,6 +69,18 @@ func TestATasksOwnAttributesStayInItsLine(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"task started event=started task=mine attempt=9", "two", `lines db.table="a b" db.rows.n=2`},
 		logOf(t, s, 1, LogFilter{Task: new(tasksByName(t, s, 1)["a"].Index)}))
+}
+
+func TestASearchLooksPastColours(t *testing.T) {
+	s := open(t, t.TempDir())
+	const line = "\x1b[1;31mERROR\x1b[0m: no route"
+	_, err := s.Run(t.Context(), "colours", junban.Workflow{}, step("a", func(ctx context.Context) error {
+		junban.Log(ctx).Info("before\n" + line + "\nafter")
+		return nil
+	}))
+	require.NoError(t, err)
+	assert.Equal(t, []string{line}, logOf(t, s, 1, LogFilter{Contains: "error: NO"}))
+	assert.Empty(t, logOf(t, s, 1, LogFilter{Contains: "31m"}))
 }
 
 func TestAFloodOfOutputWaitsAndIsAllKept(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/tasklog"
 )
 
 // maxUnwrittenLog is how many bytes of log may wait for the database before those who log wait too.
@@ -148,7 +149,8 @@ func (r *Recorder) Observe(e junban.Event) {
 		r.finished, r.outcome = true, e.Err
 	}
 	if r.model.apply(&e); e.Kind == junban.TaskChanged && e.State == junban.Pending && e.Err != nil {
-		like := Line{Task: r.model.number(e.ID), Time: e.Time.Truncate(time.Millisecond), Attempt: e.Attempts, Level: slog.LevelWarn.String()}
+		like := Line{Task: r.model.number(e.ID), Time: e.Time.Truncate(time.Millisecond), Attempt: e.Attempts,
+			Level: slog.LevelWarn.String(), Note: Retrying}
 		r.logs.add(like, "attempt failed, and will be retried")
 	}
 	r.signal()
@@ -157,10 +159,10 @@ func (r *Recorder) Observe(e junban.Event) {
 // Handler returns the handler for Workflow.Logger that records the run's log.
 func (r *Recorder) Handler() slog.Handler { return logHandler{recorder: r} }
 
-func (r *Recorder) log(taskID string, like Line, text string) {
+func (r *Recorder) log(taskID string, like Line, text string, place *tasklog.Place) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for r.logs.bytes >= maxUnwrittenLog {
+	for r.logs.bytes() >= maxUnwrittenLog {
 		if r.stalled {
 			r.lost++
 			return
@@ -171,7 +173,11 @@ func (r *Recorder) log(taskID string, like Line, text string) {
 	if isFlow := r.model.describe != nil; taskID != "" && (!isFlow || !isHook(taskID)) {
 		like.Task = r.model.number(taskID)
 	}
-	r.logs.add(like, text)
+	if place != nil {
+		r.logs.index(like, place)
+	} else {
+		r.logs.add(like, text)
+	}
 	r.signal()
 }
 

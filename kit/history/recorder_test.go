@@ -223,8 +223,8 @@ func TestAFullDiskDelaysTheRecordAndNeverTheWork(t *testing.T) {
 		require.NoError(t, err)
 	}
 	shout := func(ctx context.Context, lines int) {
-		for range lines {
-			junban.Log(ctx).Info(string(bytes.Repeat([]byte("x"), 10_000)))
+		for n := range lines { // each at another level than the last, so that it needs a row
+			junban.Log(ctx).Log(ctx, slog.Level(n%2), string(bytes.Repeat([]byte("x"), 1000)))
 		}
 	}
 	t.Run("room comes back", func(t *testing.T) {
@@ -232,14 +232,14 @@ func TestAFullDiskDelaysTheRecordAndNeverTheWork(t *testing.T) {
 			s := open(t, t.TempDir())
 			_, err := s.Run(t.Context(), "full", junban.Workflow{}, step("a", func(ctx context.Context) error {
 				limit(t, s, 1)
-				shout(ctx, 100)
+				shout(ctx, 1000)
 				time.Sleep(5 * time.Second)
-				assert.Empty(t, logOf(t, s, 1, LogFilter{After: 99}))
+				assert.Empty(t, logOf(t, s, 1, LogFilter{After: 999}))
 				limit(t, s, 1<<20)
 				return nil
 			}))
 			require.NoError(t, err)
-			assert.Len(t, logOf(t, s, 1, LogFilter{}), 100)
+			assert.Len(t, logOf(t, s, 1, LogFilter{}), 1000)
 		})
 	})
 	t.Run("it stays full", func(t *testing.T) {
@@ -248,7 +248,7 @@ func TestAFullDiskDelaysTheRecordAndNeverTheWork(t *testing.T) {
 		w := junban.Workflow{Logger: slog.New(slog.NewTextHandler(&warnings, &slog.HandlerOptions{Level: slog.LevelWarn}))}
 		_, err := s.Run(t.Context(), "full", w, step("a", func(ctx context.Context) error {
 			limit(t, s, 1)
-			shout(ctx, 1500)
+			shout(ctx, 15_000)
 			return nil
 		}))
 		require.NoError(t, err)

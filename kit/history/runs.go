@@ -92,6 +92,7 @@ func (r Run) Number() string {
 // A Filter chooses runs. Its zero fields choose all.
 type Filter struct {
 	Flow    string
+	FlowRun string // the starts of one run of that flow
 	Status  Status
 	Trigger Trigger
 	Before  int64 // runs with a lower ID
@@ -103,6 +104,7 @@ type Filter struct {
 func (s *Store) Runs(ctx context.Context, f Filter) (runs []Run, err error) {
 	var c conditions
 	c.add(f.Flow != "", "flow = ?", f.Flow)
+	c.add(f.FlowRun != "", "flow_run = ?", f.FlowRun)
 	c.add(f.Status != "", "status = ?", f.Status)
 	c.add(f.Trigger != "", "cause = ?", f.Trigger)
 	c.add(f.Before != 0, "id < ?", f.Before)

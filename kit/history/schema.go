@@ -3,13 +3,16 @@ package history
 const (
 	historyDir    = "history"
 	databaseFile  = "history.db"
-	schemaVersion = 1 // the user_version below
+	schemaVersion = len(migrations)
 	pageSize      = 4096
 )
 
+// migrations[n] takes a database from version n to the next.
+var migrations = [...]string{version1, version2}
+
 // Times are microseconds since 1970, and a state is the number of a junban.State. A task has no index but its key,
 // since each one would slow recording, and a run's rows lie together.
-const schema = `
+const version1 = `
 PRAGMA page_size = 4096;
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA journal_mode = WAL;
@@ -102,5 +105,27 @@ CREATE INDEX logs_by_run ON logs (run, last);
 CREATE INDEX logs_by_task ON logs (run, task, last);
 
 PRAGMA user_version = 1;
+COMMIT;
+`
+
+// Version 2 keeps the text of logs out of the database. Rows of version 1 stay as they are, so it takes no time or room.
+const version2 = `
+BEGIN IMMEDIATE;
+
+-- With a file, a row's lines are empty. They are the size bytes at that place in it, which had that CRC-32.
+ALTER TABLE logs ADD COLUMN file INTEGER; -- in log_files; 0 is the run's own, logs/ID.log
+ALTER TABLE logs ADD COLUMN at INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE logs ADD COLUMN size INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE logs ADD COLUMN crc INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE logs ADD COLUMN note TEXT NOT NULL DEFAULT '';
+
+CREATE TABLE log_files (
+	run  INTEGER NOT NULL,
+	file INTEGER NOT NULL,
+	path TEXT NOT NULL, -- from the state directory, if it is in there
+	PRIMARY KEY (run, file)
+) WITHOUT ROWID;
+
+PRAGMA user_version = 2;
 COMMIT;
 `

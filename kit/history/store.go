@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 	"modernc.org/sqlite"
@@ -29,6 +30,9 @@ var (
 	ErrDamaged    = errors.New("the history is damaged")
 	ErrTooNew     = errors.New("the history was written by a newer Junban")
 )
+
+// busyTimeout is how long a write waits for that of another process.
+const busyTimeout = 10 * time.Second
 
 // A Store is the history of one directory. It is safe to use from many goroutines.
 type Store struct {
@@ -52,7 +56,7 @@ func OpenIn(dir, state string) (*Store, error) {
 		return nil, fmt.Errorf("making the history: %w", err)
 	}
 	// A write takes the lock as it begins: SQLite does not wait for a reader that turns into a writer.
-	if s.writer, err = s.connect("_txlock=immediate&_synchronous=NORMAL&_pragma=journal_size_limit(16777216)", 1); err != nil {
+	if s.writer, err = s.connect("_txlock=immediate&_synchronous=NORMAL&_pragma=journal_size_limit(16777216)&_pragma=secure_delete(FAST)", 1); err != nil {
 		return nil, err
 	}
 	if s.reader, err = s.connect("_query_only=1", 4); err != nil {
@@ -88,12 +92,15 @@ func Stat(dir, state string) error {
 // deleted, or a link to its directory has been switched.
 func (s *Store) Current() bool {
 	located, err := flowstate.Locate(s.state.Named, s.state.State)
-	return err == nil && located.Path() == s.state.Path() && s.isInPlace()
+	return err == nil && located.Path() == s.state.Path() && s.checkInPlace() == nil
 }
 
-func (s *Store) isInPlace() bool {
-	file, err := os.Stat(s.path(databaseFile))
-	return err == nil && os.SameFile(file, s.file)
+// checkInPlace is needed because SQLite would go on with a deleted file, which nobody else sees.
+func (s *Store) checkInPlace() error {
+	if file, err := os.Stat(s.path(databaseFile)); err != nil || !os.SameFile(file, s.file) {
+		return fmt.Errorf("%s was moved or deleted while in use", s.path(databaseFile))
+	}
+	return nil
 }
 
 // Close closes the store. Its recorders must be closed first.
@@ -105,7 +112,7 @@ func (s *Store) path(elem ...string) string {
 
 func (s *Store) connect(options string, connections int) (*sql.DB, error) {
 	path := "/" + strings.TrimPrefix(filepath.ToSlash(s.path(databaseFile)), "/")
-	uri := url.URL{Scheme: "file", Path: path, RawQuery: "_busy_timeout=10000&" + options}
+	uri := url.URL{Scheme: "file", Path: path, RawQuery: fmt.Sprintf("_busy_timeout=%d&%s", busyTimeout.Milliseconds(), options)}
 	db, err := sql.Open("sqlite", uri.String())
 	if err != nil {
 		return nil, err
@@ -135,15 +142,19 @@ func (s *Store) prepare() error {
 	if err := s.writer.QueryRow(`PRAGMA user_version`).Scan(&version); err != nil {
 		return s.explain(err)
 	}
-	switch {
-	case version > schemaVersion:
-		return fmt.Errorf("%w: %s has version %d and this program reads %d; upgrade it",
-			ErrTooNew, s.path(databaseFile), version, schemaVersion)
-	case version < schemaVersion:
-		_, err := s.writer.Exec(schema)
-		return s.explain(err)
+	if version > schemaVersion {
+		return s.tooNew(version)
+	}
+	for _, migration := range migrations[max(version, 0):] {
+		if _, err := s.writer.Exec(migration); err != nil {
+			return s.explain(err)
+		}
 	}
 	return nil
+}
+
+func (s *Store) tooNew(version int) error {
+	return fmt.Errorf("%w: %s has version %d and this program reads %d; upgrade it", ErrTooNew, s.path(databaseFile), version, schemaVersion)
 }
 
 // cutShort reports a last page that is partly gone. SQLite notices missing pages, but would fill this one with zeros.
@@ -190,9 +201,8 @@ func (s *Store) read(ctx context.Context, do func(*sql.Tx) error) error {
 }
 
 func (s *Store) transact(ctx context.Context, db *sql.DB, do func(*sql.Tx) error) error {
-	// SQLite would go on with a deleted file, which nobody else sees.
-	if !s.isInPlace() {
-		return fmt.Errorf("%s was moved or deleted while in use", s.path(databaseFile))
+	if err := s.checkInPlace(); err != nil {
+		return err
 	}
 	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {

@@ -242,9 +242,7 @@ func TestPrunedTextIsGoneFromTheFiles(t *testing.T) {
 	_, err := s.Prune(t.Context(), Retention{Keep: 1})
 	require.NoError(t, err)
 	var all []byte
-	for _, suffix := range []string{"", "-wal", "-shm"} {
-		data, err := os.ReadFile(s.path(databaseFile + suffix))
-		require.NoError(t, err)
+	for _, data := range filesOf(t, s.path()) {
 		all = append(all, data...)
 	}
 	assert.Equal(t, []bool{false, true}, []bool{bytes.Contains(all, []byte("pruned-")), bytes.Contains(all, []byte("kept-line"))})

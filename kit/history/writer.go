@@ -25,7 +25,7 @@ type batch struct {
 	tasks    []Task
 	attempts []taskAttempt
 	groups   []Group
-	chunks   []chunk
+	log      logBatch
 	counts   Counts
 	more     bool // it left some tasks for the next
 }
@@ -74,6 +74,9 @@ func (w *writer) flush() (more bool, err error) {
 		w.unwritten = w.take()
 	}
 	b := w.unwritten
+	if err := w.store.writeText(w.id, b.log); err != nil {
+		return false, err
+	}
 	if err := w.store.write(context.Background(), func(tx *sql.Tx, revision int64) error { return w.insert(tx, revision, b) }); err != nil {
 		return false, err
 	}
@@ -85,9 +88,9 @@ func (w *writer) take() *batch {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	m := &w.model
-	b := &batch{tasks: m.takeTasks(), attempts: m.attempts, groups: m.takeGroups(), chunks: w.logs.chunks, counts: m.tally.counts()}
+	b := &batch{tasks: m.takeTasks(), attempts: m.attempts, groups: m.takeGroups(), log: w.logs.take(), counts: m.tally.counts()}
 	b.more = m.hasUntaken()
-	m.attempts, w.logs.chunks, w.logs.bytes = nil, nil, 0
+	m.attempts = nil
 	w.room.Broadcast()
 	return b
 }
@@ -102,7 +105,7 @@ func (w *writer) insert(tx *sql.Tx, revision int64, b *batch) error {
 	if err := insertGroups(tx, w.id, b.groups); err != nil {
 		return err
 	}
-	if err := insertChunks(tx, w.id, b.chunks); err != nil {
+	if err := w.store.insertLog(tx, w.id, b.log); err != nil {
 		return err
 	}
 	_, err := tx.Exec(`UPDATE runs SET revision = ?, updated = ?, eta = ?, counts = ? WHERE id = ?`,

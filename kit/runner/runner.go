@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"os"
 	"sync"
-	"time"
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/history"
@@ -166,19 +165,4 @@ func (r *Runner) Cancel(ctx context.Context, id int64) error {
 		return err
 	}
 	return store.Cancel(ctx, id)
-}
-
-// Prune deletes old runs from the history, and their state and logs. It returns how many of each.
-func (r *Runner) Prune(ctx context.Context, retention history.Retention) (records, flowRuns int, err error) {
-	state, err := r.locate()
-	if err != nil {
-		return 0, 0, err
-	}
-	// The files go first, since the history needs room to shrink.
-	flowRuns, filesErr := state.Prune(time.Now().Add(-retention.OlderThan), retention.Keep)
-	store, err := r.existingHistory()
-	if store != nil {
-		records, err = store.Prune(ctx, retention)
-	}
-	return records, flowRuns, errors.Join(filesErr, err)
 }

@@ -28,7 +28,7 @@ func Path(dir, stem string, start, attempt int) string {
 	return filepath.Join(dir, stem+fmt.Sprintf(suffix, start, attempt))
 }
 
-// List returns the logs in dir of the task with this stem, oldest first.
+// List returns the logs in dir of the task with this stem, or of every task if that is empty, oldest first for each.
 func List(dir, stem string) ([]File, error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -36,15 +36,21 @@ func List(dir, stem string) ([]File, error) {
 	}
 	var logs []File
 	for _, entry := range entries {
-		if numbers, ok := strings.CutPrefix(entry.Name(), stem); ok {
-			log := File{File: filepath.Join(dir, entry.Name())}
-			if _, err := fmt.Sscanf(numbers, suffix, &log.Start, &log.Attempt); err == nil {
+		log := File{File: filepath.Join(dir, entry.Name())}
+		if own := log.Stem(); stem == "" || own == stem {
+			if _, err := fmt.Sscanf(entry.Name()[len(own):], suffix, &log.Start, &log.Attempt); err == nil {
 				logs = append(logs, log)
 			}
 		}
 	}
-	slices.SortFunc(logs, func(a, b File) int { return cmp.Or(a.Start-b.Start, a.Attempt-b.Attempt) })
+	slices.SortStableFunc(logs, func(a, b File) int { return cmp.Or(a.Start-b.Start, a.Attempt-b.Attempt) })
 	return logs, err
+}
+
+// Stem returns the stem of the file's task.
+func (f File) Stem() string {
+	stem, _, _ := strings.Cut(filepath.Base(f.File), ".")
+	return stem
 }
 
 // Stem starts the names of a task's logs. It is readable, safe on every file system, and differs for names that differ only in case.

@@ -3,11 +3,13 @@ package tasklog
 import (
 	"context"
 	"log/slog"
+	"strconv"
+	"strings"
 
 	"github.com/junban/junban"
 )
 
-// Router is a slog.Handler that copies what each task logs to its Writer, and passes everything on.
+// Router is a slog.Handler that copies what each task logs to its Writer, and passes everything on, with its Place.
 type Router struct {
 	next    slog.Handler
 	writers func(taskID string) *Writer
@@ -42,7 +44,7 @@ func (h Router) WithAttrs(attrs []slog.Attr) slog.Handler {
 		case attr.Key == "attempt" && !h.number:
 			h.number = true
 		case h.named:
-			h.attrs += h.text(attr)
+			h.attrs += AttrText(h.group, attr)
 		}
 	}
 	return h
@@ -62,10 +64,12 @@ func (h Router) Handle(ctx context.Context, record slog.Record) error {
 		line := record.Message + h.attrs
 		for attr := range record.Attrs {
 			if !isStream(attr) {
-				line += h.text(attr)
+				line += AttrText(h.group, attr)
 			}
 		}
-		h.writer.write(line)
+		if place, ok := h.writer.write(line); ok {
+			ctx = &placed{ctx, place}
+		}
 	}
 	if !h.next.Enabled(ctx, record.Level) {
 		return nil
@@ -73,8 +77,25 @@ func (h Router) Handle(ctx context.Context, record slog.Record) error {
 	return h.next.Handle(ctx, record)
 }
 
-func (h Router) text(attr slog.Attr) string {
-	return " " + h.group + attr.Key + "=" + attr.Value.Resolve().String()
+// AttrText is an attribute as it follows a message in a log. group holds the open groups, each with a dot after it.
+func AttrText(group string, attr slog.Attr) (text string) {
+	switch value := attr.Value.Resolve(); {
+	case attr.Equal(slog.Attr{}):
+		return ""
+	case value.Kind() == slog.KindGroup:
+		if attr.Key != "" {
+			group += attr.Key + "."
+		}
+		for _, member := range value.Group() {
+			text += AttrText(group, member)
+		}
+		return text
+	default:
+		if text = value.String(); text == "" || strings.ContainsAny(text, " =\"\n") {
+			text = strconv.Quote(text)
+		}
+		return " " + group + attr.Key + "=" + text
+	}
 }
 
 // isStream reports the attribute that junban.Exec puts on a command's output.

@@ -3,6 +3,7 @@ package tasklog
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -23,6 +24,7 @@ type Writer struct {
 	path    string // empty between attempts
 	file    *os.File
 	err     error
+	size    int64 // of the file, with what is pending
 	pending []byte
 	burst   *time.Timer // set while a flush is due
 }
@@ -53,18 +55,24 @@ func (l *Writer) close() error {
 	if l.file != nil {
 		err = errors.Join(err, l.file.Close())
 	}
-	l.path, l.pending, l.burst, l.file, l.err = "", nil, nil, nil, nil
+	l.path, l.pending, l.burst, l.file, l.err, l.size = "", nil, nil, nil, nil, 0
 	return err
 }
 
-func (l *Writer) write(line string) {
+// write adds text and a line break to the file. It reports false if that is closed, or cannot be written.
+func (l *Writer) write(text string) (Place, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.path == "" {
-		return
+	first := l.file == nil
+	if l.path != "" && first && l.err == nil {
+		l.err = l.openLocked()
 	}
-	l.pending = append(append(l.pending, line...), '\n')
-	if l.file == nil || len(l.pending) > burstBytes {
+	if l.path == "" || l.err != nil {
+		return Place{}, false
+	}
+	place := Place{Writer: l, Path: l.path, Offset: l.size, Text: text}
+	l.pending, l.size = append(append(l.pending, text...), '\n'), l.size+int64(len(text))+1
+	if first || len(l.pending) > burstBytes {
 		l.flushLocked()
 	} else if l.burst == nil {
 		l.burst = time.AfterFunc(burstDelay, func() {
@@ -74,25 +82,31 @@ func (l *Writer) write(line string) {
 			l.flushLocked()
 		})
 	}
+	return place, l.err == nil
+}
+
+// Flush writes the lines that are being held. End reports a failure.
+func (l *Writer) Flush() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.flushLocked()
 }
 
 func (l *Writer) flushLocked() {
-	if len(l.pending) == 0 {
-		return
-	}
-	if l.file == nil && l.err == nil {
-		l.file, l.err = create(l.path)
-	}
-	if l.err == nil {
+	if len(l.pending) > 0 && l.err == nil {
 		_, l.err = l.file.Write(l.pending)
 	}
 	l.pending = l.pending[:0]
 }
 
-// create also makes the directory, which a task may have deleted. A log may hold secrets, so it is its owner's alone.
-func create(path string) (*os.File, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
+// openLocked also makes the directory, which a task may have deleted. A log may hold secrets, so it is its owner's alone.
+func (l *Writer) openLocked() (err error) {
+	if err := os.MkdirAll(filepath.Dir(l.path), 0o700); err != nil {
+		return err
 	}
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if l.file, err = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		return err
+	}
+	l.size, err = l.file.Seek(0, io.SeekEnd)
+	return err
 }
