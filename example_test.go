@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/junban/junban"
@@ -149,4 +150,21 @@ func ExampleDAG_WriteMermaid() {
 	//   n1["load"]
 	//   n0["report"]
 	//   n1 --> n0
+}
+
+func ExampleNewPool() {
+	pool := junban.NewPool(8, map[string]int{"db": 2})
+	w := junban.Workflow{Pool: pool, Concurrency: 4}
+
+	var requests sync.WaitGroup
+	for range 2 {
+		requests.Go(func() {
+			report, err := w.Run(context.Background(), &junban.Func{Name: "serve"})
+			fmt.Println(report.Count(junban.Succeeded), err)
+		})
+	}
+	requests.Wait()
+	// Output:
+	// 1 <nil>
+	// 1 <nil>
 }

@@ -43,7 +43,8 @@ type pool struct {
 	groups    map[int32]*group     // by leader
 	deadlines []context.CancelFunc // of groups
 	reported  int                  // how much of sched.Settled the Observer has been told
-	busy      int                  // goroutines and timers that will still take mu
+	member    *membership          // nil without a Pool
+	busy      int                  // goroutines, timers and requests that will still take mu
 	ended     bool
 }
 
@@ -222,6 +223,9 @@ func (p *pool) dispatchLocked(wanted bool) (own attempt.Job, got bool) {
 		p.tellSettledLocked()
 	}
 	for step, ok := p.sched.Next(); ok; step, ok = p.sched.Next() {
+		if p.member != nil && !p.acquireLocked(step) {
+			continue
+		}
 		job := p.beginLocked(step)
 		switch {
 		case step.Resume:
@@ -238,6 +242,20 @@ func (p *pool) dispatchLocked(wanted bool) (own attempt.Job, got bool) {
 		p.checkEndLocked()
 	}
 	return own, got
+}
+
+// granted begins a step for which the run's Pool has now given a worker.
+func (p *pool) granted(r *request) {
+	if p.lock(); r.pending && p.jobs.Err() == nil {
+		p.endPendingLocked(r)
+		if job := p.beginLocked(r.step); !r.step.Resume {
+			p.mu.Unlock()
+			p.work(job)
+			return
+		}
+		p.resumeLocked(r.step.Node)
+	}
+	p.leave()
 }
 
 func (p *pool) beginLocked(step sched.Step) attempt.Job {
@@ -381,7 +399,9 @@ func (p *pool) checkEndLocked() {
 }
 
 func (p *pool) cancelLocked() {
-	p.sched.Cancel()
+	if p.sched.Cancel(); p.member != nil {
+		p.withdrawLocked()
+	}
 	for i, timer := range p.timers {
 		if timer.Stop() {
 			p.busy--
@@ -392,13 +412,15 @@ func (p *pool) cancelLocked() {
 
 // Suspend calls wait while an attempt holds no worker.
 func (p *pool) Suspend(a *attempt.Attempt, why string, wait func() error) error {
-	p.enter()
-	resume := p.suspendLocked(a.Node, why, nil)
-	p.sched.Suspend(a.Node)
+	if p.enter(); !p.activeLocked(a) { // this goroutine has outlived it
+		p.leave()
+		return wait()
+	}
+	resume, w := p.suspendLocked(a.Node, why, nil), p.sched.Suspend(a.Node)
 	p.leave()
 	defer func() {
 		p.enter()
-		p.sched.Wake(a.Node)
+		p.sched.EndWait(w)
 		p.leave()
 		<-resume
 	}()

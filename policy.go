@@ -125,7 +125,7 @@ func (s *settings) demands(amounts map[string]int) (demands []graph.Demand, err 
 		resource, known := slices.BinarySearch(s.resources, name)
 		switch capacity := s.Resources[name]; {
 		case !known:
-			return nil, fmt.Errorf("it needs the unknown resource %q; give that a capacity in Workflow.Resources", name)
+			return nil, fmt.Errorf("it needs the unknown resource %q; give that a capacity in Workflow.Resources, or in the Pool", name)
 		case amount < 0 || amount > capacity:
 			return nil, fmt.Errorf("it needs %d of the resource %q, whose capacity is %d; ask for 0 to %[3]d, or raise the capacity", amount, name, capacity)
 		case amount > 0:

@@ -76,6 +76,9 @@ func execute(ctx context.Context, w *Workflow, dryRun bool, roots []Task) (*Repo
 	}
 	defer r.fs.Close()
 	r.pool.init(&r.runner, r.Concurrency, capacities)
+	if w.Pool != nil && !dryRun {
+		r.member, r.sched.Released = newMembership(&r.settings), r.releaseLocked
+	}
 	if w.Executor != nil {
 		r.runner.Execute = r.delegate
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/junban/junban/internal/graph"
+	"github.com/junban/junban/internal/share"
 )
 
 // A Workflow holds the settings of a run. The zero value works, and one value
@@ -36,8 +37,12 @@ type Workflow struct {
 
 	// Defaults fills the zero fields of each task's [Policy].
 	Defaults Policy
-	// Resources are the capacities that policies draw on. They hold for one run.
+	// Resources are the capacities that policies draw on. They hold for one run; see Pool.
 	Resources map[string]int
+	// Pool is workers and resources that this run shares with others. Concurrency then
+	// only lowers its share, and Resources must be empty. A task that starts a run on
+	// the same Pool gives back its worker and resources until that has ended.
+	Pool *Pool
 	// Estimate guesses how long a task takes. When it is set, the longest
 	// remaining path goes first, after Priority.
 	Estimate func(Task) time.Duration
@@ -66,6 +71,9 @@ func Run(ctx context.Context, roots ...Task) (*Report, error) { return Workflow{
 // nil only when every task succeeded or was skipped; otherwise errors.Is and
 // errors.As reach each [*TaskError], its cause, and ctx's error.
 func (w Workflow) Run(ctx context.Context, roots ...Task) (*Report, error) {
+	if w.Pool != nil {
+		return executeNested(ctx, &w, roots)
+	}
 	return execute(ctx, &w, false, roots)
 }
 
@@ -80,8 +88,9 @@ func (w Workflow) Plan(ctx context.Context, roots ...Task) (*Report, error) {
 // settings is a Workflow that has been checked.
 type settings struct {
 	Workflow
-	remote      bool     // it is a worker's, which has no resources to give
-	resources   []string // names, sorted: the scheduler knows a resource by its index
+	remote      bool                       // it is a worker's, which has no resources to give
+	resources   []string                   // names, sorted: the scheduler knows a resource by its index
+	shared      map[string]*share.Resource // those of the Pool
 	defaults    graph.Policy
 	defaultsErr error // it is the fault of each task that takes the default resources
 	checker     TaskChecker
@@ -96,7 +105,12 @@ func (s *settings) configure(w *Workflow) (capacities []int, err error) {
 	case w.Prune && (w.Force != nil || w.Fingerprints != ""):
 		return nil, errors.New("junban: Prune would hide tasks from Force and Fingerprints; turn Prune off")
 	}
-	s.Concurrency = cmp.Or(w.Concurrency, runtime.GOMAXPROCS(0))
+	if w.Pool != nil {
+		if err := s.takePool(); err != nil {
+			return nil, err
+		}
+	}
+	s.Concurrency = cmp.Or(s.Concurrency, runtime.GOMAXPROCS(0))
 	s.checker, _ = w.Executor.(TaskChecker)
 	if capacities, err = s.capacities(); err != nil {
 		return nil, fmt.Errorf("junban: %w", err)

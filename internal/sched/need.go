@@ -10,9 +10,10 @@ import (
 // have several at once, and resumes when all are over: on one worker, resuming
 // for the first would starve the others.
 type Wait struct {
-	parent int32
-	nodes  []int32
-	unmet  int // zero once it is over
+	parent  int32
+	nodes   []int32
+	unmet   int // zero once it is over
+	outside bool
 }
 
 type needs struct {
@@ -62,21 +63,38 @@ func (s *Scheduler) park(parent int32, nodes []int32) (w *Wait, cycle []int32) {
 	if path := s.path(w.nodes, parent); path != nil {
 		return nil, append([]int32{parent}, path...)
 	}
-	if s.needs.by == nil {
-		s.needs.by, s.needs.of = map[int32][]*Wait{}, map[int32][]*Wait{}
-	}
-	s.needs.by[parent] = append(s.needs.by[parent], w)
-	s.nodes[parent].unmet++
-	for _, i := range w.nodes {
-		s.needs.of[i] = append(s.needs.of[i], w)
-	}
-	s.move(parent, parked)
+	s.begin(w)
 	s.hurry(w.nodes, s.ranks.At(parent).Priority)
 	return w, nil
 }
 
+func (s *Scheduler) begin(w *Wait) {
+	if s.needs.by == nil {
+		s.needs.by, s.needs.of = map[int32][]*Wait{}, map[int32][]*Wait{}
+	}
+	s.needs.by[w.parent] = append(s.needs.by[w.parent], w)
+	s.nodes[w.parent].unmet++
+	for _, i := range w.nodes {
+		s.needs.of[i] = append(s.needs.of[i], w)
+	}
+	s.move(w.parent, parked)
+}
+
+// Suspend parks a node that waits for something outside the run, until EndWait.
+func (s *Scheduler) Suspend(i int32) *Wait {
+	w := &Wait{parent: i, unmet: 1, outside: true}
+	s.expected++
+	s.begin(w)
+	s.suspend(i)
+	return w
+}
+
 // EndWait ends a wait, early if its nodes have not settled. They run all the same.
 func (s *Scheduler) EndWait(w *Wait) {
+	if w.outside {
+		w.outside = false
+		s.expected--
+	}
 	if w.unmet > 0 {
 		w.unmet = 1
 		s.countDown(w)

@@ -4,7 +4,7 @@
 // A node is waiting until its requirements have settled, then queued until a
 // worker and its resources are free, then running. From there it settles, or
 // gives its worker back and is away (the driver will call back), asleep (the
-// same, but a cancel ends it), parked (it waits for other nodes) or dormant (it
+// same, but a cancel ends it), parked (it waits, mostly for other nodes) or dormant (it
 // counts as done, unless another node turns out to want it).
 package sched
 
@@ -74,6 +74,8 @@ const (
 type Scheduler struct {
 	// Settled lists the settled nodes in order: each after all that it waited for.
 	Settled []int32
+	// Released, if set, is told of each node that gives its worker back.
+	Released func(int32)
 
 	told       int // how many of Settled have had their dependents told
 	edges      graph.Edges
@@ -87,7 +89,7 @@ type Scheduler struct {
 	workers                 int
 	running                 int
 	suspended, maxSuspended int
-	expected                int // calls that the driver still owes: Start, or one for a node that is away or asleep
+	expected                int // calls that the driver still owes: Start, EndWait after Suspend, or one for a node that is away or asleep
 	dormant                 int
 	canceled                bool
 }
@@ -98,6 +100,9 @@ func (s *Scheduler) Init(workers, maxSuspended int, capacities []int) {
 	s.workers, s.maxSuspended = workers, maxSuspended
 	s.resources.init(capacities)
 }
+
+// AddWorkers changes the number of workers. Nodes that have one keep it.
+func (s *Scheduler) AddWorkers(n int) { s.workers += n }
 
 // Add takes in the nodes by which edges has grown. None moves before its Start.
 func (s *Scheduler) Add(edges graph.Edges) {
@@ -176,12 +181,6 @@ func (s *Scheduler) Leave(i int32) {
 	s.move(i, away)
 }
 
-// Suspend is Leave for an attempt that will want a worker again, through Wake.
-func (s *Scheduler) Suspend(i int32) {
-	s.Leave(i)
-	s.suspend(i)
-}
-
 // Sleep frees the worker and resources of a node that is between attempts,
 // until Wake. It reports false, and cancels the node, if the run is canceled.
 func (s *Scheduler) Sleep(i int32) bool {
@@ -194,9 +193,9 @@ func (s *Scheduler) Sleep(i int32) bool {
 	return true
 }
 
-// Wake queues a node that is away or asleep, unless it has been canceled.
+// Wake queues a node that is asleep, unless it has been canceled.
 func (s *Scheduler) Wake(i int32) {
-	if phase := s.nodes[i].phase; phase == away || phase == asleep {
+	if s.nodes[i].phase == asleep {
 		s.enqueue(i, false)
 	}
 }
@@ -260,6 +259,9 @@ func (s *Scheduler) move(i int32, to phase) {
 		s.running--
 		if s.resources.inUse() && n.mode == Run {
 			s.resources.release(i, &s.ready)
+		}
+		if s.Released != nil {
+			s.Released(i)
 		}
 	case away, asleep:
 		s.expected--

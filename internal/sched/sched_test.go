@@ -19,7 +19,7 @@ type driver struct {
 	edges      graph.Edges
 	capacities []int
 	unstarted  []int32
-	outside    map[int32]bool // away, and whether suspended
+	outside    []*Wait // from Suspend
 	waits      []*Wait
 }
 
@@ -60,12 +60,17 @@ func (d *driver) step() {
 		d.s.Cancel()
 	case len(d.waits) > 0 && d.IntN(50) == 0:
 		d.s.EndWait(d.waits[d.IntN(len(d.waits))])
-	case n.phase == asleep || n.phase == away && d.outside[i]:
+	case len(d.outside) > 0 && d.IntN(10) == 0:
+		d.s.EndWait(d.outside[0])
+		d.outside = d.outside[1:]
+	case n.phase == asleep:
 		d.s.Wake(i)
 	case n.phase == away || d.s.Active(i) && n.phase != running && d.IntN(20) == 0:
 		d.finish(i)
 	case d.s.Active(i) && d.IntN(4) == 0:
 		d.need(i)
+	case d.s.Active(i) && d.IntN(20) == 0:
+		d.outside = append(d.outside, d.s.Suspend(i))
 	case n.phase == running:
 		d.act(i)
 	}
@@ -85,10 +90,8 @@ func (d *driver) act(i int32) {
 		d.s.Admit(i)
 	case choice == 1:
 		d.s.Leave(i)
-		d.outside[i] = false
 	case choice == 2:
-		d.s.Suspend(i)
-		d.outside[i] = true
+		d.outside = append(d.outside, d.s.Suspend(i))
 	default:
 		d.finish(i)
 	}
@@ -160,7 +163,7 @@ func (d *driver) check() {
 		}
 	}
 	if !slices.Equal(free, s.resources.free) || slices.Min(free) < 0 || phases[running] != s.running || s.running > s.workers ||
-		phases[settled] != len(s.Settled) || suspensions != s.suspended || phases[away]+phases[asleep]+len(d.unstarted) != s.expected || s.Stuck() {
+		phases[settled] != len(s.Settled) || suspensions != s.suspended || phases[away]+phases[asleep]+len(d.unstarted)+len(d.outside) != s.expected || s.Stuck() {
 		d.Fatalf("the books are wrong: %v, free %v, in %+v", phases, free, s)
 	}
 	for i, n := range s.nodes {
@@ -181,7 +184,7 @@ func (d *driver) heldUp(i int32) bool {
 
 func TestInvariantsHoldAfterEveryStepOfRandomRuns(t *testing.T) {
 	for seed := range uint64(500) {
-		d := &driver{T: t, Rand: rand.New(rand.NewPCG(seed, 0)), capacities: []int{1, 3, 2}, outside: map[int32]bool{}}
+		d := &driver{T: t, Rand: rand.New(rand.NewPCG(seed, 0)), capacities: []int{1, 3, 2}}
 		d.s.Init([]int{1, 2, 64}[seed%3], 1000, d.capacities)
 		d.grow(1 + d.IntN(30))
 		for steps := 0; !d.s.Done(); steps++ {
