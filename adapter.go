@@ -2,8 +2,10 @@ package junban
 
 import (
 	"context"
-	"fmt"
-	"sync"
+	"errors"
+	"io"
+	"io/fs"
+	"sync/atomic"
 
 	"github.com/junban/junban/internal/localfs"
 	"github.com/junban/junban/internal/output"
@@ -12,16 +14,16 @@ import (
 
 // adapt returns a target as the engine sees it, and the file or directory that it is or embeds.
 // This is the one place where the engine tells targets apart by type.
-func (b *builder) adapt(t Target) (output.Output, *localfs.Output) {
+func (b *builder) adapt(t Target, isExternal bool) (output.Output, *localfs.Output) {
 	if place, ok := plainLocal(t); ok {
 		o := b.fs.Output(place.path, place.isDir)
 		return o, o
 	}
-	a := &adapter{target: t, name: t.String(), builder: b}
+	a := &adapter{target: t, name: t.String(), external: isExternal, builder: b}
 	if l, ok := t.(local); ok {
 		a.onDisk = b.fs.Output(l.place().path, l.place().isDir)
 	} else if r, ok := t.(Recorder); ok {
-		a.store = &recorderStore{target: r, home: b.fs.Ledger("").Home()}
+		a.store = &recorderStore{target: r, home: b.fs.Ledger("").Home(), snapshot: &a.snapshot}
 	} else if b.ledger != nil {
 		a.store = b.ledger
 	}
@@ -45,13 +47,18 @@ type adapter struct {
 	store   output.Store
 	builder *builder
 	bulkErr error
+
+	external bool
+	snapshot atomic.Pointer[Snapshot] // from the scan, until anything newer is known
 }
 
 func (a *adapter) String() string { return a.name }
 
 func (a *adapter) Place() output.Place {
 	if a.onDisk == nil {
-		return output.Place{Kind: record.Named, Name: a.name}
+		_, ownRecord := a.store.(*recorderStore)
+		_, unrepeatable := a.target.(Unrepeatable)
+		return output.Place{Kind: record.Named, Name: a.name, OwnRecord: ownRecord, Unrepeatable: unrepeatable}
 	}
 	place := a.onDisk.Place()
 	_, place.ByName = a.target.(Fingerprinter)
@@ -63,6 +70,7 @@ func (a *adapter) Status(ctx context.Context) (status output.Status, err error) 
 	if a.bulkErr != nil {
 		return status, a.bulkErr
 	}
+	a.snapshot.Store(nil)
 	exists, err := a.target.Exists(ctx)
 	if exists && err == nil {
 		status = output.Finished
@@ -93,32 +101,12 @@ func (a *adapter) Scanner() output.Scanner {
 		return nil
 	}
 	defer catch("BulkKey", &a.bulkErr)
-	scanner := bulkScanner{bulk.BulkKey()}
+	scanner := bulkScanner{key: bulk.BulkKey()}
+	if _, ok := bulk.(Snapshotter); ok {
+		scanner.options = SnapshotOptions{Records: !a.external, DryRun: a.builder.fs.ReadOnly}
+	}
 	_ = map[bulkScanner]bool{scanner: true} // a key that cannot be compared panics here
 	return scanner
-}
-
-type bulkScanner struct{ key any }
-
-func (bulkScanner) Scan(ctx context.Context, outputs []output.Output, found []output.Check) {
-	targets := make([]Target, len(outputs))
-	for at, o := range outputs {
-		targets[at] = o.(*adapter).target
-	}
-	exist, err := existAll(ctx, targets)
-	for at := range found {
-		if found[at].Fail(err); err == nil && exist[at] {
-			found[at].Status = output.Finished
-		}
-	}
-}
-
-func existAll(ctx context.Context, targets []Target) (exist []bool, err error) {
-	defer catch("ExistAll", &err)
-	if exist, err = targets[0].(BulkChecker).ExistAll(ctx, targets); err == nil && len(exist) != len(targets) {
-		err = fmt.Errorf("ExistAll of a %T gave %d answers for %d targets", targets[0], len(exist), len(targets))
-	}
-	return exist, err
 }
 
 // A claimedName is a holder's key for a target that is not local.
@@ -130,7 +118,11 @@ func (a *adapter) Claimable() bool {
 }
 
 func (a *adapter) Claim(ctx context.Context) (output.Claim, error) {
-	c, err := a.target.(Claimer).Claim(a.builder.fs.With(ctx))
+	claim := a.target.(Claimer).Claim
+	if snapshot := a.snapshot.Swap(nil); snapshot != nil && snapshot.Claim != nil {
+		claim = snapshot.Claim
+	}
+	c, err := claim(a.builder.fs.With(ctx))
 	if err == nil && a.onDisk == nil {
 		output.HolderOf(ctx).Add(claimedName(a.name))
 	}
@@ -142,10 +134,12 @@ func (a *adapter) HeldBy(h *output.Holder) bool {
 }
 
 func (a *adapter) WouldKeep(ctx context.Context, otherFields bool) string {
-	if a.onDisk == nil {
-		return ""
+	if a.onDisk != nil {
+		return a.onDisk.WouldKeep(ctx, otherFields)
+	} else if keeper, ok := a.target.(Keeper); ok {
+		return keeper.WouldKeep(ctx, otherFields)
 	}
-	return a.onDisk.WouldKeep(ctx, otherFields)
+	return ""
 }
 
 func (a *adapter) Records() (output.Store, string) {
@@ -166,8 +160,8 @@ func (a *adapter) Glance(ctx context.Context) output.Glance {
 
 func (a *adapter) Look(ctx context.Context, r output.Reading) (output.Look, error) {
 	if a.onDisk == nil {
-		_, unrepeatable := a.target.(Unrepeatable)
-		return output.Look{Unrepeatable: unrepeatable}, nil
+		file, ok := a.target.(FileTarget)
+		return output.Look{EmptyFile: ok && r.WantEmpty && mayBeEmpty(ctx, file)}, nil
 	}
 	look, err := a.onDisk.Look(ctx, r)
 	if a.Place().ByName {
@@ -176,9 +170,22 @@ func (a *adapter) Look(ctx context.Context, r output.Reading) (output.Look, erro
 	return look, err
 }
 
+// mayBeEmpty is true of a file that cannot be read, since the safe answer is to repeat nothing.
+func mayBeEmpty(ctx context.Context, file FileTarget) bool {
+	content, err := file.Open(ctx)
+	if err == nil {
+		defer content.Close()
+		_, err = io.ReadFull(content, make([]byte, 1))
+	}
+	return err != nil && !errors.Is(err, fs.ErrNotExist)
+}
+
 func (a *adapter) Digest(ctx context.Context, r output.Reading) (digest record.Digest, look output.Look, err error) {
 	defer catch("Fingerprint or Open", &err)
-	if summed, ok := a.target.(Fingerprinter); ok && !r.Made {
+	if summed, ok := a.target.(Fingerprinter); ok && (!r.Made || r.Disposable && a.onDisk == nil) {
+		if snapshot := a.snapshot.Load(); r.AsScanned && snapshot != nil && snapshot.Fingerprint != "" {
+			return record.OfText(snapshot.Fingerprint), look, nil
+		}
 		text, err := summed.Fingerprint(ctx)
 		return record.OfText(text), look, err
 	} else if a.onDisk != nil {
@@ -195,48 +202,4 @@ func (a *adapter) Digest(ctx context.Context, r output.Reading) (digest record.D
 	defer content.Close()
 	digest, err = localfs.Sum(ctx, content)
 	return digest, look, err
-}
-
-// A recorderStore is the output.Store of one Recorder.
-type recorderStore struct {
-	target Recorder
-	home   string
-
-	mu     sync.Mutex
-	loaded bool
-	record string
-}
-
-func (s *recorderStore) Home() string { return s.home }
-
-func (s *recorderStore) Refresh() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.loaded = false
-	return nil
-}
-
-func (s *recorderStore) Load(ctx context.Context, _ string) (_ string, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	defer catch("Record", &err)
-	if !s.loaded {
-		var stored []byte
-		stored, err = s.target.Record(ctx)
-		s.record, s.loaded = string(stored), err == nil
-	}
-	return s.record, err
-}
-
-func (s *recorderStore) Save(ctx context.Context, changes []output.Change, _ bool) (err error) {
-	defer catch("SaveRecord", &err)
-	change := changes[len(changes)-1]
-	if change.Guarded {
-		_ = s.Refresh()
-		if now, err := s.Load(ctx, ""); now != change.Was || err != nil {
-			return err
-		}
-	}
-	defer s.Refresh() //nolint:errcheck // it has none
-	return s.target.SaveRecord(ctx, []byte(change.Record))
 }

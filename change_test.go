@@ -399,11 +399,14 @@ func (c *cell) Record(context.Context) ([]byte, error) {
 	return c.record, nil
 }
 
-func (c *cell) SaveRecord(_ context.Context, record []byte) error {
+func (c *cell) SwapRecord(_ context.Context, old, record []byte) (bool, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if string(c.record) != string(old) {
+		return false, nil
+	}
 	c.record = record
-	return nil
+	return true, nil
 }
 
 func TestARecorderIsJudgedByItsOwnRecordAndStandsForItsInputs(t *testing.T) {

@@ -145,7 +145,7 @@ func (b *builder) addOutputs(i int32, target Target, isExternal bool) error {
 	b.scratch = appendOutputs(b.scratch[:0], target)
 	allMarkers := len(b.scratch) > 0 && !isExternal
 	for _, single := range b.scratch {
-		o, onDisk := b.adapt(single)
+		o, onDisk := b.adapt(single, isExternal)
 		if onDisk != nil && !isExternal {
 			if err := onDisk.Vet(); err != nil {
 				return b.invalid(i, err)

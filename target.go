@@ -130,26 +130,6 @@ type Fingerprinter interface {
 	Fingerprint(ctx context.Context) (string, error)
 }
 
-// A Recorder is a Target that keeps, in its own store, the record of what it was
-// made from. Its task is then rebuilt after a change, as one with a local output is.
-//
-// One that is neither a [Fingerprinter] nor a [FileTarget] has no content: to its
-// dependents it is its task's Version and requirements, like a task with no output.
-type Recorder interface {
-	Target
-	// Record returns the bytes that were last saved, or none.
-	Record(ctx context.Context) ([]byte, error)
-	// SaveRecord replaces them, all or nothing. The target need not exist yet.
-	SaveRecord(ctx context.Context, record []byte) error
-}
-
-// An Unrepeatable is a Target that only stands for work which may not be safe to
-// do twice, such as a load into a table. Its task's default [OnChange] is Refuse.
-type Unrepeatable interface {
-	Target
-	Unrepeatable()
-}
-
 // A Claimer is a Target that one run at a time can claim. While its claim is
 // unfinished it must not exist, except for the task that [Holds] the claim.
 type Claimer interface {

@@ -104,6 +104,14 @@ func (a *Attempt) Needed(tasks []int32, failure error) error {
 	return a.hold.recording.Needed(tasks, failure)
 }
 
+// Draft returns the record that the named output would get now, or "". The attempt may be nil.
+func (a *Attempt) Draft(name string) string {
+	if a == nil || a.hold == nil || a.hold.recording == nil {
+		return ""
+	}
+	return a.hold.recording.Draft(name)
+}
+
 // Silent is the logger of a run that has none.
 var Silent = slog.New(slog.DiscardHandler)
 

@@ -110,7 +110,9 @@ func (a *Attempt) verifyRemote(n *graph.Nodes, outcome Outcome, redo bool) (good
 	} else if err := a.hold.verify(a); err != nil || redo {
 		return true, err
 	} else if !outcome.Skipped {
-		return a.hold.recording.Agrees()
+		if agrees, err := a.hold.recording.Agrees(); agrees || err != nil || !a.Decider.Judged(n, a.Node) {
+			return agrees, err
+		}
 	}
 	run, err := a.confirm(a, n)
 	return !run, err

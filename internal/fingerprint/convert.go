@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/junban/junban/internal/localfs"
@@ -19,6 +20,8 @@ func (s *Store) keysOf(outputs []output.Output) (keys []string) {
 		name := o.Place().Path()
 		if o.Place().Kind != record.Named {
 			name = s.locate(filepath.FromSlash(name))
+		} else if former := FormerName(name); former != name && s.has(keyOf("output "+former)) {
+			name = former
 		}
 		keys = append(keys, keyOf("output "+name))
 	}
@@ -28,8 +31,18 @@ func (s *Store) keysOf(outputs []output.Output) (keys []string) {
 
 // Has reports whether there is a record of any of a task's outputs, even a void one.
 func (s *Store) Has(outputs []output.Output) bool {
-	return slices.ContainsFunc(s.keysOf(outputs), func(key string) bool { _, err := os.Lstat(s.path(key)); return err == nil })
+	return slices.ContainsFunc(s.keysOf(outputs), s.has)
 }
+
+func (s *Store) has(key string) bool {
+	_, err := os.Lstat(s.path(key))
+	return err == nil
+}
+
+var azureAccount = regexp.MustCompile(`^(azblob://[^/@]+)@[^/]+`)
+
+// FormerName returns what format 1 called a target that is not local. It left out Azure's storage account.
+func FormerName(name string) string { return azureAccount.ReplaceAllString(name, "$1") }
 
 // Convert returns the record of a task's outputs, with absolute places. Its error
 // is fs.ErrNotExist if there is none, or ErrIncomplete.

@@ -57,6 +57,10 @@ type Place struct {
 	Linked string
 	// ByName says that as an input it goes by its String, though it is local: it has a checksum of its own.
 	ByName bool
+	// OwnRecord says that it is not local, and keeps its record in its own store.
+	OwnRecord bool
+	// Unrepeatable says that the work behind it may not be safe to do twice.
+	Unrepeatable bool
 }
 
 // Path returns a local output's absolute path, and the name of any other.
@@ -105,8 +109,6 @@ type Look struct {
 	EmptyFile bool
 	NoFile    bool // it is a directory with only directories in it
 	OwnLink   bool // it is a directory output that is a link, and the link is what a rebuild replaces
-	// Unrepeatable says that the work behind it may not be safe to do twice.
-	Unrepeatable bool
 }
 
 // A Glance sees a file, or a directory without its entries.
@@ -124,6 +126,12 @@ type Reading struct {
 	Cache Store
 	// Made asks for the digest by which Junban will know the bytes as its own, if it can delete them.
 	Made bool
+	// Disposable asks besides for a digest that can stand for it once it is gone.
+	Disposable bool
+	// AsScanned says that what the scan found will do, if the output has kept that.
+	AsScanned bool
+	// WantEmpty asks Look for EmptyFile even where that takes a request.
+	WantEmpty bool
 }
 
 // A Store keeps encoded records.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/junban/junban/internal/fingerprint"
 	"github.com/junban/junban/internal/record"
 )
 
@@ -155,6 +156,9 @@ func (j *judge) compareByPlace(r *record.Record, old []record.Input, now []*inpu
 		}
 		seen[in] = true
 		candidates := x.find(in)
+		if candidates == nil && migrated && in.kind == record.Named {
+			candidates = x.byPlace[0][placeKey{in.kind, fingerprint.FormerName(in.place)}]
+		}
 		found, err := j.matchAny(x, candidates, in)
 		switch {
 		case err != nil:

@@ -90,7 +90,7 @@ func (d *Decider) decide(ctx context.Context, n *graph.Nodes, i int32, wanted bo
 	case n.Is(i, graph.External) && disposed:
 		return d.doze(n, i), nil
 	case n.Is(i, graph.External) || present.Kind != Exists && (!disposed || !anyRecord(ctx, n, i)):
-		return Decision{}, nil
+		return Decision{}, d.judgeLoads(ctx, n, i)
 	}
 	j := judge{Decider: d, ctx: ctx, n: n}
 	cause, err := j.judgeAndSave(i)
@@ -142,9 +142,11 @@ func (d *Decider) refuses(ctx context.Context, n *graph.Nodes, i int32, cause Ca
 	}
 	allEmpty := true
 	for _, o := range n.Outputs(i) {
-		look, _ := o.Look(ctx, output.Reading{})
-		if allEmpty = allEmpty && look.EmptyFile; look.Unrepeatable {
+		if o.Place().Unrepeatable {
 			return true
+		} else if allEmpty {
+			look, _ := o.Look(ctx, output.Reading{WantEmpty: true})
+			allEmpty = look.EmptyFile
 		}
 	}
 	return allEmpty
@@ -188,6 +190,9 @@ func (d *Decider) Confirm(ctx context.Context, n *graph.Nodes, i int32, await fu
 	for awaited := []int32(nil); err == nil && cause.Kind == Unverified && !slices.Equal(j.await, awaited) && await(j.await) == nil; {
 		awaited = j.await
 		cause, err = j.judgeAndSave(i)
+	}
+	if err == nil && cause.Kind.IsChange() && !d.Redo(n, i) { // another run has made them, from other inputs
+		err = d.changed(ctx, n, i, cause)
 	}
 	if err != nil || !cause.Kind.Skips() || cause.Kind == Unverified {
 		return true, err

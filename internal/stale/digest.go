@@ -60,7 +60,8 @@ func (j *judge) since(in *input) uint32 {
 }
 
 func (j *judge) reading(in *input) output.Reading {
-	return output.Reading{Except: in.except, Cache: j.store}
+	untouched := j.before.stirred == 0 && (j.before.ran == 0 || in.traits.Has(record.Made))
+	return output.Reading{Except: in.except, Cache: j.store, AsScanned: untouched && !j.fresh}
 }
 
 func (j *judge) lookLocked(in *input, since uint32) (err error) {
@@ -88,7 +89,7 @@ func (j *judge) readLocked(in *input) (err error) {
 	if in.traits.Has(record.Made) {
 		_, _ = load(j.ctx, in.output, &made) // it only saves reading; damage is its own task's failure
 	}
-	if in.kind == record.Named {
+	if in.kind == record.Named && in.output.Place().ByName {
 		made.Digest = record.Digest{}
 	}
 	disposed := in.traits.Has(record.MayVanish) && (in.owner == nil || in.owner.disposed.Load())

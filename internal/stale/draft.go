@@ -103,13 +103,14 @@ func (d *draft) writes(n *graph.Nodes, i int32, own func(at int, r *record.Recor
 			size += 1 + len(e.Members)
 		}
 	}
+	firstLoad := slices.IndexFunc(outputs, isLoad) // it is judged even when the others are missing
 	for at, o := range outputs {
 		store, key := o.Records()
 		if store == nil {
 			continue
 		}
 		r := d.Record
-		if writes != nil && size*(len(outputs)-1) > maxRepeated {
+		if writes != nil && at != firstLoad && size*(len(outputs)-1) > maxRepeated {
 			r.Flags, r.Inputs, r.Passed, r.Needed = r.Flags|record.Secondary, nil, nil, nil
 		} else if size > 0 {
 			r.Home = store.Home()

@@ -275,7 +275,7 @@ func (j *judge) addFoundContent(at int, r *record.Record) {
 	}
 	o := j.n.Outputs(j.node)[at]
 	store, _ := o.Records()
-	if digest, look, err := o.Digest(j.ctx, output.Reading{Cache: store, Made: true}); err == nil && !look.Absent { // those that read it report an error
+	if digest, look, err := o.Digest(j.ctx, output.Reading{Cache: store, Made: true, Disposable: true}); err == nil && !look.Absent { // those that read it report an error
 		r.Digest, r.Stamp, r.Flags = digest, look.Stamp, r.Flags|record.Found
 	}
 }

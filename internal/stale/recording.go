@@ -18,13 +18,16 @@ type Recording struct {
 
 	mu       sync.Mutex // a task may call Need from many goroutines
 	judge    *judge
-	draft    *draft // nil if no output can have a record
-	previous string // the generation that it replaces
+	draft    *draft          // nil if no output can have a record
+	replaced map[string]bool // the generations of the records that it found
 	// unstable says that the last attempt saw an input change too. The task is then
 	// taken to touch its inputs itself, or it would be out of date for ever.
 	unstable bool
 	glanced  []glanced
 	needed   map[*input]bool
+
+	drafts      map[string]*drafted // by name, once one has been asked for
+	draftsFresh bool
 }
 
 // glanced is an input as it was before the task could read it.
@@ -57,7 +60,7 @@ func (d *Decider) Record(ctx context.Context, n *graph.Nodes, i int32) (*Recordi
 		} else if err := r.readPrevious(); err != nil {
 			return nil, err
 		}
-		if !r.unstable {
+		if r.draft.Generation = newGeneration(); !r.unstable {
 			r.watch(now.required)
 		}
 	}
@@ -102,7 +105,8 @@ func (r *Recording) readPrevious() error {
 			return err
 		} else if encoded != "" {
 			_, differs := differingField(j.record.Fields, j.fields)
-			r.OtherFields, r.previous = r.OtherFields || differs, j.record.Generation
+			r.OtherFields = r.OtherFields || differs
+			set(&r.replaced, j.record.Generation, true)
 			r.unstable = r.unstable || j.record.Is(record.Unstable)
 		}
 	}
@@ -129,10 +133,13 @@ func (r *Recording) markDirty() error {
 	if r.draft == nil || slices.ContainsFunc(j.n.Outputs(j.node), coveredByClaim) {
 		return nil
 	}
-	return save(j.ctx, (&draft{record.Record{Flags: record.Dirty}}).writes(j.n, j.node, nil), !j.NoSync && r.previous != "")
+	return save(j.ctx, (&draft{record.Record{Flags: record.Dirty}}).writes(j.n, j.node, nil), !j.NoSync && r.replaced != nil)
 }
 
-func coveredByClaim(o output.Output) bool { return o.Claimable() && o.Place().Kind != record.Named }
+func coveredByClaim(o output.Output) bool {
+	place := o.Place()
+	return o.Claimable() && (place.Kind != record.Named || place.OwnRecord)
+}
 
 func (d *Decider) takeUnrecorded(n *graph.Nodes, i int32) (tasks []int32) {
 	d.mu.Lock()
@@ -161,7 +168,7 @@ func (d *Decider) takeUnrecorded(n *graph.Nodes, i int32) (tasks []int32) {
 func (r *Recording) Needed(tasks []int32, failure error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.draft == nil {
+	if r.draftsFresh = false; r.draft == nil {
 		return nil
 	} else if failure != nil {
 		r.draft.Flags |= record.Dirty
@@ -209,7 +216,7 @@ func (r *Recording) Check(ctx context.Context) error {
 			r.draft.Flags |= record.Dirty | record.Unstable
 		}
 	}
-	return nil
+	return r.checkDraftsLocked(ctx)
 }
 
 // Writes reports whether Save has anything to write.
@@ -223,13 +230,13 @@ func (r *Recording) Save(ctx context.Context) error {
 		return nil
 	}
 	j := r.judge
-	j.ctx, r.draft.Generation = ctx, newGeneration()
+	j.ctx = ctx
 	outputs := j.n.Outputs(j.node)
 	made := make([]record.Record, len(outputs))
 	err := j.each(len(outputs), func(at int) (err error) {
 		o := outputs[at]
 		store, _ := o.Records()
-		digest, look, err := o.Digest(ctx, output.Reading{Cache: store, Made: true})
+		digest, look, err := o.Digest(ctx, output.Reading{Cache: store, Made: true, Disposable: r.draft.Is(record.Disposable)})
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", o, err)
 		}
@@ -239,9 +246,9 @@ func (r *Recording) Save(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return save(ctx, r.draft.writes(j.n, j.node, func(at int, r *record.Record) {
+	return save(ctx, r.guardDrafts(r.draft.writes(j.n, j.node, func(at int, r *record.Record) {
 		r.Digest, r.Stamp, r.Flags = made[at].Digest, made[at].Stamp, r.Flags|made[at].Flags
-	}), !j.NoSync)
+	})), !j.NoSync)
 }
 
 func directoryFlags(ctx context.Context, o output.Output) (flags record.Flags) {
@@ -274,7 +281,7 @@ func (r *Recording) Agrees() (bool, error) {
 		theirs := &j.record
 		if encoded, err := load(j.ctx, o, theirs); err != nil {
 			return false, err
-		} else if encoded == "" || theirs.Generation == r.previous || theirs.Generation == "" || theirs.Is(record.Secondary) {
+		} else if encoded == "" || r.replaced[theirs.Generation] || theirs.Generation == "" || theirs.Is(record.Secondary) {
 			continue
 		}
 		if _, differs := differingField(theirs.Fields, j.fields); differs || theirs.Is(record.Dirty) {
@@ -284,6 +291,11 @@ func (r *Recording) Agrees() (bool, error) {
 		now, err := j.ownInputs()
 		if err != nil {
 			return false, err
+		}
+		for at, e := range theirs.Inputs {
+			if e.Digest == record.Absent && o.Place().OwnRecord { // the worker shares the store, but not this disk
+				theirs.Inputs[at].Digest = record.Digest{}
+			}
 		}
 		cause, err := j.compareInputs(theirs, slices.DeleteFunc(theirs.Inputs, isVersion), now.required, true)
 		if r.draft.Needed == nil { // this run has joined an attempt that another was serving

@@ -123,7 +123,7 @@ func (d *Decider) leaveOpen(ctx context.Context, n *graph.Nodes, i int32) {
 	case kind == Missing && n.Policy(i).Disposable && !t.root && (hasRecord || n.Is(i, graph.External)):
 		d.disposal.Store(true)
 	case kind == Missing || kind == Unfinished:
-		t.due = !n.Is(i, graph.Accepted)
+		t.due = !n.Is(i, graph.Accepted) && !d.mayPassOverALoad(n, i)
 	}
 	if t.finished && !hasRecord && recorded(n, i) && !d.canMigrate(n, i) {
 		d.noteUnrecorded(n, i)
