@@ -31,7 +31,7 @@ type OldRun struct {
 }
 
 const (
-	pruneHold    = 50 * time.Millisecond  // how long pruning goes on writing before it lets others in
+	pruneHold    = 200 * time.Millisecond // how long pruning goes on writing before it lets others in
 	pruneYield   = 110 * time.Millisecond // longer than a waiting writer's pauses between tries
 	maxScrubSize = 16 << 20               // of a database that can be rewritten in a moment
 )
@@ -153,7 +153,7 @@ func (s *Store) deleteLogs(old []OldRun) error {
 	return nil
 }
 
-const pruneRows, pruneBytes = 2000, 1 << 20 // the most that one step deletes
+const pruneRows, pruneBytes = 2000, 4 << 20 // the most that one step deletes
 
 // deletions take a run and a number of rows. Log rows go from the end, where their pages most often are, so few must move.
 var deletions = []string{
