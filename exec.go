@@ -28,13 +28,22 @@ import (
 func Exec(ctx context.Context, cmd *exec.Cmd) error {
 	log := Log(ctx)
 	var tail proc.Tail
-	var captured *proc.Lines
+	flush := func() {}
 	capture := func(stream string) io.Writer {
-		captured = &proc.Lines{Emit: func(line string) {
+		lines := &proc.Lines{Emit: func(line string) {
 			tail.Add(line)
 			log.LogAttrs(ctx, slog.LevelInfo, line, slog.String("stream", stream))
 		}}
-		return captured
+		filter, _ := ctx.Value(filterKey{}).(func(io.Writer) io.WriteCloser)
+		if flush = lines.Flush; filter == nil {
+			return lines
+		}
+		filtered := filter(lines)
+		flush = func() {
+			_ = filtered.Close() // lines takes all that it is given
+			lines.Flush()
+		}
+		return filtered
 	}
 	switch {
 	case cmd.Stdout == nil && cmd.Stderr == nil: // one pipe keeps the two in order
@@ -48,13 +57,18 @@ func Exec(ctx context.Context, cmd *exec.Cmd) error {
 	err := proc.Run(ctx, cmd, output.HolderOf(ctx).Locks(), func() {
 		log.WarnContext(ctx, "the command has exited, and the task waits for a process in the background that still holds its output; to leave one running, redirect its output")
 	})
-	if captured != nil {
-		captured.Flush()
-	}
-	if err != nil {
+	if flush(); err != nil {
 		return &ExecError{Command: filepath.Base(cmd.Path), Tail: tail.String(), Err: err}
 	}
 	return nil
+}
+
+type filterKey struct{}
+
+// WithOutputFilter returns a context in which what [Exec] captures goes through filter,
+// before it is cut into lines: to mask secrets, say. The writer is closed when the output ends.
+func WithOutputFilter(ctx context.Context, filter func(io.Writer) io.WriteCloser) context.Context {
+	return context.WithValue(ctx, filterKey{}, filter)
 }
 
 // An ExecError is the failure of a program that [Exec] ran.

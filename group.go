@@ -105,7 +105,7 @@ func (p *pool) leadLocked(ctx context.Context, j *joining) *group {
 	}
 	_, failures := p.log.Counts(j.leader)
 	g.joining, g.retries = j, int(failures) < p.known.Policy(j.leader).Retries
-	g.runner = &attempt.Runner{Context: shared, Host: p.jobs.Host, Decider: p.jobs.Decider, Logger: cmp.Or(j.logger, p.jobs.Logger), Execute: p.jobs.Execute}
+	g.runner = &attempt.Runner{Context: shared, Host: p.jobs.Host, Decider: p.jobs.Decider, Logger: cmp.Or(j.logger, p.jobs.Logger), Execute: p.jobs.Execute, WrapError: p.jobs.WrapError}
 	for _, i := range g.held {
 		p.log.Detail(i).Failures = 0
 		p.sched.Wake(i)
@@ -154,7 +154,7 @@ func (p *pool) disbandLocked(leader int32) {
 	}
 	for _, i := range g.held {
 		if p.sched.Outcome(i) == sched.Unsettled {
-			p.sched.Finish(i, sched.Failed)
+			p.finishFailedLocked(i)
 		}
 	}
 	g.held, g.retries = nil, false

@@ -72,7 +72,7 @@ func TestStageKeepsTheNameAndReplacesADirectoryWhole(t *testing.T) {
 func TestTheWrongKindOfThingAtAPathIsAnError(t *testing.T) {
 	dir := t.TempDir()
 	testkit.Write(t, filepath.Join(dir, "sub", "file"), "kept")
-	for want, target := range map[string]junban.Target{"use junban.Dir": junban.File(dir, "sub"), "use junban.File": junban.Dir(dir, "sub", "file")} {
+	for want, target := range map[string]junban.Target{"declare it as a directory": junban.File(dir, "sub"), "declare it as a file": junban.Dir(dir, "sub", "file")} {
 		task := newJob("task", nil).making(target)
 		require.ErrorContains(t, runInChild(junban.Workflow{}, task), want)
 		require.Zero(t, task.runs())
@@ -80,7 +80,7 @@ func TestTheWrongKindOfThingAtAPathIsAnError(t *testing.T) {
 	require.Equal(t, []string{"sub/", "sub/file"}, names(t, dir))
 
 	sub := filepath.Join(dir, "sub")
-	require.ErrorContains(t, runInChild(junban.Workflow{Force: all}, writer(sub, "")), "use junban.Dir")
+	require.ErrorContains(t, runInChild(junban.Workflow{Force: all}, writer(sub, "")), "declare it as a directory")
 	require.Equal(t, "kept", testkit.Read(t, filepath.Join(sub, "file")))
 }
 

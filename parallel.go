@@ -64,6 +64,7 @@ func (p *pool) init(jobs *attempt.Runner, workers int, capacities []int) {
 	p.began = time.Now()
 	p.sched.Init(workers, min(maxSuspended, 4*share), capacities)
 	p.log.Ctx, p.log.Began, p.log.Sched, p.log.Decider = jobs.Context, p.began, &p.sched, jobs.Decider
+	p.log.WrapError = jobs.Wrap
 	p.log.TaskError = func(id string, err error) error { return &TaskError{id, err} }
 }
 
@@ -126,7 +127,7 @@ func (p *pool) modeLocked(i int32) sched.Mode {
 		return sched.Skip
 	case step == stale.Verify:
 		return sched.Check
-	case step == stale.Decide || p.known.Is(i, graph.Sensor):
+	case step == stale.Decide || p.known.Is(i, graph.Sensor) || p.known.Policy(i).Conditional():
 		return sched.Ask
 	}
 	return sched.Run
@@ -323,9 +324,22 @@ func (p *pool) failLocked(i int32, ans attempt.Answer) {
 	}
 	if d.Failures++; ans.Next == attempt.Retry {
 		p.sleepLocked(i, fmt.Sprintf("retry %d of %d in %v", d.Failures, p.known.Policy(i).Retries, report.Rounded(ans.Wait)), ans.Wait)
-	} else if p.sched.Finish(i, sched.Failed); p.failFast != nil {
+	} else if p.finishFailedLocked(i); p.failFast != nil && !d.Allowed {
 		p.failFast(report.ErrFailFast)
 	}
+}
+
+// finishFailedLocked settles a task that has had its last attempt. One in the Group of
+// a task that may fail still fails what waits for it, but not the run.
+func (p *pool) finishFailedLocked(i int32) {
+	policy := p.known.Policy(i)
+	p.log.Detail(i).Allowed = policy.MayFail() || policy.Leader > 0 && p.known.Policy(policy.Leader-1).MayFail()
+	if !policy.MayFail() {
+		p.sched.Finish(i, sched.Failed)
+		return
+	}
+	p.jobs.Decider.GoOnWithout(p.known, i, true)
+	p.sched.Finish(i, sched.Skipped)
 }
 
 // sleepLocked takes a task's worker away for a while.

@@ -2,6 +2,7 @@ package junban
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -68,6 +69,9 @@ type Recipe struct {
 	Name string
 	// Fields take the place of the task's own in its record. Only hashes are stored.
 	Fields map[string]string
+	// LateFields, if set, gives further Fields. It is asked again once the requirements
+	// have finished, so it may give what they computed, and from many goroutines.
+	LateFields func() map[string]string
 	// Reads, if set, lists the absolute paths of further inputs, files or directories.
 	// It is asked again once the requirements have finished, so it may look for what
 	// they made. It may be called from many goroutines, and its error is the task's.
@@ -76,15 +80,24 @@ type Recipe struct {
 	Explain func(Cause) string
 	// WaysOut takes the place of the advice that ends an [ErrStale].
 	WaysOut string
+
+	// Condition, if set, is asked once the requirements have finished, in a plan too.
+	// It comes first, then the task's Ready method, and only then are the outputs
+	// judged. If it says no, the task is Skipped as [Excluded], with that subject.
+	// It holds no resources, and may be asked again.
+	Condition func(ctx context.Context) (run bool, subject string, err error)
+	// AllowFailure lets the run, and the tasks that wait for this one, go on as if
+	// it had been skipped when its last attempt fails. See [Result.Allowed].
+	AllowFailure bool
 }
 
 func (r *Recipe) resolve() *graph.Recipe {
 	if r == nil {
 		return nil
 	}
-	resolved := &graph.Recipe{Name: r.Name, Reads: r.Reads, WaysOut: r.WaysOut, Fields: make([]identity.Field, 0, len(r.Fields))}
-	for _, name := range slices.Sorted(maps.Keys(r.Fields)) {
-		resolved.Fields = append(resolved.Fields, identity.TextField(name, r.Fields[name]))
+	resolved := &graph.Recipe{Name: r.Name, Reads: r.Reads, WaysOut: r.WaysOut, Fields: textFields(r.Fields), Condition: r.Condition, AllowFailure: r.AllowFailure}
+	if late := r.LateFields; late != nil {
+		resolved.LateFields = func() []identity.Field { return textFields(late()) }
 	}
 	if explain := r.Explain; explain != nil {
 		resolved.Explain = func(kind uint8, subject string) string {
@@ -92,6 +105,14 @@ func (r *Recipe) resolve() *graph.Recipe {
 		}
 	}
 	return resolved
+}
+
+func textFields(texts map[string]string) []identity.Field {
+	fields := make([]identity.Field, 0, len(texts))
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		fields = append(fields, identity.TextField(name, texts[name]))
+	}
+	return fields
 }
 
 func (s *settings) resolve(own Policy) (p graph.Policy, err error) {

@@ -66,12 +66,14 @@ type Result struct {
 	Type       string // as [TypeName] gives it
 	// Cause is why it ran, would run or was skipped. For such a task, Reason starts with its wording.
 	Cause Cause
+	// Allowed says that it is Failed and the run need not be, by its [Recipe] or that of its Group's leader.
+	Allowed bool
 }
 
 func newResult(n *graph.Nodes, r report.Result) Result {
 	return Result{
 		Task: taskAt(n, r.Node), ID: r.ID, Type: r.Type, State: State(r.State), Reason: r.Reason, Err: r.Err,
-		Attempts: r.Attempts, Start: r.Start, End: r.End, Cause: Cause{CauseKind(r.Cause.Kind), r.Cause.Subject, r.Cause.Unchecked},
+		Allowed: r.Allowed, Attempts: r.Attempts, Start: r.Start, End: r.End, Cause: Cause{CauseKind(r.Cause.Kind), r.Cause.Subject, r.Cause.Unchecked},
 	}
 }
 
@@ -112,6 +114,7 @@ const (
 	Disposed      // its outputs are disposable, and no task that has to run wants them
 	MadeElsewhere // another run made its outputs
 	Unverified    // its outputs exist, and a task upstream did not finish
+	Excluded      // by its Recipe's Condition, which gives Subject
 )
 
 // IsChange reports whether the task's outputs were there, and out of date.
@@ -208,7 +211,7 @@ func (r *Report) String() string { return r.inner.String() }
 //
 //	{"version": 1, "seconds": 1.5, "counts": {"succeeded": 2}, "critical_path": [0, 1],
 //	 "tasks": [{"id", "type", "state", "cause": {"kind", "subject", "unchecked"}, "reason",
-//	            "error", "attempts", "start", "end", "requires", "needed"}]}
+//	            "error", "allowed", "attempts", "start", "end", "requires", "needed"}]}
 //
 // Tasks are in the order of All, and refer to one another by position.
 func (r *Report) WriteJSON(w io.Writer) error { return r.inner.WriteJSON(w) }

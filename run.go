@@ -82,6 +82,9 @@ func execute(ctx context.Context, w *Workflow, dryRun bool, roots []Task) (*Repo
 	if w.Executor != nil {
 		r.runner.Execute = r.delegate
 	}
+	if wrap := w.WrapError; wrap != nil {
+		r.runner.WrapError = func(task any, err error) error { return wrap(task.(Task), err) }
+	}
 	if w.Prune {
 		r.prune = r.pruneFinished
 	}

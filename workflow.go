@@ -58,6 +58,10 @@ type Workflow struct {
 	Fingerprints string
 	// Executor is where tasks run; nil means here.
 	Executor Executor
+	// WrapError, if set, is given each error of a task, and returns what is logged and
+	// reported in its place: one that wraps it in other words, or hides a secret. It may
+	// be called from many goroutines, and with an error that holds one which it returned.
+	WrapError func(Task, error) error
 }
 
 // Run runs roots with the default settings.
@@ -68,7 +72,7 @@ func Run(ctx context.Context, roots ...Task) (*Report, error) { return Workflow{
 // when every task that it started has returned. Running again resumes.
 //
 // The report is never nil, and is empty if the graph is refused. The error is
-// nil only when every task succeeded or was skipped; otherwise errors.Is and
+// nil only when every task succeeded, was skipped, or was allowed to fail; otherwise errors.Is and
 // errors.As reach each [*TaskError], its cause, and ctx's error.
 func (w Workflow) Run(ctx context.Context, roots ...Task) (*Report, error) {
 	if w.Pool != nil {

@@ -3,6 +3,7 @@
 package attempt
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -21,6 +22,8 @@ type Runner struct {
 	Logger  *slog.Logger
 	// Execute makes an attempt somewhere, perhaps through Perform. Nil means Perform.
 	Execute func(a *Attempt, redo bool) (Outcome, error)
+	// WrapError is the Workflow's, or nil.
+	WrapError func(task any, err error) error
 
 	deadlines sync.Map // a sensor's node to the end of its MaxWait
 }
@@ -141,6 +144,15 @@ func (a *Attempt) log(level slog.Level, message, event string, more ...any) {
 
 func (a *Attempt) write(level slog.Level, message, event string, more []any) {
 	a.Log().Log(EngineLine(a), level, message, append([]any{"event", event}, more...)...)
+}
+
+// Wrap returns what is reported for a task's error.
+func (r *Runner) Wrap(n *graph.Nodes, i int32, err error) (wrapped error) {
+	if r.WrapError == nil || err == nil {
+		return err
+	}
+	defer r.catch("WrapError", &wrapped)
+	return cmp.Or(r.WrapError(n.Tasks.Task(i), err), err)
 }
 
 // catch, when deferred, turns a panic in the named method into *err.

@@ -106,6 +106,11 @@ func (a *Attempt) do(job Job) (ans Answer) {
 }
 
 func (a *Attempt) ask(n *graph.Nodes, wanted bool) (Answer, error) {
+	if n.Policy(a.Node).Conditional() {
+		if ans, err := a.askCondition(n); ans.Next != Admit || err != nil {
+			return ans, err
+		}
+	}
 	decision, err := a.Decider.Decide(a, n, a.Node, wanted)
 	switch {
 	case err != nil:
@@ -123,7 +128,7 @@ func (a *Attempt) ask(n *graph.Nodes, wanted bool) (Answer, error) {
 			return a.answer(Skip), err
 		}
 		return a.ask(n, wanted)
-	case n.Is(a.Node, graph.Sensor) && !a.Decider.DryRun:
+	case n.Is(a.Node, graph.Sensor) && !a.Decider.DryRun && !n.Policy(a.Node).Conditional():
 		return a.askSensor(n)
 	}
 	return Answer{Next: Admit}, nil
@@ -214,7 +219,7 @@ func (a *Attempt) answer(next Next) Answer {
 
 // Fail cleans up after a job that has failed, however it did, and logs that.
 func (a *Attempt) Fail(job Job, err error) (ans Answer) {
-	ans = Answer{Fail, &More{Err: fault.Sound(err)}}
+	ans = Answer{Fail, &More{Err: a.Wrap(a.Host.Nodes(), a.Node, fault.Sound(err))}}
 	p := a.Host.Nodes().Policy(a.Node)
 	if int(job.extra().Failures) < p.Retries && !fault.IsPermanent(ans.Err) && !a.Decider.DryRun {
 		ans.Next, ans.Wait = Retry, backoff(p.Backoff, int(job.extra().Failures))

@@ -15,6 +15,19 @@ type Sensor interface {
 	Ready(ctx context.Context) (bool, error)
 }
 
+func (a *Attempt) askCondition(n *graph.Nodes) (Answer, error) {
+	switch run, subject, err := n.Policy(a.Node).Recipe.Condition(a); {
+	case err != nil:
+		return Answer{}, err
+	case !run:
+		a.Decider.Exclude(n, a.Node, subject)
+		return Answer{Next: Skip}, nil
+	case n.Is(a.Node, graph.Sensor) && !a.Decider.DryRun:
+		return a.askSensor(n)
+	}
+	return Answer{Next: Admit}, nil
+}
+
 func (a *Attempt) askSensor(n *graph.Nodes) (_ Answer, err error) {
 	defer a.catch("Ready", &err)
 	ctx, p := context.Context(a), n.Policy(a.Node)

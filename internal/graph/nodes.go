@@ -2,6 +2,7 @@
 package graph
 
 import (
+	"context"
 	"time"
 
 	"github.com/junban/junban/internal/column"
@@ -59,7 +60,16 @@ type Recipe struct {
 	Fields        []identity.Field
 	Reads         func() ([]string, error)
 	Explain       func(kind uint8, subject string) string
+	LateFields    func() []identity.Field
+	Condition     func(context.Context) (run bool, subject string, err error)
+	AllowFailure  bool
 }
+
+// Conditional reports whether a task's recipe has a Condition.
+func (p *Policy) Conditional() bool { return p.Recipe != nil && p.Recipe.Condition != nil }
+
+// MayFail reports whether a task's recipe has AllowFailure.
+func (p *Policy) MayFail() bool { return p.Recipe != nil && p.Recipe.AllowFailure }
 
 // A Demand is an amount of one resource.
 type Demand struct{ Resource, Amount int }

@@ -49,7 +49,7 @@ func (o *Output) Claim(ctx context.Context) (output.Claim, error) {
 	holder := output.HolderOf(ctx)
 	c, err := o.acquire(holder)
 	if errors.Is(err, syscall.EMFILE) {
-		err = fmt.Errorf("%w; each output of a running task keeps a file open, so raise the limit (ulimit -n), or make many files as one junban.Dir", err)
+		err = fmt.Errorf("%w; each output of a running task keeps a file open, so raise the limit (ulimit -n), or declare one directory in place of many files", err)
 	}
 	if err != nil {
 		return nil, err

@@ -142,9 +142,9 @@ func checkKind(path string, m meta, isDir bool) error {
 	case m.isDir() == isDir:
 		return nil
 	case isDir:
-		return fmt.Errorf("%s is a file, not a directory; use junban.File (in a flow, no slash at the end), or move it away", path)
+		return fmt.Errorf("%s is a file, not a directory; declare it as a file (in a flow, no slash at the end), or move it away", path)
 	}
-	return fmt.Errorf("%s is a directory, not a file; use junban.Dir (in a flow, a slash at the end), or move it away", path)
+	return fmt.Errorf("%s is a directory, not a file; declare it as a directory (in a flow, a slash at the end), or move it away", path)
 }
 
 func (c *checker) claimed(e entry, own *output.Holder) (bool, error) {

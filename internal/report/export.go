@@ -20,6 +20,7 @@ type jsonResult struct {
 	Cause    jsonCause `json:"cause"`
 	Reason   string    `json:"reason"`
 	Error    string    `json:"error,omitempty"`
+	Allowed  bool      `json:"allowed,omitempty"`
 	Attempts int       `json:"attempts"`
 	Start    time.Time `json:"start,omitzero"`
 	End      time.Time `json:"end,omitzero"`
@@ -58,7 +59,7 @@ func (r *Report) WriteJSON(w io.Writer) error {
 		result := r.Result(i)
 		cause := jsonCause{stale.KindNames()[result.Cause.Kind], result.Cause.Subject, result.Cause.Unchecked}
 		task := jsonResult{
-			result.ID, result.Type, result.State, cause, result.Reason, "", result.Attempts, result.Start, result.End,
+			result.ID, result.Type, result.State, cause, result.Reason, "", result.Allowed, result.Attempts, result.Start, result.End,
 			positions(r.Nodes.Edges.Of(i)), positions(r.needed(i)),
 		}
 		if result.Err != nil {

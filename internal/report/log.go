@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/junban/junban/internal/column"
+	"github.com/junban/junban/internal/graph"
 	"github.com/junban/junban/internal/sched"
 	"github.com/junban/junban/internal/stale"
 )
@@ -19,6 +20,8 @@ type Log struct {
 	Decider *stale.Decider
 	// TaskError wraps a task's error with its ID.
 	TaskError func(id string, err error) error
+	// WrapError is the Workflow's, for the errors that no attempt gave.
+	WrapError func(n *graph.Nodes, i int32, err error) error
 
 	Clock time.Duration // since Began, as last read
 	Order []int32       // requirements first
@@ -49,6 +52,7 @@ type Status struct {
 	Kept     []string
 	Waiting  string // why it has given its worker back
 	Retrying bool   // it waits out a backoff
+	Allowed  bool   // it has failed, which does not fail the run
 }
 
 type stretch struct{ start, end time.Duration }

@@ -111,11 +111,13 @@ func (r *Report) worked(i int32) (total time.Duration) {
 	return total
 }
 
+func (r *Report) failsRun(i int32) bool { return r.State(r.Nodes, i) == Failed && !r.allowed(i) }
+
 // Err returns the error of the run.
 func (r *Report) Err(caller context.Context) error {
 	if r.Bug != nil {
 		return r.Bug
-	} else if r.Count(Failed)+r.Count(Canceled) == 0 {
+	} else if r.Count(Canceled) == 0 && (r.Count(Failed) == 0 || !slices.ContainsFunc(r.Order, r.failsRun)) {
 		return nil
 	}
 	var errs []error
@@ -128,7 +130,7 @@ func (r *Report) Err(caller context.Context) error {
 	// Failures come first, so that errors.As finds the one that started it all.
 	for _, state := range []State{Failed, Canceled} {
 		for _, i := range r.Sched.Settled {
-			if r.State(r.Nodes, i) != state {
+			if r.State(r.Nodes, i) != state || r.allowed(i) {
 				continue
 			}
 			if d := r.details.At(i); d != nil && d.Err != nil && (state == Failed || !errors.Is(d.Err, r.Ctx.Err())) {

@@ -44,6 +44,7 @@ type Result struct {
 	Cause      stale.Cause
 	Reason     string
 	Err        error
+	Allowed    bool
 	Attempts   int
 	Start, End time.Time
 }
@@ -62,11 +63,18 @@ func (l *Log) State(n *graph.Nodes, i int32) State {
 	switch outcome := l.Sched.Outcome(i); {
 	case outcome == sched.Unsettled || outcome == sched.Succeeded && l.Decider.DryRun:
 		return Pending
+	case outcome == sched.Skipped && l.allowed(i):
+		return Failed
 	case outcome == sched.Skipped && l.mayHaveRun(n, i):
 		return Blocked
 	default:
 		return Succeeded + State(outcome-sched.Succeeded)
 	}
+}
+
+func (l *Log) allowed(i int32) bool {
+	d := l.details.At(i)
+	return d != nil && d.Allowed
 }
 
 // mayHaveRun picks out a finished task whose record could not be checked, since an input could not be made.
@@ -96,16 +104,17 @@ func (l *Log) Result(n *graph.Nodes, i int32, id string, s *Snapshot) Result {
 	}
 	switch s.state {
 	case Failed:
-		result.Err = s.Err
+		result.Err, result.Allowed = s.Err, s.Allowed
 	case Pending:
 		if s.Retrying {
 			result.Err = s.Err
 		}
 	case Blocked:
-		result.Err = l.TaskError(n.ID(s.upstream), s.Err)
+		result.Err = l.WrapError(n, i, l.TaskError(n.ID(s.upstream), s.Err))
 	case Canceled:
-		if result.Err = cmp.Or(s.Err, l.Ctx.Err()); !errors.Is(result.Err, l.Ctx.Err()) {
-			result.Err = fmt.Errorf("%w; then %w", s.Err, l.Ctx.Err())
+		canceled := l.WrapError(n, i, l.Ctx.Err())
+		if result.Err = cmp.Or(s.Err, canceled); !errors.Is(result.Err, l.Ctx.Err()) {
+			result.Err = fmt.Errorf("%w; then %w", s.Err, canceled)
 		}
 	}
 	result.Reason = fault.Sentence(l.reason(n, i, s), s.Note)

@@ -31,6 +31,7 @@ const (
 	Disposed
 	MadeElsewhere
 	Unverified
+	Excluded
 )
 
 // A Cause is why a task must run, or need not.
@@ -49,7 +50,7 @@ func (k Kind) IsChange() bool { return k >= InputChanged && k <= RecordIncomplet
 var kindNames = [...]string{
 	"no-outputs", "missing", "unfinished", "check-failed", "forced", "input-changed", "input-added", "input-removed", "input-replaced",
 	"input-may-change", "version-changed", "field-changed", "record-incomplete", "current", "found", "exists", "accepted", "disposed",
-	"made-elsewhere", "unverified",
+	"made-elsewhere", "unverified", "excluded",
 }
 
 // KindNames lists the kinds' names, in order.
@@ -114,6 +115,8 @@ func (c Cause) words(was string) string {
 		return "its outputs are disposable, and no task that has to run wants them"
 	case MadeElsewhere:
 		return "another run made its outputs"
+	case Excluded:
+		return "its condition does not hold"
 	case Unverified:
 		return "its outputs exist; its inputs were not checked, since a task upstream did not finish"
 	}

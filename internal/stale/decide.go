@@ -207,3 +207,19 @@ func (d *Decider) MadeElsewhere(i int32) {
 		t.setCause(Cause{Kind: MadeElsewhere})
 	}
 }
+
+// Exclude skips a task whose condition does not hold.
+func (d *Decider) Exclude(n *graph.Nodes, i int32, subject string) {
+	if t := d.task(i); t != nil {
+		t.setCause(Cause{Kind: Excluded, Subject: subject})
+	}
+	d.GoOnWithout(n, i, false)
+}
+
+// GoOnWithout is Settled for a task that has not made its outputs.
+func (d *Decider) GoOnWithout(n *graph.Nodes, i int32, ran bool) {
+	if t := d.task(i); t != nil {
+		t.unmade.Store(true)
+	}
+	d.Settled(n, i, ran)
+}

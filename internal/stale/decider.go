@@ -66,6 +66,7 @@ type task struct {
 	static   bool // Resolve has skipped it
 
 	disposed atomic.Bool
+	unmade   atomic.Bool // its dependents go on, though it may have left its outputs unfinished
 	// Times on the Decider's clock: when it settled, when the last task at or
 	// upstream of it ran, and the last that has no outputs and so may have touched anything.
 	settled, ran, stirred atomic.Uint32
@@ -115,7 +116,7 @@ func (d *Decider) task(i int32) *task {
 // Add makes room for the tasks from first to end, in place of any that were
 // rolled back. Calls must not overlap.
 func (d *Decider) Add(n *graph.Nodes, first, end int32) {
-	if !n.AnyOutputs() {
+	if !n.AnyOutputs() && d.tasks.Load() == nil && !anyConditional(n, first, end) {
 		return
 	}
 	var tasks []*task
@@ -129,6 +130,15 @@ func (d *Decider) Add(n *graph.Nodes, first, end int32) {
 		tasks[from+i] = &fresh[i]
 	}
 	d.tasks.Store(&tasks)
+}
+
+func anyConditional(n *graph.Nodes, first, end int32) bool {
+	for i := first; i < end && n.AnyPolicies(); i++ {
+		if n.Policy(i).Conditional() {
+			return true
+		}
+	}
+	return false
 }
 
 // Idle reports whether every task simply runs: none has outputs, and this is no dry run.

@@ -44,6 +44,9 @@ func (j *judge) start(i int32) {
 	} else {
 		j.fields = appendFields(j.fields[:0], j.n, i)
 	}
+	if recipe := j.n.Policy(i).Recipe; recipe != nil && recipe.LateFields != nil {
+		j.fields = append(j.fields, recipe.LateFields()...)
+	}
 	for _, o := range j.n.Outputs(i) {
 		if j.store, _ = o.Records(); j.store != nil {
 			break
@@ -151,7 +154,7 @@ func dirtyCause(r *record.Record) Cause {
 	} else if r.Is(record.Unstable) {
 		return Cause{Kind: RecordIncomplete, Subject: "an input was edited while it last ran"}
 	}
-	return Cause{Kind: RecordIncomplete, Subject: "its last run did not finish, or carried on after Need had failed"}
+	return Cause{Kind: RecordIncomplete, Subject: "its last run did not finish, or carried on after a task that it needed had failed"}
 }
 
 func (j *judge) setDisposable(r *record.Record) {

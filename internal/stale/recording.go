@@ -69,7 +69,7 @@ func (d *Decider) Record(ctx context.Context, n *graph.Nodes, i int32) (*Recordi
 
 func (r *Recording) glance(inputs []*input) error {
 	for _, in := range inputs {
-		if local := in.firstLocal(); local != nil {
+		if local := in.firstLocal(); local != nil && (local.owner == nil || !local.owner.unmade.Load()) {
 			g := glanced{local, local.output.Glance(r.judge.ctx)}
 			if r.glanced = append(r.glanced, g); g.Unfinished {
 				return redoneError(local)

@@ -24,7 +24,7 @@ func (d *Decider) Resolve(ctx context.Context, n *graph.Nodes, added graph.Batch
 	}
 	for _, i := range added.Order {
 		t := d.task(i)
-		t.static = t.finished && !t.failed() && (!n.Is(i, graph.Accepted) || n.Is(i, graph.External))
+		t.static = t.finished && !t.failed() && (!n.Is(i, graph.Accepted) || n.Is(i, graph.External)) && !n.Policy(i).Conditional()
 	}
 	d.dropDownstream(n, added)
 	writes := d.judgeAll(ctx, n, added)
