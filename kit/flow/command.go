@@ -55,6 +55,9 @@ func explain(err error) error {
 	}
 	failure, _ := errors.AsType[*junban.ExecError](err)
 	exit, exited := errors.AsType[*exec.ExitError](err)
+	if failure != nil {
+		failure.Err = inWords(failure.Err)
+	}
 	if failure == nil || !exited {
 		return err
 	}

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/junban/junban"
@@ -60,28 +58,7 @@ func (s *step) needTask(ctx context.Context) error {
 		}
 		return failure.Err
 	}
-	if errors.Is(err, junban.ErrOutputConflict) {
-		return jobsByName{err, r}
-	}
 	return err
-}
-
-// jobsByName is an error of the engine's, with each job's name in place of its ID.
-type jobsByName struct {
-	error
-	run *Run
-}
-
-func (e jobsByName) Unwrap() error { return e.error }
-
-func (e jobsByName) Error() string {
-	text := e.error.Error()
-	for id, s := range e.run.byID {
-		if strings.Contains(text, id) {
-			text = strings.ReplaceAll(text, id, "job "+strconv.Quote(s.Name))
-		}
-	}
-	return text
 }
 
 // refuseHiddenConflicts compares the outputs of all the Go jobs. A resume leaves out the tasks of those that have

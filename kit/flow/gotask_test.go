@@ -115,7 +115,7 @@ func TestLimitsCoverAllThatGoJobsRequire(t *testing.T) {
 }
 
 func TestAGoJobsRetriesAndTimeoutCoverTheWhole(t *testing.T) {
-	for settings, want := range map[string]string{"retries: 1": "not yet", "retries: 2": "", "retries: 2, timeout: 30s": "deadline exceeded"} {
+	for settings, want := range map[string]string{"retries: 1": "not yet", "retries: 2": "", "retries: 2, timeout: 30s": "it was stopped at its timeout of 30s"} {
 		synctest.Test(t, func(t *testing.T) {
 			p, _ := workProject(t, "jobs: [{name: a, task: Work, with: {Name: w, Parts: 1, Failures: 1}, "+settings+"}]")
 			if _, err := p.run(afresh); want != "" {

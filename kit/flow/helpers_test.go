@@ -139,3 +139,13 @@ var (
 	afresh = flow.RunOptions{}
 	resume = flow.RunOptions{Resume: flow.Latest}
 )
+
+// resultOf returns the zero Result for a job that the report does not have.
+func resultOf(report *junban.Report, job string) junban.Result {
+	for result := range report.All() {
+		if n, ok := flow.NodeOf(result.Task); ok && n.Name == job {
+			return result
+		}
+	}
+	return junban.Result{}
+}

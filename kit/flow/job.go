@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -105,9 +106,13 @@ func (j job) Policy() junban.Policy {
 }
 
 func (j job) Run(ctx context.Context) error {
-	s, r := j.step, j.step.run
-	ctx = junban.WithGrace(ctx, s.within.timing().Grace)
+	ctx = junban.WithGrace(ctx, j.step.within.timing().Grace)
 	attempt, _ := junban.CurrentAttempt(ctx)
+	return orTimeout(ctx, attempt.Timeout, j.step.work(ctx, attempt))
+}
+
+func (s *step) work(ctx context.Context, attempt junban.Attempt) error {
+	r := s.run
 	unlock, err := s.awaitTurn(ctx)
 	if err != nil {
 		return err
@@ -128,11 +133,8 @@ func (j job) Run(ctx context.Context) error {
 	if err == nil || s.inner == nil { // or some of its tasks may still be at work
 		s.log.End(ctx)
 	}
-	if err != nil {
-		return err
-	}
 	// Work that was told to stop may be cut short, whatever it returned.
-	if err := ctx.Err(); err != nil {
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
 	if err := s.checkMade(); err != nil {
@@ -148,7 +150,7 @@ func (j job) Run(ctx context.Context) error {
 // checkMade says in a flow's terms what the engine would say in Go's.
 func (s *step) checkMade() error {
 	for _, output := range s.resolved.Outputs {
-		name := s.short(output.Path)
+		name := s.run.Graph.short(output.Path)
 		switch info, err := os.Lstat(output.Path); {
 		case errors.Is(err, fs.ErrNotExist):
 			return fmt.Errorf("%w: the command did not make %s; make it there, or take it out of outputs", junban.ErrMissingOutput, name)

@@ -108,6 +108,7 @@ func (n *Node) under(path []string) bool {
 func (r *Run) configure(w junban.Workflow) junban.Workflow {
 	r.workflow = w
 	w.Prune = false // it is for Go tasks
+	w.WrapError = r.reword
 	w.Resources = maps.Clone(w.Resources)
 	r.limit(&w, cmp.Or(w.Concurrency, r.Graph.Flow.Workers()))
 	if w.Executor != nil {

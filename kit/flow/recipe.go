@@ -105,7 +105,7 @@ func (s *step) inputPaths() (all []string, err error) {
 			return nil, err
 		}
 		if _, err := os.Stat(input.Path); input.Pattern == "" && errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("%w: %s does not exist; put it there, or add an edge from the job that makes it", junban.ErrMissingInput, s.short(input.Path))
+			return nil, fmt.Errorf("%w: %s does not exist; put it there, or add an edge from the job that makes it", junban.ErrMissingInput, s.run.Graph.short(input.Path))
 		}
 		all = append(all, paths...)
 	}
@@ -114,8 +114,8 @@ func (s *step) inputPaths() (all []string, err error) {
 }
 
 // short spells a path from the flow's directory, if it lies there.
-func (s *step) short(path string) string {
-	if relative, err := filepath.Rel(filepath.Dir(s.run.Graph.File), path); err == nil && filepath.IsLocal(relative) {
+func (g *Graph) short(path string) string {
+	if relative, err := filepath.Rel(filepath.Dir(g.File), path); err == nil && filepath.IsLocal(relative) {
 		return filepath.ToSlash(relative)
 	}
 	return path
@@ -147,6 +147,11 @@ func (s *step) explain(cause junban.Cause) string {
 		return cause.Subject + " changed"
 	case junban.InputAdded:
 		return cause.Subject + " is new among its inputs"
+	case junban.UpToDate:
+		if cause.Subject == "" {
+			return "its outputs exist, and are up to date"
+		}
+		return "its outputs exist, and " + cause.Subject + " made the same as before"
 	case junban.InputRemoved:
 		return "one of its inputs, or a job before it, is gone"
 	}

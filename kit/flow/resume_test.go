@@ -137,6 +137,43 @@ jobs:
 	}
 }
 
+func TestRunsThatMakeOneOutputFromDifferentParamsTakeTurns(t *testing.T) {
+	// A reader goes on only when the other has started too, or the other's run has said that it waits.
+	const reader = `
+  - name: read
+    timeout: 1m
+    sh: touch "../began$JUNBAN_FLOW"; until test -e ../waited -o -e ../beganf -a -e ../begang; do sleep 0.01; done; cp ../lib/shared got
+edges: [[make, read]]`
+	for who, wantWait := range map[string]bool{"a": false, "b": true} {
+		for _, state := range []string{"", t.TempDir()} {
+			p := newProject(t, "")
+			p.loader.State = state
+			p.write("lib/in.yaml", "name: in\njobs: [{name: j, sh: printf $WHO > shared, outputs: [shared]}]")
+			p.write("f/f.yaml", "name: f\njobs:\n  - {name: make, flow: ../lib/in.yaml, params: {WHO: a}}"+reader)
+			p.write("g/g.yaml", "name: g\njobs:\n  - {name: make, flow: ../lib/in.yaml, params: {WHO: "+who+"}}"+reader)
+			logger := slog.New(slog.NewTextHandler(onLine(func(line string) {
+				if strings.Contains(line, "waiting for run 1 of ") {
+					assert.Regexp(t, `[fg]\.yaml to end: it makes .*lib/shared too`, line)
+					assert.NoError(t, os.WriteFile(p.path("waited"), nil, 0o666))
+				}
+			}), nil))
+			var runs sync.WaitGroup
+			for _, file := range []string{"f/f.yaml", "g/g.yaml"} {
+				run, err := p.load(file).Open(afresh)
+				require.NoError(t, err)
+				runs.Go(func() {
+					_, err := run.Execute(t.Context(), junban.Workflow{Logger: logger})
+					assert.NoError(t, err)
+				})
+			}
+			runs.Wait()
+			_, err := os.Stat(p.path("waited"))
+			assert.Equal(t, wantWait, err == nil)
+			assert.Equal(t, "a"+who, p.read("f/got")+p.read("g/got"))
+		}
+	}
+}
+
 type logsLikeTheEngine struct{ junban.Base }
 
 func (logsLikeTheEngine) Run(ctx context.Context) error {

@@ -41,6 +41,7 @@ type Run struct {
 
 	state      *flowstate.Run
 	unlock     func() error // nil once it is closed
+	withdraw   func()       // what it has told other runs of its outputs
 	resolution *Resolution
 	steps      []*step // by Node.index
 	byID       map[string]*step
@@ -82,7 +83,7 @@ func (g *Graph) Plan(ctx context.Context, options RunOptions, w junban.Workflow)
 	if refusal := r.checkPlan(plan); refusal != nil && plan.Len() > 0 {
 		return new(junban.Report), refusal
 	}
-	return plan, err
+	return plan, r.reword(nil, err)
 }
 
 // Node returns the job whose task has this ID, as in the "task" attribute of a log record.
@@ -140,7 +141,7 @@ func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Re
 	outer.Logger = slog.New(tasklog.NewRouter(w.Logger, r.logWriter))
 	r.logger = outer.Logger
 	if err := r.begin(ctx, outer.Logger); err != nil {
-		return report, err
+		return report, inWords(err)
 	}
 	report, err = r.runJobs(ctx, outer)
 	switch {
@@ -160,6 +161,7 @@ func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Re
 
 func (r *Run) runJobs(ctx context.Context, w junban.Workflow) (*junban.Report, error) {
 	report, err := w.Run(ctx, r.tasks()...)
+	err = r.reword(nil, err)
 	for _, s := range r.steps {
 		s.log.End(ctx)
 	}
@@ -183,31 +185,10 @@ func (r *Run) begin(ctx context.Context, log *slog.Logger) (err error) {
 	if err := r.state.Begin(flowstate.Info(r.RunInfo)); err != nil {
 		return err
 	}
-	return r.state.Commands.AwaitOrphans(ctx, log)
-}
-
-// awaitTurn keeps an included job from running beside itself, with the same params, in another flow that includes it.
-func (s *step) awaitTurn(ctx context.Context) (unlock func(), err error) {
-	if s.within.parent == nil || !s.doesWork() {
-		return func() {}, nil
+	if err := r.state.Commands.AwaitOrphans(ctx, log); err != nil {
+		return err
 	}
-	key := digestOf(s.within.doc.Name, s.Job.Name, s.Command, s.Job.Task, s.Params(s.run.Params))
-	if s.inner != nil { // it holds the lock without a worker, so another job of this run must not take the last one to wait
-		if _, held := s.run.turns.LoadOrStore(key, true); held {
-			return func() {}, nil
-		}
-	}
-	release, err := flowstate.LockJob(ctx, s.Dir, key, func() {
-		junban.Log(ctx).Info("waiting: this job is running, with the same params, in another flow that includes it")
-	})
-	if err != nil {
-		s.run.turns.Delete(key)
-		return nil, err
-	}
-	return func() {
-		_ = release() // the lock goes with its file in any case
-		s.run.turns.Delete(key)
-	}, nil
+	return r.awaitOutputs(ctx, log)
 }
 
 func (r *Run) logWriter(taskID string) *tasklog.Writer {
@@ -228,6 +209,9 @@ func (r *Run) Close() error {
 	}
 	unlock := r.unlock
 	r.unlock = nil
+	if r.withdraw != nil {
+		r.withdraw()
+	}
 	r.stdin.Close() // it may be nil, and holds nothing
 	return errors.Join(r.state.Close(), unlock())
 }

@@ -299,16 +299,21 @@ on_failure: echo failure >> ran`)
 			cancel()
 		}
 	}), nil))
-	_, err := p.open(afresh).Execute(ctx, junban.Workflow{Logger: logger})
+	report, err := p.open(afresh).Execute(ctx, junban.Workflow{Logger: logger})
 	require.ErrorIs(t, err, context.Canceled)
+	assert.NotContains(t, err.Error(), "context")
+	assert.ErrorContains(t, resultOf(report, "a").Err, "sh: canceled")
 	assert.Equal(t, "a\n", p.read("ran"))
 	p.write("fixed", "")
 	p.succeeds(resume, "a")
 }
 
 func TestATimeoutFailsTheJob(t *testing.T) {
-	_, err := newProject(t, "name: f\njobs: [{name: a, sh: exec sleep 600, timeout: 10ms}]").run(afresh)
-	assert.ErrorIs(t, err, context.DeadlineExceeded)
+	report, err := newProject(t, "name: f\njobs: [{name: a, sh: exec sleep 600, timeout: 10ms}, {name: b, sh: ls}]\nedges: [[a, b]]").open(afresh).Execute(t.Context(), junban.Workflow{})
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	assert.ErrorContains(t, err, `job "a": it was stopped at its timeout of 10ms`)
+	assert.EqualError(t, resultOf(report, "a").Err, "it was stopped at its timeout of 10ms")
+	assert.EqualError(t, resultOf(report, "b").Err, `job "a": it was stopped at its timeout of 10ms`)
 }
 
 func (p project) logs(run string, job ...string) (texts []string) {

@@ -4,6 +4,7 @@
 // The flows of one directory share a [Dir], which is .junban beside them unless the user has named another place:
 //
 //	history/, console/         those of packages history and runner
+//	making/                    the outputs of each run in progress: a [Making]
 //	flows/FILE/lock            held by the run in progress
 //	flows/FILE/last            the run that started last
 //	flows/FILE/outputs         what the first release knew of outputs, until they all have records

@@ -1,0 +1,90 @@
+package flow
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/flowstate"
+)
+
+// awaitOutputs keeps the run from going on beside one that makes one of its outputs from something else. Claims are not
+// enough: they end when an output is made, and the other run could replace it before this one's jobs have read it.
+func (r *Run) awaitOutputs(ctx context.Context, log *slog.Logger) (err error) {
+	own := flowstate.Making{Flow: r.Graph.File, Run: r.ID, Outputs: map[string]string{}}
+	dirs, links, digests := map[string]bool{}, realPaths{}, map[*step]string{}
+	for _, s := range r.steps {
+		for _, output := range s.outputs() {
+			spellings := links.spellings(output.Path, output.IsDir)
+			own.Outputs[spellings[len(spellings)-1]] = s.madeFrom(digests)
+			dirs[s.within.dir], dirs[r.Graph.top.dir] = true, true
+		}
+	}
+	if len(own.Outputs) == 0 {
+		return nil
+	}
+	r.withdraw, err = r.Graph.state.Announce(ctx, slices.Collect(maps.Keys(dirs)), own, func(other flowstate.Making, path string) {
+		log.Warn(fmt.Sprintf("waiting for run %s of %s to end: it makes %s too, and may make it differently", other.Run, r.Graph.short(other.Flow), r.Graph.short(path)))
+	})
+	return err
+}
+
+// outputs takes in the files of a Go job's own task.
+func (s *step) outputs() (outputs []Output) {
+	if s.inner == nil || !s.declaresOutputs() {
+		return s.resolved.Outputs
+	}
+	for _, target := range junban.Outputs(s.inner.Output()) {
+		if local, ok := target.(interface{ Path() string }); ok {
+			path, _ := filepath.Abs(local.Path())
+			outputs = append(outputs, Output{Path: path})
+		}
+	}
+	return outputs
+}
+
+// madeFrom is the same for two jobs, of any flows, only if either would take the other's outputs as up to date.
+func (s *step) madeFrom(known map[*step]string) string {
+	if known[s] == "" {
+		var before []string
+		for _, parent := range s.after {
+			before = append(before, parent.madeFrom(known))
+		}
+		slices.Sort(before)
+		fields := s.recipe().Fields
+		if fields["dir"] = s.Dir; !s.doesWork() && len(before) == 1 { // it only passes on
+			known[s] = before[0]
+		} else {
+			known[s] = digestOf(fields, s.resolved.Inputs, before)
+		}
+	}
+	return known[s]
+}
+
+// awaitTurn keeps an included job from running beside itself, with the same params, in another flow that includes it.
+func (s *step) awaitTurn(ctx context.Context) (unlock func(), err error) {
+	if s.within.parent == nil || !s.doesWork() {
+		return func() {}, nil
+	}
+	key := digestOf(s.within.doc.Name, s.Job.Name, s.Command, s.Job.Task, s.Params(s.run.Params))
+	if s.inner != nil { // it holds the lock without a worker, so another job of this run must not take the last one to wait
+		if _, held := s.run.turns.LoadOrStore(key, true); held {
+			return func() {}, nil
+		}
+	}
+	release, err := flowstate.LockJob(ctx, s.Dir, key, func() {
+		junban.Log(ctx).Info("waiting: this job is running, with the same params, in another flow that includes it")
+	})
+	if err != nil {
+		s.run.turns.Delete(key)
+		return nil, err
+	}
+	return func() {
+		_ = release() // the lock goes with its file in any case
+		s.run.turns.Delete(key)
+	}, nil
+}
