@@ -107,6 +107,20 @@ func (e *export) check() error {
 	if e.graph.Flow.LateAfter != "" {
 		errs = append(errs, errors.New("late_after: Digdag's sla does not count from the scheduled time; remove it, and add an sla to the .dig file"))
 	}
+	for _, key := range []struct {
+		name  string
+		given func(*flow.Job) bool
+	}{
+		{"for_each", func(j *flow.Job) bool { return len(j.ForEach) > 0 }}, {"if", func(j *flow.Job) bool { return j.If != "" }},
+		{"wait", func(j *flow.Job) bool { return j.Wait != nil }}, {"dir", func(j *flow.Job) bool { return j.Dir != "" }},
+		{"capture", func(j *flow.Job) bool { return j.Capture != "" }}, {"resources", func(j *flow.Job) bool { return len(j.Resources) > 0 }},
+		{"allow_failure", func(j *flow.Job) bool { return j.AllowFailure != nil && *j.AllowFailure }},
+	} {
+		refuse("the export cannot express "+key.name, func(n *flow.Node) bool { return key.given(n.Job) })
+	}
+	if slices.ContainsFunc(e.graph.Documents(), func(f *flow.Flow) bool { return len(f.Secrets)+len(f.EnvFile) > 0 }) {
+		errs = append(errs, errors.New("the export cannot express secrets or env_file"))
+	}
 	return errors.Join(errs...)
 }
 

@@ -3,6 +3,8 @@ package flow
 import (
 	"cmp"
 	"fmt"
+	"iter"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -44,7 +46,8 @@ var keyKinds = []struct {
 	kinds []string
 }{
 	{"with", []string{"task"}}, {"concurrency", []string{"task"}}, {"inputs", []string{"sh"}}, {"outputs", []string{"sh"}},
-	{"shell", []string{"sh", "flow"}}, {"reuse", []string{"sh", "flow"}},
+	{"shell", []string{"sh", "flow"}}, {"reuse", []string{"sh", "flow"}}, {"capture", []string{"sh"}}, {"dir", []string{"sh", "wait"}},
+	{"wait", []string{"sh", "task", "wait"}}, {"allow_failure", []string{"sh", "task", "wait"}}, {"resources", []string{"sh", "task", "flow"}},
 }
 
 // check reports what is wrong with the document as a whole, and puts its jobs in order.
@@ -71,7 +74,7 @@ func (doc *document) check(found *problemList) {
 			checkCommand(doc.Shell, hook[1], doc.lines.at(hook[0]), found)
 		}
 	}
-	if len(doc.Jobs) > maxJobs || len(doc.Edges) > maxEdges {
+	if len(doc.Jobs) > maxJobs || doc.countEdges() > maxEdges {
 		found.add(doc.lines.at("jobs"), "%s", tooManyJobs)
 		return
 	}
@@ -83,14 +86,82 @@ func (doc *document) check(found *problemList) {
 		if !lines.wasMisread("sh") {
 			checkCommand(cmp.Or(job.Shell, doc.Shell), job.Sh, lines.at("sh"), found)
 		}
+		if !lines.wasMisread("if") {
+			checkCommand(doc.Shell, job.If, lines.at("if"), found)
+		}
+		if job.Wait != nil && !lines.wasMisread("wait") {
+			checkCommand(doc.Shell, job.Wait.Sh, lines.at("wait"), found)
+		}
 		if first, twice := index[job.Name]; twice && job.Name != "" {
 			found.add(lines.at("name"), "duplicate name: the job on line %d has it too", doc.jobLines[first].line)
 			continue
 		}
 		index[job.Name] = i
 	}
+	doc.checkVariables(found)
 	doc.link(index, found)
 	doc.sort(found)
+}
+
+func (doc *document) countEdges() int {
+	edges := len(doc.Edges)
+	for i := range doc.Jobs {
+		edges += len(doc.Jobs[i].After)
+	}
+	return edges
+}
+
+// checkVariables refuses a name that the file sets in two ways, where neither is meant as a default for the other.
+func (doc *document) checkVariables(found *problemList) {
+	if len(doc.EnvFile) > maxEnvFiles {
+		found.add(doc.lines.at("env_file"), "env_file names more than %d files", maxEnvFiles)
+	}
+	for _, file := range doc.EnvFile {
+		if strings.Contains(file, "$") {
+			found.add(doc.lines.at("env_file"), "env_file %q: variables are not expanded here", file)
+		} else if err := checkPath(file); err != nil {
+			found.add(doc.lines.at("env_file"), "env_file %q: %v", file, err)
+		}
+	}
+	sole := map[string]string{} // what sets each name that nothing else may
+	for _, name := range doc.Secrets {
+		sole[name] = "a secret, which comes from the environment or an env_file"
+	}
+	captures := 0
+	for i := range doc.Jobs {
+		job, at := &doc.Jobs[i], doc.jobLines[i].at("capture")
+		if job.Capture == "" {
+			continue
+		}
+		if captures++; captures == maxCaptures+1 {
+			found.add(at, "more than %d jobs of one file have a capture", maxCaptures)
+		}
+		if err := checkVariableName("capture", job.Capture); err != nil {
+			found.add(at, "%v", err)
+		} else if has(sole, job.Capture) {
+			found.add(at, "%s is %s; give this capture another name", job.Capture, sole[job.Capture])
+		} else {
+			sole[job.Capture] = fmt.Sprintf("captured by job %q", job.Name)
+		}
+	}
+	refuse := func(at place, kind string, names iter.Seq[string]) {
+		for _, name := range slices.Sorted(names) {
+			if has(sole, name) {
+				found.add(at, "%s is %s, so it cannot be %s too", name, sole[name], kind)
+			}
+		}
+	}
+	if len(sole) == 0 {
+		return
+	}
+	refuse(doc.lines.at("params"), "a param", maps.Keys(doc.Params))
+	refuse(doc.lines.at("dates"), "a date", maps.Keys(doc.Dates))
+	for i := range doc.Jobs {
+		refuse(doc.jobLines[i].at("params"), "a param", maps.Keys(doc.Jobs[i].Params))
+		for _, axis := range doc.Jobs[i].ForEach {
+			refuse(doc.jobLines[i].at("for_each"), "a for_each variable", slices.Values([]string{axis.Name}))
+		}
+	}
 }
 
 var tooManyJobs = fmt.Sprintf("the flow has more than %d jobs or %d edges, counting those of included flows", maxJobs, maxEdges)
@@ -111,15 +182,18 @@ func (job *Job) check(lines *keyLines, found *problemList) {
 			kinds = append(kinds, kind[0])
 		}
 	}
+	if len(kinds) == 0 && job.Wait != nil {
+		kinds = []string{"wait"}
+	}
 	switch len(kinds) {
 	case 0:
 		if lines.misread == 0 {
-			found.add(lines.place, "it has nothing to do: give it sh, task or flow")
+			found.add(lines.place, "it has nothing to do: give it sh, task, flow or wait")
 		}
 	case 1:
 		for _, only := range keyKinds {
 			if lines.has(only.key) && !slices.Contains(only.kinds, kinds[0]) {
-				found.add(lines.at(only.key), "%s is only for %s jobs, and this is a %s job", only.key, strings.Join(only.kinds, " and "), kinds[0])
+				found.add(lines.at(only.key), "%s is only for %s jobs, and this is a %s job", only.key, strings.Replace(strings.Join(only.kinds, " and "), " and ", ", ", len(only.kinds)-2), kinds[0])
 			}
 		}
 	default:
@@ -131,6 +205,17 @@ func (job *Job) check(lines *keyLines, found *problemList) {
 		}
 	}
 	checkOnChange(job.OnChange, lines.at("on_change"), found)
+	if job.Capture != "" && len(job.Outputs) > 0 {
+		found.add(lines.at("capture"), "a job with outputs may be skipped, and then prints nothing to capture; write the value to an output, and capture `cat` of it in a job after this one")
+	}
+	for _, axis := range job.ForEach {
+		if has(job.Params, axis.Name) {
+			found.add(lines.at("for_each"), "%s is among the job's params too; keep one", axis.Name)
+		}
+	}
+	if err := checkPath(job.Dir); job.Dir != "" && err != nil {
+		found.add(lines.at("dir"), "dir %q: %v", job.Dir, err)
+	}
 	for _, input := range job.Inputs {
 		if err := checkInput(input); err != nil {
 			found.add(lines.at("inputs"), "input %q: %v", input, err)
@@ -149,7 +234,7 @@ func parseDuration(text string) time.Duration {
 	return d
 }
 
-// link fills parents from the edges. An edge that is repeated says nothing new, and is no fault.
+// link fills parents from the edges, and from each job's after. An edge that is repeated says nothing new, and is no fault.
 func (doc *document) link(index map[string]int, found *problemList) {
 	names := func(yield func(string) bool) {
 		for i := range doc.Jobs {
@@ -160,14 +245,14 @@ func (doc *document) link(index map[string]int, found *problemList) {
 		yield(Start)
 	}
 	hints := map[string]string{}
-	find := func(name string, at place) (int, bool) {
+	find := func(what, name string, at place) (int, bool) {
 		i, ok := index[name]
 		if !ok {
 			// Each hint reads every name, so a huge flow gets only a few.
 			if _, known := hints[name]; !known && !found.full() && len(hints)*len(doc.Jobs) < 2*maxJobs {
 				hints[name] = suggest.Hint(name, names)
 			}
-			found.add(at, "the edge names an unknown job %q%s", name, hints[name])
+			found.add(at, "%s names an unknown job %q%s", what, name, hints[name])
 		}
 		return i, ok
 	}
@@ -180,13 +265,20 @@ func (doc *document) link(index map[string]int, found *problemList) {
 		}
 		from, hasFrom := 0, false
 		if edge[0] != Start {
-			from, hasFrom = find(edge[0], at)
+			from, hasFrom = find("the edge", edge[0], at)
 		}
-		if to, hasTo := find(edge[1], at); hasFrom && hasTo {
+		if to, hasTo := find("the edge", edge[1], at); hasFrom && hasTo {
 			doc.parents[to] = append(doc.parents[to], from)
 		}
 	}
 	for i, parents := range doc.parents {
+		for _, name := range doc.Jobs[i].After {
+			if name == Start {
+				continue
+			} else if from, known := find("after", name, doc.jobLines[i].at("after")); known {
+				parents = append(parents, from)
+			}
+		}
 		slices.Sort(parents)
 		doc.parents[i] = slices.Compact(parents)
 	}
@@ -230,9 +322,15 @@ func (doc *document) sort(found *problemList) {
 		}
 	}
 	for _, cycle := range cycles[:min(len(cycles), maxProblems+1)] {
-		closing := slices.Index(doc.Edges, Edge(cycle[len(cycle)-2:]))
-		found.addCycle(doc.lines.onLine(doc.edgeLines[closing]), cycle, "the edges form a cycle: %s; remove one of them", cycleText(cycle))
+		found.addCycle(doc.placeOf(Edge(cycle[len(cycle)-2:])), cycle, "the edges form a cycle: %s; remove one of them", cycleText(cycle))
 	}
+}
+
+func (doc *document) placeOf(edge Edge) place {
+	if i := slices.Index(doc.Edges, edge); i >= 0 {
+		return doc.lines.onLine(doc.edgeLines[i])
+	}
+	return doc.jobLines[slices.IndexFunc(doc.Jobs, func(job Job) bool { return job.Name == edge[1] })].at("after")
 }
 
 func cycleText(cycle []string) string {

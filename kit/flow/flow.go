@@ -32,11 +32,19 @@ const (
 	maxPathBytes     = 4096
 	maxParams        = 1000 // in one map; dates too
 	maxProblems      = 100
+
+	maxItems        = 100_000   // of one for_each
+	maxCaptureBytes = 100 << 10 // Linux passes a command no variable of more than 128 KiB
+	maxCaptures     = 100       // in one file
+	maxEnvFiles     = 32        // in one file
+	maxEnvFileBytes = 1 << 20
 )
 
 const (
 	formatVersion      = 1
 	defaultConcurrency = 5
+	defaultWaitEvery   = 10 * time.Second
+	defaultWaitTimeout = 24 * time.Hour
 )
 
 // Flow is the flow document.
@@ -56,6 +64,9 @@ type Flow struct {
 	OnChange    string            `json:"on_change,omitempty"`   // the default for its jobs
 	Dates       map[string]Date   `json:"dates,omitempty"`       // variables made from the run's time
 	Params      map[string]string `json:"params,omitempty"`      // environment variables for every command
+	EnvFile     []string          `json:"env_file,omitempty"`    // dotenv files, relative to this one
+	Secrets     []string          `json:"secrets,omitempty"`     // variables that are required, masked, and never stored
+	Resources   map[string]int    `json:"resources,omitempty"`   // capacities that jobs draw on
 	Jobs        []Job             `json:"jobs"`
 	Edges       []Edge            `json:"edges"`
 	OnSuccess   string            `json:"on_success,omitempty"`   // a command, run when every job has finished
@@ -63,25 +74,40 @@ type Flow struct {
 	HookTimeout string            `json:"hook_timeout,omitempty"` // the limit on each of those two
 }
 
-// Job is one step of a flow. It has exactly one of Sh, Task and Flow.
+// Job is one step of a flow. It has one of Sh, Task and Flow, or else only Wait.
 type Job struct {
-	Name        string            `json:"name"`
-	Description string            `json:"description,omitempty"`
-	Sh          string            `json:"sh,omitempty"`     // a command, run in the flow file's directory
-	Shell       string            `json:"shell,omitempty"`  // what runs Sh, in place of the flow's shell
-	Task        string            `json:"task,omitempty"`   // a registered Go task type
-	Flow        string            `json:"flow,omitempty"`   // another flow's file, relative to this one
-	With        map[string]any    `json:"with,omitempty"`   // the fields of Task
-	Params      map[string]string `json:"params,omitempty"` // set over the flow's
-	Retries     int               `json:"retries,omitempty"`
-	Backoff     string            `json:"backoff,omitempty"`     // the wait before the first retry; it doubles
-	Timeout     string            `json:"timeout,omitempty"`     // of one attempt
-	Inputs      []string          `json:"inputs,omitempty"`      // files, directories and patterns that Sh reads
-	Outputs     []string          `json:"outputs,omitempty"`     // what Sh makes; a directory ends in a slash
-	Reuse       *bool             `json:"reuse,omitempty"`       // outputs that were made for another time will do
-	OnChange    string            `json:"on_change,omitempty"`   // for outputs that are out of date: rebuild, keep or refuse
-	Concurrency int               `json:"concurrency,omitempty"` // how many of Task's own requirements run at once; 0 means 1
-	Position    *Position         `json:"position,omitempty"`
+	Name         string            `json:"name"`
+	Description  string            `json:"description,omitempty"`
+	After        []string          `json:"after,omitempty"`    // jobs that it follows, beside those of the flow's edges
+	ForEach      ForEach           `json:"for_each,omitempty"` // it is done once for each combination of these
+	If           string            `json:"if,omitempty"`       // a command; exit status 1 skips the job
+	Wait         *Wait             `json:"wait,omitempty"`
+	Sh           string            `json:"sh,omitempty"`      // a command
+	Dir          string            `json:"dir,omitempty"`     // where its commands run; by default, the flow file's directory
+	Capture      string            `json:"capture,omitempty"` // a variable for the jobs downstream, set to what Sh prints
+	Shell        string            `json:"shell,omitempty"`   // what runs Sh, in place of the flow's shell
+	Task         string            `json:"task,omitempty"`    // a registered Go task type
+	Flow         string            `json:"flow,omitempty"`    // another flow's file, relative to this one
+	With         map[string]any    `json:"with,omitempty"`    // the fields of Task
+	Params       map[string]string `json:"params,omitempty"`  // set over the flow's
+	Retries      int               `json:"retries,omitempty"`
+	Backoff      string            `json:"backoff,omitempty"`       // the wait before the first retry; it doubles
+	Timeout      string            `json:"timeout,omitempty"`       // of one attempt
+	AllowFailure *bool             `json:"allow_failure,omitempty"` // the run goes on, and may succeed, if it fails
+	Resources    map[string]int    `json:"resources,omitempty"`     // amounts of the flow's that it holds while it runs
+	Inputs       []string          `json:"inputs,omitempty"`        // files, directories and patterns that Sh reads
+	Outputs      []string          `json:"outputs,omitempty"`       // what Sh makes; a directory ends in a slash
+	Reuse        *bool             `json:"reuse,omitempty"`         // outputs that were made for another time will do
+	OnChange     string            `json:"on_change,omitempty"`     // for outputs that are out of date: rebuild, keep or refuse
+	Concurrency  int               `json:"concurrency,omitempty"`   // how many of Task's own requirements run at once; 0 means 1
+	Position     *Position         `json:"position,omitempty"`
+}
+
+// Wait holds a job back until a command succeeds.
+type Wait struct {
+	Sh      string `json:"sh"`
+	Every   string `json:"every,omitempty"`   // 10s by default
+	Timeout string `json:"timeout,omitempty"` // 24h by default
 }
 
 // Position is where an editor draws a job.

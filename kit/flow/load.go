@@ -22,8 +22,8 @@ type Loader struct {
 	// Root, if set, is a directory that the flow and all it includes must lie in, whatever links lead to.
 	// Problems then name files relative to it.
 	Root string
-	// AllowShell permits `sh` jobs and hooks, with which a flow can do anything that this process can. It also lets
-	// ${NAME} and ~ read the environment.
+	// AllowShell permits `sh`, `if`, `wait` and hooks, with which a flow can do anything that this process can. It also
+	// permits `secrets` and `env_file`, and lets ${NAME} and ~ read the environment.
 	AllowShell bool
 	// State, if set, is a directory that holds the flow's runs in place of .junban beside it. Any flows may share one.
 	State string
@@ -172,7 +172,7 @@ func (ld *loading) parse(src *source, name string, data []byte) *source {
 		return src
 	}
 	ld.checkShell(src.doc)
-	src.jobs, src.edges, src.included = len(src.doc.Jobs), len(src.doc.Edges), map[int]*source{}
+	src.jobs, src.edges, src.included = len(src.doc.Jobs), src.doc.countEdges(), map[int]*source{}
 	src.size = src.doc.size
 	ld.chain = append(ld.chain, src)
 	for i := range src.doc.Jobs {
@@ -241,9 +241,21 @@ func (ld *loading) checkShell(doc *document) {
 	}
 	const refusal = "shell commands are turned off here, so %s is not allowed"
 	for i := range doc.Jobs {
-		if doc.Jobs[i].Sh != "" {
-			ld.add(doc.jobLines[i].at("sh"), refusal, "sh")
+		job := &doc.Jobs[i]
+		for _, command := range []struct {
+			key   string
+			given bool
+		}{{"sh", job.Sh != ""}, {"if", job.If != ""}, {"wait", job.Wait != nil}} {
+			if command.given {
+				ld.add(doc.jobLines[i].at(command.key), refusal, command.key)
+			}
 		}
+	}
+	if len(doc.Secrets) > 0 {
+		ld.add(doc.lines.at("secrets"), refusal, "secrets, which reads the environment,")
+	}
+	if len(doc.EnvFile) > 0 {
+		ld.add(doc.lines.at("env_file"), refusal, "env_file, which reads any file,")
 	}
 	for _, hook := range [][2]string{{"on_success", doc.OnSuccess}, {"on_failure", doc.OnFailure}} {
 		if hook[1] != "" {

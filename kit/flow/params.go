@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// documents returns the flow, and each that it includes, once.
-func (g *Graph) documents() []*Flow {
+// Documents returns the flow, and each that it includes, once.
+func (g *Graph) Documents() []*Flow {
 	seen := map[*Flow]bool{g.Flow: true}
 	for _, n := range g.Nodes {
 		if n.own != nil {
@@ -20,7 +20,7 @@ func (g *Graph) documents() []*Flow {
 
 // DeclaredParams returns the names in the params of the flow and of those that it includes, in order.
 func (g *Graph) DeclaredParams() (names []string) {
-	for _, f := range g.documents() {
+	for _, f := range g.Documents() {
 		names = slices.AppendSeq(names, maps.Keys(f.Params))
 	}
 	slices.Sort(names)
@@ -35,7 +35,7 @@ func (g *Graph) UnusedParams(params map[string]string) []string {
 	for _, name := range g.DeclaredParams() {
 		delete(unused, name)
 	}
-	for _, f := range g.documents() {
+	for _, f := range g.Documents() {
 		if len(unused) == 0 {
 			break
 		}

@@ -13,10 +13,11 @@ import (
 	"github.com/junban/junban/kit/internal/yamledit"
 )
 
-// The keys of a document, a job and a date, in the order they are written.
+// The keys of a document, a job, a wait and a date, in the order they are written.
 var (
-	flowKeys = []string{"version", "name", "description", "timezone", "schedule", "paused", "catchup", "late_after", "keep", "grace", "concurrency", "shell", "on_change", "dates", "params", "jobs", "edges", "on_success", "on_failure", "hook_timeout"}
-	jobKeys  = []string{"name", "description", "sh", "shell", "task", "flow", "with", "params", "retries", "backoff", "timeout", "inputs", "outputs", "reuse", "on_change", "concurrency", "position"}
+	flowKeys = []string{"version", "name", "description", "timezone", "schedule", "paused", "catchup", "late_after", "keep", "grace", "concurrency", "shell", "on_change", "dates", "params", "env_file", "secrets", "resources", "jobs", "edges", "on_success", "on_failure", "hook_timeout"}
+	jobKeys  = []string{"name", "description", "after", "for_each", "if", "wait", "sh", "dir", "capture", "shell", "task", "flow", "with", "params", "retries", "backoff", "timeout", "allow_failure", "resources", "inputs", "outputs", "reuse", "on_change", "concurrency", "position"}
+	waitKeys = []string{"sh", "every", "timeout"}
 	dateKeys = []string{"format", "shift"}
 )
 
@@ -126,6 +127,12 @@ func (d *decoder) document(root *yaml.Node) *document {
 			doc.Concurrency = d.count(key, value)
 		case "params":
 			doc.Params = d.params(value)
+		case "env_file":
+			doc.EnvFile = d.texts(key, "a file", value)
+		case "secrets":
+			doc.Secrets = d.secrets(value)
+		case "resources":
+			doc.Resources = d.resources(value)
 		case "dates":
 			doc.Dates = d.dates(value)
 		case "on_success":
@@ -205,6 +212,24 @@ func (d *decoder) jobField(job *Job, key string, value *yaml.Node) {
 		job.Description = d.text(key, value)
 	case "sh":
 		job.Sh = d.command(key, value)
+	case "after":
+		for _, name := range d.items(key, value) {
+			job.After = append(job.After, d.name("a name in after", yamledit.Resolve(name)))
+		}
+	case "for_each":
+		job.ForEach = d.forEach(value)
+	case "if":
+		job.If = d.command(key, value)
+	case "wait":
+		job.Wait = d.wait(value)
+	case "dir":
+		job.Dir = d.text(key, value)
+	case "capture":
+		job.Capture = d.text(key, value)
+	case "allow_failure":
+		job.AllowFailure = d.flag(key, value)
+	case "resources":
+		job.Resources = d.resources(value)
 	case "shell":
 		job.Shell = d.text(key, value)
 	case "task":
@@ -279,8 +304,8 @@ func (d *decoder) fields(n *yaml.Node, keys []string, each func(key string, valu
 func isForeignKey(key string) bool { return key == "$schema" || strings.HasPrefix(key, "x-") }
 
 func keyHint(key string, keys []string) string {
-	if slices.Contains([]string{"after", "needs", "depends", "depends_on", "requires"}, key) {
-		return "; order jobs with the flow's edges: [[from, to]]"
+	if slices.Contains([]string{"needs", "depends", "depends_on", "requires"}, key) {
+		return "; order jobs with after: [names] in a job, or with the flow's edges: [[from, to]]"
 	}
 	if hint := suggest.Hint(key, slices.Values(keys)); hint != "" {
 		return hint

@@ -37,6 +37,9 @@ on_change: keep
 dates:
   DAY: {format: "%Y%m%d", shift: -1d}
 params: {REGION: eu, ZIP: 007, COUNTRY: no}
+env_file: [prod.env]
+secrets: [DB_PASSWORD]
+resources: {db: 2}
 jobs:
   - name: ジョブ１
     description: the first
@@ -59,6 +62,16 @@ jobs:
     concurrency: 2
   - name: publish
     flow: publish.yaml
+  - name: tables
+    after: [publish]
+    for_each: {ZONE: [eu, 007], KIND: "${KINDS}"}
+    if: test -e go
+    wait: {sh: test -e here, every: 5m, timeout: 4h}
+    sh: ls
+    dir: tools
+    capture: TABLES
+    allow_failure: true
+    resources: {db: 1}
 edges: [[START, ジョブ１], [ジョブ１, segment], [segment, publish]]
 on_success: ./notify.sh ok
 on_failure: ./notify.sh failed
@@ -113,7 +126,7 @@ jobs:
   - name: load
     timeout: 10
   - {name: x, sh: c, flow: d}
-  - {name: y, sh: [ -f x ], after: x}
+  - {name: y, sh: [ -f x ], needs: x}
 edges:
   - [fetch, lode]
   - [x, y]
@@ -129,11 +142,11 @@ name: again
 		`f.yaml:3: unknown key "concurency"; did you mean "concurrency"?`,
 		`f.yaml:7: job "fetch": unknown key "retrys"; did you mean "retries"?`,
 		`f.yaml:8: job "fetch": duplicate name: the job on line 5 has it too`,
-		`f.yaml:9: job "load": it has nothing to do: give it sh, task or flow`,
+		`f.yaml:9: job "load": it has nothing to do: give it sh, task, flow or wait`,
 		`f.yaml:10: job "load": timeout must be a duration above zero with its unit, such as 30s, 10m or 1h30m, not "10"`,
 		`f.yaml:11: job "x": it has sh and flow; keep one`,
 		`f.yaml:12: job "y": sh must be text; quote it if it starts with [ or {, or holds ": "`,
-		`f.yaml:12: job "y": unknown key "after"; order jobs with the flow's edges: [[from, to]]`,
+		`f.yaml:12: job "y": unknown key "needs"; order jobs with after: [names] in a job, or with the flow's edges: [[from, to]]`,
 		`f.yaml:14: the edge names an unknown job "lode"; did you mean "load"?`,
 		`f.yaml:16: the edges form a cycle: x -> y -> x; remove one of them`,
 		`f.yaml:17: an edge is a list of two names: [from, to]`,
@@ -294,6 +307,9 @@ func TestTheSchemaAgreesWithTheParser(t *testing.T) {
 		{`"flow":`, `"sh":"x","flow":`}, {`"REGION"`, `"JUNBAN_X"`}, {`"name":"nightly",`, ``}, {`["START",`, `[`},
 		{`"keep"`, `"skip"`}, {`"-1d"`, `"-1"`}, {`"-1d"`, `"+1mo 2days"`}, {`"%Y%m%d"`, `"YYYY"`}, {`"shift"`, `"offset"`}, {`"DAY"`, `"A DAY"`},
 		{`"reuse":true`, `"reuse":2`}, {`"task":`, `"shell":"sh","task":`}, {`"flow":`, `"reuse":false,"flow":`}, {`"flow":`, `"inputs":["a"],"flow":`},
+		{`"flow":`, `"wait":{"sh":"x"},"flow":`}, {`"flow":`, `"allow_failure":true,"flow":`}, {`"flow":`, `"if":"x","for_each":{"A":[]},"flow":`}, {`"task":`, `"dir":"a","task":`},
+		{`"flow":"publish.yaml"`, `"wait":{"sh":"x"}`}, {`"flow":"publish.yaml"`, `"wait":{"sh":"x"},"capture":"A"`}, {`"sh":"test -e here",`, ``}, {`"4h"`, `"4"`}, {`"4h"`, `"2d"`},
+		{`"TABLES"`, `"A B"`}, {`"capture":`, `"outputs":["a"],"capture":`}, {`"ZONE"`, `"1"`}, {`"007"]`, `["a"]]`}, {`"DB_PASSWORD"`, `"A=b"`}, {`"db":1`, `"db":-1`},
 	} {
 		text := strings.Replace(string(good), change[0], change[1], 1)
 		value, err := jsonschema.UnmarshalJSON(strings.NewReader(text))

@@ -126,6 +126,92 @@ func (d *decoder) dates(n *yaml.Node) map[string]Date {
 	})
 }
 
+// secrets never repeats what is not a name, which may be the secret itself.
+func (d *decoder) secrets(n *yaml.Node) (names []string) {
+	items := d.items("secrets", n)
+	if len(items) > maxParams {
+		d.fault(n, "there are more than %d secrets", maxParams)
+		return nil
+	}
+	for _, item := range items {
+		name := yamledit.Resolve(item).Value
+		if !paramName.MatchString(name) {
+			d.fault(item, "secrets lists the names of environment variables, such as DB_PASSWORD; their values belong in the environment or an env_file")
+		} else if err := checkVariableName("secret", name); err != nil {
+			d.fault(item, "%v", err)
+		}
+		names = append(names, name)
+	}
+	return names
+}
+
+func (d *decoder) resources(n *yaml.Node) map[string]int {
+	if n.Kind == yaml.MappingNode && len(n.Content) == 0 {
+		return nil
+	}
+	if n.Kind == yaml.MappingNode && len(yamledit.Pairs(n)) > maxParams {
+		d.fault(n, "there are more than %d resources", maxParams)
+		return nil
+	}
+	return decodeMap(d, "resources", n, func(p yamledit.Pair) int {
+		if strings.TrimSpace(p.Key.Value) == "" {
+			d.fault(p.Key, "a resource needs a name")
+		}
+		return d.count("resource "+echo.Clip(p.Key.Value), p.Value)
+	})
+}
+
+func (d *decoder) wait(n *yaml.Node) *Wait {
+	wait := new(Wait)
+	if n.Kind != yaml.MappingNode {
+		d.fault(n, "wait must be a map, such as {sh: test -s today.csv, every: 5m, timeout: 4h}")
+		return wait
+	}
+	durations := map[string]*string{"every": &wait.Every, "timeout": &wait.Timeout}
+	lines := d.fields(n, waitKeys, func(key string, value *yaml.Node) {
+		if key == "sh" {
+			wait.Sh = d.command("the sh of wait", value)
+			return
+		}
+		*durations[key] = d.text(key, value)
+		if _, ok := ParseDuration(value.Value); !ok {
+			d.fault(value, "the %s of wait must be a duration above zero with its unit, such as 30s, 5m or 4h, not %q", key, value.Value)
+		}
+	})
+	if strings.TrimSpace(wait.Sh) == "" && !lines.wasMisread("sh") {
+		d.fault(n, "wait needs sh: a command that succeeds when the wait is over")
+	}
+	return wait
+}
+
+func (d *decoder) forEach(n *yaml.Node) (each ForEach) {
+	decodeVariables(d, "for_each variable", n, func(p yamledit.Pair) bool {
+		axis, what := Axis{Name: p.Key.Value}, "for_each "+echo.Clip(p.Key.Value)
+		item := func(n *yaml.Node) string {
+			if yamledit.IsNull(n) {
+				d.fault(p.Key, "%s needs a list such as [eu, jp], or text with an item on each line; quote an item that is null", what)
+			} else if match := onlyBareVariable.FindStringSubmatch(n.Value); match != nil {
+				d.fault(n, "%s: a variable is written ${%s} here", what, match[1])
+			}
+			return d.template(what, n)
+		}
+		if p.Value.Kind != yaml.SequenceNode {
+			axis.Text = item(p.Value)
+		} else {
+			axis.List = make([]string, len(p.Value.Content))
+			for i, value := range p.Value.Content {
+				d.checkNotCut("an item", yamledit.Pair{Key: value, Value: value})
+				axis.List[i] = item(yamledit.Resolve(value))
+			}
+		}
+		each = append(each, axis)
+		return true
+	})
+	return each
+}
+
+var onlyBareVariable = regexp.MustCompile(`^\$([A-Za-z_]\w*)$`)
+
 func decodeVariables[V any](d *decoder, kind string, n *yaml.Node, decode func(yamledit.Pair) V) map[string]V {
 	if n.Kind == yaml.MappingNode && len(n.Content) == 0 {
 		return nil // as if left out: an editor may drop it, which is no edit
