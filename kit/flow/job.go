@@ -69,18 +69,23 @@ func (j job) Output() junban.Target {
 // marker is the output of a job that declares none: its entry in the run's journal, which holds its record too.
 type marker struct{ step *step }
 
+var _ junban.Recorder = marker{}
+
 func (m marker) String() string { return "the record that " + m.step.Name + " finished" }
 
 func (m marker) Exists(context.Context) (bool, error) { return m.step.entry().Done(), nil }
 
 func (m marker) Record(context.Context) ([]byte, error) { return []byte(m.step.entry().Record), nil }
 
-func (m marker) SaveRecord(_ context.Context, record []byte) error {
+func (m marker) SwapRecord(_ context.Context, old, record []byte) (bool, error) {
 	entry := m.step.entry()
+	if entry.Record != string(old) {
+		return false, nil
+	}
 	if entry.Record = string(record); entry.Status == "" {
 		entry.Status = flowstate.Begun
 	}
-	return m.step.run.state.Jobs.Set(m.step.Name, entry)
+	return true, m.step.run.state.Jobs.Set(m.step.Name, entry)
 }
 
 func (s *step) entry() flowstate.Entry { return s.run.state.Jobs.Get(s.Name) }
