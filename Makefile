@@ -27,6 +27,7 @@ $(LINT):
 e2e:
 	.ci/browser
 	.ci/servers
+	.ci/digdag
 
 soak:
 	go test -C kit -v -count 1 -timeout 30m ./internal/soak -run Campaign -kills $(KILLS)

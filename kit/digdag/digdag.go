@@ -1,6 +1,4 @@
 // Package digdag writes a flow as a workflow file for Digdag 0.10 or later.
-//
-// The output was checked against Digdag's source, and not against a running Digdag.
 package digdag
 
 import (
@@ -165,9 +163,12 @@ func (e *export) notes(options Options) []string {
 	return notes
 }
 
+// javaZones gives other names to the zones that Java lacks.
+var javaZones = map[string]string{"EST": "Etc/GMT+5", "MST": "Etc/GMT+7", "HST": "Etc/GMT+10", "ROC": "Asia/Taipei", "Factory": "UTC"}
+
 func (e *export) header() error {
 	f := e.graph.Flow
-	e.line(0, "timezone: %s", cmp.Or(f.Timezone, "UTC"))
+	e.line(0, "timezone: %s", cmp.Or(javaZones[f.Timezone], f.Timezone, "UTC"))
 	schedule, err := f.Cron()
 	if err != nil {
 		return err
@@ -331,9 +332,6 @@ func (e *export) job(depth int, n *flow.Node, after []*flow.Node) {
 		e.line(depth+2, "interval: %d", (cmp.Or(n.Backoff, time.Second)+time.Second-1)/time.Second)
 		e.line(depth+2, "interval_type: exponential")
 		e.line(depth+2, "max_interval: %d", max(5*time.Minute, n.Backoff)/time.Second)
-	}
-	if dir := e.workdir(n); dir != "." {
-		e.line(depth+1, "_workdir: %s", template(filepath.ToSlash(dir)))
 	}
 	e.command(depth+1, e.jobCommand(n))
 }

@@ -1,17 +1,14 @@
 package digdag_test
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
-	"time"
 	_ "time/tzdata"
 
 	"github.com/stretchr/testify/assert"
@@ -78,7 +75,7 @@ _export:
     REGION: "eu"
     TZ: "Asia/Tokyo"
 _error:
-    sh>: "./notify.sh failed"
+    sh>: "exec </dev/null; ./notify.sh failed"
 +group_0:
     _parallel:
         limit: 2
@@ -91,15 +88,13 @@ _error:
         sh>: "echo ${'$'}{HOME}"
     # Fetch 2/a
     +fetch_2_a_d599652c42:
-        _workdir: "sub"
         REGION: "us"
-        sh>: "./a.sh"
+        sh>: "exec </dev/null; set -eu; cd ./sub; set +u; ./a.sh"
 # success
 +success_aee408847d:
-    junban_script: "echo ${'$'}{A:-x}"
-    sh>: "eval \"${'$'}junban_script\""
+    sh>: "exec </dev/null; eval 'echo $$''{A:-x}'"
 +success:
-    sh>: "./notify.sh ok"
+    sh>: "exec </dev/null; ./notify.sh ok"
 `, string(dig))
 	assert.Equal(t, []string{
 		"outputs are left out, so Digdag never skips job fetch",
@@ -148,8 +143,9 @@ func TestOrderOnRandomGraphs(t *testing.T) {
 			tasks := map[string]*task{}
 			for _, k := range compile(t, export(t, g, exact)).all() {
 				if k.config["sh>"] != nil {
-					require.NotContains(t, tasks, k.config["sh>"].Value)
-					tasks[k.config["sh>"].Value] = k
+					command := strings.TrimPrefix(k.config["sh>"].Value, "exec </dev/null; ")
+					require.NotContains(t, tasks, command)
+					tasks[command] = k
 				}
 			}
 			require.Len(t, tasks, len(commands)+1)
@@ -180,76 +176,13 @@ func TestNamesDoNotDependOnOtherJobs(t *testing.T) {
 	assert.Regexp(t, `^flow_1_[0-9a-f]{10}\.dig$`, digdag.FileName(&flow.Flow{Name: "夜間/１"}))
 }
 
-func TestCommandsDoInDigdagWhatTheyDoHere(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("the commands are for a Unix shell")
-	}
-	t.Setenv("PW", "s3cr3t '${a:b}")
-	t.Setenv("BASE", "base")
-	params := map[string]string{
-		"V": "$${v}$$", "shell": "fish '$${a:b}", "workflow_name": "w", "null": "!include:x", "OUT": "out/${DAY}", "PW": "${PW}",
-		"MIXED": "${BASE}/'${ODD}/${JUNBAN_DATE}/${V}", "BASE": "${BASE}2",
-	}
-	dates := map[string]flow.Date{"DAY": {Format: "%Y%m%d", Shift: "-1mo1d"}, "ODD": {Format: "%m%m'}年%%T%R", Shift: "90min"}}
-	for _, c := range []struct {
-		job  flow.Job
-		want string // with ! at the end for a failure
-	}{
-		{flow.Job{Sh: `echo ${V} ${UNSET:-x} '$$' '${secret:k}'`}, "${v}$$ x $$ ${secret:k}\n"},
-		{flow.Job{Sh: "cat <<'EOF'\n\t{\"a\": \"${V}\\\"}\nEOF"}, "\t{\"a\": \"${V}\\\"}\n"},
-		{flow.Job{Sh: `echo $workflow_name $shell $null $JUNBAN_JOB $JUNBAN_DATE $TZ 順番`}, "w fish '${a:b} !include:x j 2027-01-02 Asia/Tokyo 順番\n"},
-		{flow.Job{Sh: `echo $OUT $PW $MIXED`}, "out/20261201 s3cr3t '${a:b} base2/'0101'}年%T04:30/2027-01-02/${v}$$\n"},
-		{flow.Job{Sh: `echo $OUT`, Params: map[string]string{"DAY": "${DAY}x"}}, "out/20261201x\n"},
-		{flow.Job{Sh: `touch $OUT/a b/c/d; ls out`, Outputs: []string{"${OUT}/a", "b/c/d"}}, "20261201\n"},
-		{flow.Job{Sh: "echo 1\nfalse\necho 2"}, "1\n!"},
-		{flow.Job{Sh: "echo -n {1,2}; false | cat; echo 2"}, "{1,2}!"},
-		{flow.Job{Sh: "false; echo 2", Shell: "/bin/sh -c"}, "2\n"},
-		{flow.Job{Sh: "#!/usr/bin/env awk -f\nBEGIN { print ENVIRON[\"DAY\"]; exit 3 }"}, "20261201\n!"},
-	} {
-		c.job.Name = "j"
-		for _, params := range []map[string]string{params, nil} { // with none, the shell has nothing to do first
-			if params == nil && strings.Contains(c.job.Sh, "$") {
-				continue
-			}
-			g := load(t, asJSON(t, flow.Flow{Name: "f", Timezone: "Asia/Tokyo", Params: params, Dates: dates, Jobs: []flow.Job{c.job}}))
-			dig := export(t, g, false)
-			assert.NotContains(t, string(dig), "s3cr3t")
-			script, env := compile(t, dig).children[0].command(t)
-			sh := exec.Command("/bin/sh", "-c", script)
-			sh.Dir, sh.Env = t.TempDir(), os.Environ()
-			for name, value := range env {
-				sh.Env = append(sh.Env, name+"="+value)
-			}
-			got, err := sh.CombinedOutput()
-			assert.Equal(t, c.want, outcome(got, err), "in Digdag:\n%s", dig)
-
-			run, err := g.Open(flow.RunOptions{Scheduled: time.Date(2027, 1, 1, 18, 0, 0, 0, time.UTC)})
-			require.NoError(t, err)
-			_, runErr := run.Execute(t.Context(), junban.Workflow{NoSync: true})
-			logs, err := filepath.Glob(filepath.Join(filepath.Dir(g.File), ".junban/flows/*/runs/1/logs/*"))
-			require.NoError(t, err)
-			require.Len(t, logs, 1)
-			got, err = os.ReadFile(logs[0])
-			require.NoError(t, err)
-			assert.Equal(t, strings.ReplaceAll(c.want, "\n", ""), strings.ReplaceAll(outcome(got, runErr), "\n", ""), "here")
-		}
-	}
-}
-
-func outcome(output []byte, err error) string {
-	if err != nil {
-		return string(output) + "!"
-	}
-	return string(output)
-}
-
 func TestAVariableThatDigdagsEnvironmentLacksFailsTheJob(t *testing.T) {
 	dig, notes, err := digdag.Export(load(t, "name: f\nparams: {DIR: '${NOT_SET}/x'}\njobs: [{name: a, sh: echo ran}]"), digdag.Options{})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"Digdag's environment must set NOT_SET"}, notes)
 	script, _ := compile(t, dig).children[0].command(t)
 	out, err := exec.Command("sh", "-c", script).Output()
-	assert.Equal(t, "!", outcome(out, err))
+	assert.Equal(t, "!", outcome(string(out), err != nil))
 }
 
 func TestWhatDigdagCannotExpressNamesTheJob(t *testing.T) {
@@ -293,7 +226,9 @@ func FuzzExport(f *testing.F) {
 		tasks := compile(t, export(t, g, true)).children
 		require.Len(t, tasks, 1)
 		script, env := tasks[0].command(t)
-		require.True(t, strings.HasSuffix(cmp.Or(env["junban_script"], script), g.Nodes[0].Command), script)
-		require.Equal(t, strings.ReplaceAll(g.Flow.Params["P"], "$${", "${"), env["P"])
+		quoted := strings.NewReplacer("'", `'\''`, "${", "$''{").Replace
+		command, value := g.Nodes[0].Command, strings.ReplaceAll(g.Flow.Params["P"], "$${", "${")
+		require.True(t, strings.HasSuffix(script, command) || strings.Contains(script, quoted(command)+"'"), script)
+		require.True(t, env["P"] == value || strings.Contains(script, "P='"+quoted(value)+"'"), script)
 	})
 }

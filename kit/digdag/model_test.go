@@ -6,13 +6,13 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 )
 
 // This file is a model of how Digdag compiles a .dig file and prepares a command. It refuses what Digdag refuses.
+// It is quick enough for fuzzing, and has the batches of a limit, which the engine in engine_test.go is too old for.
 
 type task struct {
 	name     string
@@ -100,20 +100,7 @@ var (
 	expression = regexp.MustCompile(`(?s)\$\$|\$\{.*?\}`)
 	character  = regexp.MustCompile(`^\$\{'(.)'\}$`)
 	identifier = regexp.MustCompile(`^[a-zA-Z_][a-zA-Z_0-9]*$`)
-	moment     = regexp.MustCompile(`^\$\{moment\.utc\(session_local_time\)((?:\.add\(-?\d+, '\w+'\))*)\.format\('([-\w/:. ]+)'\)\}$`)
-	addition   = regexp.MustCompile(`(-?\d+), '(\w+)'`)
-	session    = map[string]string{"${session_date}": "2027-01-02", "${session_time}": "2027-01-02T03:00:00+09:00", "${session_id}": "7"}
 )
-
-// evaluateMoment knows a few of the tokens of Moment.js.
-func evaluateMoment(additions, format string) string {
-	at := time.Date(2027, 1, 2, 3, 0, 0, 0, time.UTC)
-	for _, add := range addition.FindAllStringSubmatch(additions, -1) {
-		amount, _ := strconv.Atoi(add[1])
-		at = map[string]time.Time{"months": at.AddDate(0, amount, 0), "days": at.AddDate(0, 0, amount), "seconds": at.Add(time.Duration(amount) * time.Second)}[add[2]]
-	}
-	return at.Format(strings.NewReplacer("YYYY", "2006", "MMMM", "January", "MM", "01", "DD", "02", "HH", "15", "mm", "04").Replace(format))
-}
 
 // template is Digdag's first pass, in which ${...} is JavaScript.
 func template(t testing.TB, text string) string {
@@ -123,11 +110,8 @@ func template(t testing.TB, text string) string {
 		} else if match := character.FindStringSubmatch(code); match != nil {
 			return match[1]
 		}
-		if match := moment.FindStringSubmatch(code); match != nil {
-			return evaluateMoment(match[1], match[2])
-		}
-		require.Contains(t, session, code, "text would run as JavaScript")
-		return session[code]
+		require.Fail(t, "text would run as JavaScript", code)
+		return ""
 	})
 }
 

@@ -15,8 +15,6 @@ import (
 	"github.com/junban/junban/kit/flow"
 )
 
-const scriptVariable = "junban_script"
-
 // writer writes YAML by hand: key order is run order, and every value is quoted in one way that SnakeYAML reads.
 type writer struct{ out bytes.Buffer }
 

@@ -46,6 +46,9 @@ func readsEnvironment(value string) bool {
 	return false
 }
 
+// An expression for every $ would overflow the stack of Digdag's JavaScript in a long text.
+var inTemplate = strings.NewReplacer("${", "${'$'}{", "$", "$$")
+
 // template writes a value that does not read the environment. Digdag's templates give its text back unchanged.
 func template(value string) string {
 	var out strings.Builder
@@ -53,7 +56,7 @@ func template(value string) string {
 		if kind == expressionPart {
 			out.WriteString("${" + part + "}")
 		} else {
-			out.WriteString(strings.ReplaceAll(part, "$", "${'$'}"))
+			out.WriteString(inTemplate.Replace(part))
 		}
 	}
 	if rest, ok := strings.CutPrefix(out.String(), "!include:"); ok { // an include, even in quotes

@@ -1,0 +1,36 @@
+<!-- Digdag's engine and its run command, without the server and the standard operators. -->
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>junban</groupId>
+  <artifactId>digdag-engine</artifactId>
+  <version>0</version>
+  <packaging>pom</packaging>
+  <dependencies>
+    <dependency>
+      <groupId>io.digdag</groupId>
+      <artifactId>digdag-core</artifactId>
+      <version>0.9.42</version>
+      <exclusions>
+        <exclusion><groupId>io.digdag</groupId><artifactId>digdag-guice-rs-server</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.digdag</groupId>
+      <artifactId>digdag-cli</artifactId>
+      <version>0.9.42</version>
+      <exclusions>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>it.sauronsoftware.cron4j</groupId>
+      <artifactId>cron4j</artifactId>
+      <version>2.2.5</version>
+    </dependency>
+    <dependency>
+      <groupId>com.beust</groupId>
+      <artifactId>jcommander</artifactId>
+      <version>1.82</version>
+    </dependency>
+  </dependencies>
+</project>
