@@ -15,12 +15,15 @@ import (
 type command struct {
 	text, shell, dir string
 	variables        map[string]string
+	unlocked         bool // it needs nothing of the state, which may be what has failed
 }
 
-func (j *Resolved) command() command { return command{j.Command, j.Shell, j.Dir, j.Variables()} }
+func (j *Resolved) command() command {
+	return command{text: j.Command, shell: j.Shell, dir: j.Dir, variables: j.Variables()}
+}
 
 func (r *Resolution) hookCommand(in *include, text string) command {
-	return command{text, in.shell, in.dir, r.flows[in].variables()}
+	return command{text: text, shell: in.shell, dir: in.dir, variables: r.flows[in].variables()}
 }
 
 // process runs the text as it was written. Variables reach it only through its environment, which is environ, then the

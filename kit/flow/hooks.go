@@ -3,28 +3,29 @@ package flow
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
-	"strings"
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/internal/tasklog"
 )
 
-// afterFailure runs the on_failure command of each flow in which a job failed, innermost first.
-func (r *Run) afterFailure(ctx context.Context, report *junban.Report) error {
-	const maxNamed = 100 // an environment variable holds only so much
-	failed := map[*include][]string{}
-	for result := range report.All() {
-		if n, ok := NodeOf(result.Task); ok && result.State == junban.Failed {
-			for in := n.within; in != nil && len(failed[in]) < maxNamed; in = in.parent {
-				failed[in] = append(failed[in], n.Name)
-			}
+const onFailure = "on_failure"
+
+// afterFailure runs the on_failure command of each flow that has an event, innermost first.
+func (r *Run) afterFailure(ctx context.Context, events map[*include]Event) error {
+	// Only a person's cancel cuts it short: a server that is stopping has to say so first.
+	hookCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() {
+		if !errors.Is(context.Cause(ctx), ErrInterrupted) {
+			cancel()
 		}
-	}
+	})()
 	var errs []error
 	run := func(in *include) {
-		if len(failed[in]) > 0 {
-			errs = append(errs, r.hook(ctx, "on_failure", in, in.doc.OnFailure, "JUNBAN_FAILED_JOBS="+strings.Join(failed[in], "\n")))
+		if e, ok := events[in]; ok {
+			errs = append(errs, r.hook(hookCtx, onFailure, in, in.doc.OnFailure, e.variables()...))
 		}
 	}
 	for _, s := range r.steps {
@@ -45,17 +46,30 @@ func (r *Run) hook(ctx context.Context, name string, in *include, command string
 	if in.job != nil {
 		id += " of " + in.job.Name
 	}
+	timing := in.timing()
+	timedOut := fmt.Errorf("it took longer than %v, the hook_timeout", timing.HookTimeout)
+	ctx, cancel := context.WithTimeoutCause(junban.WithGrace(ctx, timing.Grace), timing.HookTimeout, timedOut)
+	defer cancel()
 	var log tasklog.Writer
 	logger := slog.New(tasklog.NewRouter(r.workflow.Logger, func(string) *tasklog.Writer { return &log }))
 	task := &junban.Func{Name: name, Do: func(ctx context.Context) error {
-		log.Begin(ctx, r.logPath("hook-"+tasklog.Stem(id), 1))
-		defer log.End(ctx)
-		return r.shell(ctx, id, r.resolution.hookCommand(in, command), env...)
+		if r.tracker != nil { // or no run is open
+			r.tracker.EnterHook()
+			log.Begin(ctx, r.logPath("hook-"+tasklog.Stem(id), 1))
+			defer log.End(ctx)
+		}
+		c := r.resolution.hookCommand(in, command)
+		c.unlocked = name == onFailure
+		return r.shell(ctx, id, c, env...)
 	}}
-	if _, err := (junban.LocalExecutor{Logger: logger}).Execute(ctx, junban.Attempt{Task: task, Number: 1}); err != nil {
-		return &HookError{Hook: id, Err: err}
+	_, err := junban.LocalExecutor{Logger: logger}.Execute(ctx, junban.Attempt{Task: task, Number: 1})
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(context.Cause(ctx), timedOut):
+		err = timedOut
 	}
-	return nil
+	return &HookError{Hook: id, Err: err}
 }
 
 // HookError is the failure of an on_success or on_failure command.

@@ -40,8 +40,9 @@ type Run struct {
 	Graph *Graph
 
 	state      *flowstate.Run
-	unlock     func() error // nil once it is closed
-	withdraw   func()       // what it has told other runs of its outputs
+	tracker    *flowstate.Tracker // nil before Execute
+	unlock     func() error       // nil once it is closed
+	withdraw   func()             // what it has told other runs of its outputs
 	resolution *Resolution
 	steps      []*step // by Node.index
 	byID       map[string]*step
@@ -140,16 +141,16 @@ func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Re
 	wasFinished := r.Finished
 	outer.Logger = slog.New(tasklog.NewRouter(w.Logger, r.logWriter))
 	r.logger = outer.Logger
+	ctx, err = r.track(ctx, false)
+	defer func() { err = r.conclude(ctx, report, err) }()
+	if err != nil {
+		return report, err
+	}
 	if err := r.begin(ctx, outer.Logger); err != nil {
 		return report, inWords(err)
 	}
 	report, err = r.runJobs(ctx, outer)
-	switch {
-	case err != nil && ctx.Err() == nil:
-		if hookErr := r.afterFailure(ctx, report); hookErr != nil {
-			err = errors.Join(err, hookErr)
-		}
-	case err == nil && (!wasFinished || report.Count(junban.Succeeded) > 0):
+	if err == nil && (!wasFinished || report.Count(junban.Succeeded) > 0) {
 		err = r.hook(ctx, "on_success", r.Graph.top, r.Graph.Flow.OnSuccess)
 	}
 	if err != nil {
@@ -174,18 +175,22 @@ func (r *Run) runJobs(ctx context.Context, w junban.Workflow) (*junban.Report, e
 	return report, err
 }
 
+func (r *Run) readyCommands() {
+	r.environ = os.Environ()
+	if state := r.Graph.state.Dir.State; state != "" { // for a command that calls junban
+		r.environ = append(r.environ, flowstate.Variable+"="+state)
+	}
+}
+
 func (r *Run) begin(ctx context.Context, log *slog.Logger) (err error) {
 	if r.stdin, err = os.Open(os.DevNull); err != nil {
 		return err
 	}
-	r.Finished, r.environ = false, os.Environ()
-	if state := r.state.Flow.Dir.State; state != "" { // for a command that calls junban
-		r.environ = append(r.environ, flowstate.Variable+"="+state)
-	}
+	r.Finished = false
 	if err := r.state.Begin(flowstate.Info(r.RunInfo)); err != nil {
 		return err
 	}
-	if err := r.state.Commands.AwaitOrphans(ctx, log); err != nil {
+	if err := r.state.Commands.AwaitOrphans(ctx, r.Graph.Flow.Timing().Grace, log); err != nil {
 		return err
 	}
 	return r.awaitOutputs(ctx, log)
@@ -213,5 +218,5 @@ func (r *Run) Close() error {
 		r.withdraw()
 	}
 	r.stdin.Close() // it may be nil, and holds nothing
-	return errors.Join(r.state.Close(), unlock())
+	return errors.Join(r.state.Close(), r.tracker.Close(), unlock())
 }

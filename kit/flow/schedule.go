@@ -85,6 +85,9 @@ func (s *Schedule) Next(after time.Time) time.Time {
 	}
 }
 
+// Has reports whether t is a scheduled time. A nil Schedule has none.
+func (s *Schedule) Has(t time.Time) bool { return s != nil && s.Next(t.Add(-time.Second)).Equal(t) }
+
 // periodEnd returns when t's zone may next change its offset, or zero for never.
 func periodEnd(t time.Time) time.Time {
 	_, end := t.ZoneBounds()

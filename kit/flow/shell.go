@@ -13,6 +13,9 @@ func (r *Run) shell(ctx context.Context, name string, c command, env ...string) 
 		return err
 	}
 	defer cleanup()
+	if c.unlocked {
+		return explain(junban.Exec(ctx, cmd))
+	}
 	cmd.Stdin = r.stdin
 	ctx, release, err := r.state.Commands.Hold(ctx, name)
 	if err != nil {

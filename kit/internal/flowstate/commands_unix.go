@@ -20,10 +20,7 @@ import (
 	"github.com/junban/junban"
 )
 
-const (
-	jobOffset   = 128 // a lock file holds the run's session, junban.Exec's note, and from here the job's name
-	orphanGrace = 3 * time.Second
-)
+const jobOffset = 128 // a lock file holds the run's session, junban.Exec's note, and from here the job's name
 
 // lockFor notes whose lock it is. The note is only for messages and for telling orphans from servers: a run is
 // safe without it.
@@ -40,17 +37,17 @@ func lockFor(f *os.File, job string) error {
 func unlock(f *os.File) { _ = unix.Flock(int(f.Fd()), unix.LOCK_UN) }
 
 // AwaitOrphans returns when nothing is left of the commands of a run that was killed.
-func (c *CommandLocks) AwaitOrphans(ctx context.Context, log *slog.Logger) error {
+func (c *CommandLocks) AwaitOrphans(ctx context.Context, grace time.Duration, log *slog.Logger) error {
 	entries, err := os.ReadDir(c.dir)
 	for _, entry := range entries {
-		if err := awaitFree(ctx, filepath.Join(c.dir, entry.Name()), log); err != nil {
+		if err := awaitFree(ctx, filepath.Join(c.dir, entry.Name()), grace, log); err != nil {
 			return err
 		}
 	}
 	return err
 }
 
-func awaitFree(ctx context.Context, path string, log *slog.Logger) error {
+func awaitFree(ctx context.Context, path string, grace time.Duration, log *slog.Logger) error {
 	f, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		return err
@@ -80,7 +77,7 @@ func awaitFree(ctx context.Context, path string, log *slog.Logger) error {
 			}
 			log.Warn("a run that was killed left processes of job " + cmp.Or(strings.TrimSpace(job), "?") + "; they must end first: " + which)
 			signalOrphans(orphans, session, unix.SIGTERM)
-		case waited%orphanGrace == 0:
+		case waited >= grace:
 			signalOrphans(orphans, session, unix.SIGKILL)
 		}
 		select {

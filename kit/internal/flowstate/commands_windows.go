@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"time"
 )
 
 // Windows ends a command's processes with the engine, so there are no orphans to keep track of.
@@ -13,4 +14,4 @@ func lockFor(*os.File, string) error { return nil }
 func unlock(*os.File) {}
 
 // AwaitOrphans returns at once.
-func (*CommandLocks) AwaitOrphans(context.Context, *slog.Logger) error { return nil }
+func (*CommandLocks) AwaitOrphans(context.Context, time.Duration, *slog.Logger) error { return nil }

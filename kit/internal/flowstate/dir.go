@@ -6,6 +6,10 @@
 //	history/, console/         those of packages history and runner
 //	making/                    the outputs of each run in progress: a [Making]
 //	flows/FILE/lock            held by the run in progress
+//	flows/FILE/alive, cancel   held by it too; and a request that it stop
+//	flows/FILE/active.json     what it is: an [Active]
+//	flows/FILE/times/DAY.json  what came of each [Time]
+//	flows/FILE/hook.json       the last on_failure that loaded
 //	flows/FILE/last            the run that started last
 //	flows/FILE/outputs         what the first release knew of outputs, until they all have records
 //	flows/FILE/commands/N      held by a command in progress, and by all that it starts

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -49,6 +50,26 @@ func (f Flow) within(elem []string) []string { return append([]string{"flows", f
 
 // LogDir returns where a run's logs are.
 func (f Flow) LogDir(id string) string { return f.Path("runs", id, "logs") }
+
+// NewestLog returns the log of a run that was written last, or nothing.
+func (f Flow) NewestLog(id string) (path string) {
+	entries, _ := os.ReadDir(f.LogDir(id))
+	var newest time.Time
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasSuffix(entry.Name(), ".log") && !info.ModTime().Before(newest) {
+			path, newest = f.Path("runs", id, "logs", entry.Name()), info.ModTime()
+		}
+	}
+	return path
+}
+
+// WriteJSON replaces a file of the flow's state, all or nothing.
+func (f Flow) WriteJSON(name string, value any) error {
+	if err := f.makeDir(); err != nil {
+		return err
+	}
+	return WriteJSON(f.Path(name), value)
+}
 
 // IsID reports whether id could be a run's.
 func IsID(id string) bool {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -89,8 +88,7 @@ func (f Flow) lockState() (*flock.Flock, error) {
 	if err := f.makeDir(); err != nil {
 		return nil, err
 	}
-	// Writable, since NFS grants an exclusive lock on no other.
-	lock := flock.New(f.Path("lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(FileMode))
+	lock := f.fileLock("lock")
 	if locked, err := lock.TryLock(); err != nil {
 		return nil, f.Dir.unwritable(err)
 	} else if !locked {

@@ -117,6 +117,9 @@ func (r OldRun) removeState() error {
 	if r.OnlyLogs {
 		return nil
 	}
+	if err := r.Flow.ImportTimes(); err != nil {
+		return err
+	}
 	// run.json goes first, so that a run that is half removed cannot be resumed.
 	return errors.Join(os.RemoveAll(r.Flow.Path("runs", r.ID, "run.json")), os.RemoveAll(r.Flow.Path("runs", r.ID)))
 }
