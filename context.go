@@ -3,7 +3,10 @@ package junban
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"reflect"
+	"slices"
 
 	"github.com/junban/junban/internal/attempt"
 )
@@ -12,6 +15,7 @@ import (
 type host interface {
 	attempt.Host
 	describe(*attempt.Attempt) Attempt
+	find(Task) (int32, bool)
 	need(context.Context, *attempt.Attempt, *Group, []Task) error
 }
 
@@ -24,7 +28,7 @@ func CurrentAttempt(ctx context.Context) (Attempt, bool) {
 }
 
 // Inputs returns the Output of each requirement of the running task, in the
-// order of Requires. Outside a task it returns nil.
+// order of Requires; [OutputOf] gives one with its type. Outside a task it returns nil.
 func Inputs(ctx context.Context) []Target {
 	a := attempt.Of(ctx)
 	if a == nil {
@@ -36,6 +40,38 @@ func Inputs(ctx context.Context) []Target {
 		inputs[at], _ = n.Target(i).(Target)
 	}
 	return inputs
+}
+
+// OutputOf returns t's output as the type that it is: the whole, or the one member of its
+// [Targets] that is a T. In Run, t is the running task, one of its requirements, or a task that it has needed.
+//
+// Anything else is a mistake in the program, as a failed type assertion is. It panics, which fails the task.
+func OutputOf[T Target](ctx context.Context, t Task) T {
+	output := t.Output()
+	typed, ok := output.(T)
+	if !ok {
+		members := slices.DeleteFunc(Outputs(output), func(member Target) bool { _, is := member.(T); return !is })
+		if len(members) != 1 {
+			panic(Permanent(fmt.Errorf("%s has %d outputs that are a %s, not one; its Output is a %T", TypeName(t), len(members), reflect.TypeFor[T](), output)))
+		}
+		typed = members[0].(T)
+	}
+	if a := attempt.Of(ctx); a != nil && !mayUse(a, t, typed) {
+		panic(Permanent(fmt.Errorf("nothing says that %s is finished, or has this task follow it; list its %s in Requires, or Need it first", typed, TypeName(t))))
+	}
+	return typed
+}
+
+// FileOf is [OutputOf] for a local file.
+func FileOf(ctx context.Context, t Task) LocalFileTarget { return OutputOf[LocalFileTarget](ctx, t) }
+
+// mayUse knows the running task by its outputs, since t may be only a part that it embeds.
+func mayUse(a *attempt.Attempt, t Task, target Target) bool {
+	if i, known := a.Host.(host).find(t); known && (i == a.Node || a.HasInput(i)) {
+		return true
+	}
+	own, _ := a.Host.Nodes().Target(a.Node).(Target)
+	return slices.ContainsFunc(append(Outputs(own), own), func(o Target) bool { return o != nil && o.String() == target.String() })
 }
 
 // Need adds tasks to the run that ctx belongs to, and waits for them. The calling

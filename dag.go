@@ -73,6 +73,7 @@ type builder struct {
 	ledger   *localfs.Ledger             // of the Fingerprints directory
 	prune    func(from, to int32) []bool // says which of these tasks not to look behind
 	joining  *joining                    // the group of the tasks that are being added, if any
+	standIns graph.StandIns
 
 	calling string // the method that is being called, to name it after a panic
 	scratch []Target
@@ -94,7 +95,16 @@ func (b *builder) add(tasks []Task) (added graph.Batch, err error) {
 	return added, err
 }
 
-func (b *builder) Requires(i int32) []Task { return taskAt(&b.graph.Nodes, i).Requires() }
+func (b *builder) Requires(i int32) []Task {
+	if t := taskAt(&b.graph.Nodes, i); !b.isStoodIn(t) {
+		return t.Requires()
+	}
+	return nil
+}
+
+func (b *builder) isStoodIn(t Task) bool {
+	return b.standIns != nil && b.standIns.IsStoodIn(graph.Candidate{Task: t})
+}
 
 func (b *builder) Refusal(err error) error { return refusal(&b.graph.Nodes, err) }
 
@@ -120,7 +130,13 @@ func (b *builder) Inspect(i int32) error {
 		}
 	}
 	b.calling = "Output"
-	if target := t.Output(); target != nil {
+	target := t.Output()
+	if _, ok := t.(anyProducer); ok {
+		if err := b.addValue(i, target); err != nil {
+			return err
+		}
+	}
+	if target != nil {
 		if err := b.addOutputs(i, target, isExternal); err != nil {
 			return err
 		}
@@ -165,7 +181,7 @@ func (b *builder) addOutputs(i int32, target Target, isExternal bool) error {
 // applySettings asks a task, and the workflow's callbacks, how it is to be run.
 func (b *builder) applySettings(i int32, t Task) error {
 	s, doesNothing := b.workflow, b.graph.Is(i, graph.External|graph.Idle)
-	if _, ok := t.(attempt.Sensor); ok {
+	if _, ok := t.(attempt.Sensor); ok && !b.isStoodIn(t) {
 		b.graph.Mark(i, graph.Sensor)
 	}
 	if b.calling = "Force"; s.Force != nil && s.Force(t) {
@@ -180,7 +196,7 @@ func (b *builder) applySettings(i int32, t Task) error {
 		}
 	}
 	own, ok := t.(hasPolicy)
-	if !ok && s.Estimate == nil && s.defaultsErr == nil && s.defaults.Demands == nil {
+	if ok = ok && !b.isStoodIn(t); !ok && s.Estimate == nil && s.defaultsErr == nil && s.defaults.Demands == nil {
 		return nil
 	}
 	p, err := s.defaults, s.defaultsErr

@@ -14,7 +14,7 @@ import (
 
 // The causes that errors.Is can tell apart.
 var (
-	ErrMissingOutput  = fault.ErrMissingOutput  // Run returned nil without making an output
+	ErrMissingOutput  = fault.ErrMissingOutput  // Run returned nil without making an output, or without Return
 	ErrMissingInput   = fault.ErrMissingInput   // an External does not exist
 	ErrOutputConflict = fault.ErrOutputConflict // two tasks make one place
 	ErrInvalidTask    = fault.ErrInvalidTask    // a task has no sound identity, outputs or policy

@@ -150,20 +150,21 @@ func (r *Report) Count(state State) int { return r.inner.Count(report.State(stat
 
 // Result returns the result of a task, which is looked up by its identity.
 func (r *Report) Result(t Task) (Result, bool) {
+	if i, ok := r.find(t); ok {
+		return r.result(i), true
+	}
+	return Result{}, false
+}
+
+func (r *Report) find(t Task) (int32, bool) {
 	if r.table == nil || t == nil {
-		return Result{}, false
-	}
-	// A task that is a pointer may have changed its own fields in Run.
-	i, ok := int32(0), false
-	if isPointer(t) {
-		i, ok = r.pointers()[t]
-	}
-	if !ok {
-		if i, ok = r.table.Find(t); !ok {
-			return Result{}, false
+		return 0, false
+	} else if isPointer(t) { // it may have changed its own fields in Run
+		if i, ok := r.pointers()[t]; ok {
+			return i, true
 		}
 	}
-	return r.result(i), true
+	return r.table.Find(t)
 }
 
 func isPointer(t Task) bool { return reflect.TypeOf(t).Kind() == reflect.Pointer }

@@ -26,7 +26,7 @@ type engine struct {
 	decider stale.Decider
 	runner  attempt.Runner
 
-	growing sync.Mutex // held to use the builder, and taken before the pool's lock
+	growing sync.RWMutex // held to use the builder, and taken before the pool's lock
 	nodes   atomic.Pointer[graph.Nodes]
 }
 
@@ -35,6 +35,7 @@ func (e *engine) init(ctx context.Context, h host, w *Workflow, dryRun bool) (ca
 		return nil, err
 	}
 	e.workflow, e.fs.ReadOnly = &e.settings, dryRun
+	e.standIns, _ = w.Executor.(graph.StandIns)
 	e.graph.Init(scheme, cmp.Or(w.MaxTasks, defaultMaxTasks), &e.defaults)
 	e.decider.DryRun, e.decider.NoSync, e.decider.Prune, e.decider.World = dryRun, w.NoSync, w.Prune, e
 	e.runner.Context, e.runner.Host, e.runner.Decider, e.runner.Logger = ctx, h, &e.decider, w.Logger
@@ -46,6 +47,12 @@ func (e *engine) init(ctx context.Context, h host, w *Workflow, dryRun bool) (ca
 }
 
 func (e *engine) Nodes() *graph.Nodes { return e.nodes.Load() }
+
+func (e *engine) find(t Task) (int32, bool) {
+	e.growing.RLock()
+	defer e.growing.RUnlock()
+	return e.graph.Table.FindSame(t)
+}
 
 func (e *engine) Maker(place output.Place) (int32, bool) {
 	e.growing.Lock()

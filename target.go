@@ -97,19 +97,26 @@ func SaveJSON(ctx context.Context, t FileTarget, v any) error {
 // LoadJSON reads a T from t.
 func LoadJSON[T any](ctx context.Context, t FileTarget) (T, error) {
 	var value, zero T
-	r, err := t.Open(ctx)
+	data, err := readAll(ctx, t)
 	if err != nil {
 		return zero, err
-	}
-	defer r.Close()
-	data, err := io.ReadAll(r)
-	if err == nil {
-		err = json.Unmarshal([]byte(strings.TrimPrefix(string(data), "\ufeff")), &value)
-	}
-	if err != nil {
+	} else if err := json.Unmarshal([]byte(strings.TrimPrefix(string(data), "\ufeff")), &value); err != nil {
 		return zero, fmt.Errorf("loading %s: %w", t, err)
 	}
 	return value, nil
+}
+
+func readAll(ctx context.Context, t FileTarget) ([]byte, error) {
+	r, err := t.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	data, err := io.ReadAll(r)
+	if err != nil {
+		return nil, fmt.Errorf("loading %s: %w", t, err)
+	}
+	return data, nil
 }
 
 // A BulkChecker is a Target whose store can check many targets at once.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/junban/junban/internal/graph"
 	"github.com/junban/junban/internal/output"
@@ -53,6 +54,7 @@ type Attempt struct {
 	Node   int32
 	Number int32
 	hold   *hold // nil for a task with no outputs, unless Execute has it
+	inputs atomic.Pointer[inputs]
 }
 
 type key struct{}
@@ -99,6 +101,7 @@ func (w within) Value(k any) any {
 // Needed takes note of how a call of Need has ended.
 func (a *Attempt) Needed(tasks []int32, failure error) error {
 	if failure == nil {
+		a.addInputs(tasks)
 		a.Decider.Needed(a.Host.Nodes(), a.Node, tasks)
 	}
 	if a.hold == nil || a.hold.recording == nil {

@@ -78,7 +78,7 @@ func (a *Attempt) Do(job Job) Answer {
 	}
 	// With no outputs in the graph and nobody to tell, all that is left is the call.
 	n := a.Host.Nodes()
-	if err := a.runTask(a, n.Tasks.Task(a.Node), n.Policy(a.Node).Timeout); err != nil {
+	if err := a.run(a, n, n.Tasks.Task(a.Node), n.Policy(a.Node).Timeout); err != nil {
 		return a.Fail(job, err)
 	}
 	return Answer{Next: Succeed}
@@ -149,7 +149,7 @@ func (a *Attempt) attempt(n *graph.Nodes) (Answer, error) {
 		a.hold = newHold(a, n)
 		outcome, err = a.Perform(a, n.Tasks.Task(i), n.Policy(i).Timeout)
 	default:
-		err = a.runTask(a, n.Tasks.Task(i), n.Policy(i).Timeout)
+		err = a.run(a, n, n.Tasks.Task(i), n.Policy(i).Timeout)
 	}
 	switch {
 	case err != nil:
@@ -249,6 +249,22 @@ func backoff(first time.Duration, earlierFailures int) time.Duration {
 		wait *= 2
 	}
 	return wait + min(limit-wait, rand.N(wait/5+1))
+}
+
+var errNoValue = fmt.Errorf("%w: Run returned nil without calling Return", fault.ErrMissingOutput)
+
+// run is runTask, and sees to it that a task which computes a value has given one.
+func (a *Attempt) run(ctx context.Context, n *graph.Nodes, task any, timeout time.Duration) error {
+	cell := n.Value(a.Node)
+	if cell == nil {
+		return a.runTask(ctx, task, timeout)
+	}
+	cell.Open(a.Number)
+	err := a.runTask(ctx, task, timeout)
+	if !cell.Close() && err == nil {
+		return errNoValue
+	}
+	return err
 }
 
 // runTask does not believe a task that returns nil once its context is done:

@@ -27,7 +27,7 @@ func (a *Attempt) Perform(ctx context.Context, task any, timeout time.Duration) 
 			return Outcome{Skipped: err == nil}, err
 		}
 	}
-	if err := a.runTask(ctx, task, timeout); err != nil {
+	if err := a.run(ctx, n, task, timeout); err != nil {
 		return outcome, err
 	}
 	err = h.verify(ctx)
@@ -74,10 +74,19 @@ func (a *Attempt) delegate(n *graph.Nodes) (outcome Outcome, err error) {
 	h := newHold(a, n)
 	a.hold = h
 	redo := a.Decider.Redo(n, a.Node)
+	cell := n.Value(a.Node)
+	if cell != nil {
+		cell.Open(a.Number) // an executor may call Run itself
+		defer cell.Close()
+	}
 	if len(h.outputs) == 0 {
 		outcome, err = a.Execute(a, redo)
 		if h.note = outcome.Note; err == nil {
 			err = a.Err()
+		}
+		if err == nil && cell != nil && !cell.Close() {
+			err = fault.Permanent(fmt.Errorf("%w: the Executor reported success, but the task's value is not in this process; "+
+				"give the task a file as its Output", fault.ErrMissingOutput))
 		}
 		return outcome, err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/junban/junban/internal/fault"
 	"github.com/junban/junban/internal/identity"
 	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/value"
 )
 
 // A Graph discovers tasks.
@@ -46,6 +47,13 @@ type Source[T any] interface {
 	// Refusal words an error of the identity package, or a *CycleError.
 	Refusal(error) error
 }
+
+// StandIns is the Executor of package junbantest. Nothing that it stands in for is
+// asked for its requirements, its Policy or whether it is ready.
+type StandIns interface{ IsStoodIn(Candidate) bool }
+
+// A Candidate is a task, in a type that keeps other packages from being StandIns.
+type Candidate struct{ Task any }
 
 // A Batch is the result of one Add.
 type Batch struct {
@@ -130,6 +138,9 @@ func (g *Graph) Mark(i int32, t Traits) { g.traits.Set(i, g.traits.At(i)|t) }
 // SetPolicy gives a task a policy of its own.
 func (g *Graph) SetPolicy(i int32, p *Policy) { g.policies.Set(i, p) }
 
+// SetValue makes a task one that computes a value.
+func (g *Graph) SetValue(i int32, cell *value.Cell) { g.values.Set(i, cell) }
+
 // SetTarget keeps what a task's Output returned.
 func (g *Graph) SetTarget(i int32, target any) {
 	if wave := int(g.Table.Len()); cap(g.targets) < wave { // most of its wave will have one too
@@ -192,6 +203,7 @@ func (g *Graph) Rollback(first int32) {
 	g.spans.Truncate(first)
 	g.policies.Truncate(first)
 	g.traits.Truncate(first)
+	g.values.Truncate(first)
 	g.derived.Truncate(first)
 	g.places.rollback()
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/junban/junban/internal/column"
 	"github.com/junban/junban/internal/identity"
 	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/value"
 )
 
 // Nodes is what is known of the tasks, by number. It only grows, so a copy can
@@ -22,6 +23,7 @@ type Nodes struct {
 	outputs  []output.Output
 	policies column.Sparse[*Policy]
 	traits   column.Sparse[Traits]
+	values   column.Sparse[*value.Cell]
 	derived  column.Sparse[map[string]bool]
 }
 
@@ -110,6 +112,9 @@ func (n *Nodes) StandsForInputs(i int32) bool { return !n.Is(i, HasOutputs) || n
 
 // Target returns what a task's Output returned.
 func (n *Nodes) Target(i int32) any { return n.targets.At(i) }
+
+// Value returns where a task's value is kept, or nil if it computes none.
+func (n *Nodes) Value(i int32) *value.Cell { return n.values.At(i) }
 
 // Outputs returns a task's single outputs.
 func (n *Nodes) Outputs(i int32) []output.Output {

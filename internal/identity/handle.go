@@ -59,3 +59,30 @@ func handleError(id, field string) error {
 	return fmt.Errorf("two values of %s differ in the left-out field %s; "+
 		"give both the same value, or add a field that tells them apart", id, field)
 }
+
+func appendScratch(fields []handleField, t reflect.Type, offset uintptr, path string) []handleField {
+	for f := range t.Fields() {
+		if leftOut(f) && f.Type.Kind() != reflect.Func && f.Type.Size() > 0 {
+			fields = append(fields, handleField{offset + f.Offset, f.Type, join(path, f.Name)})
+		} else if counts(f) && f.Type.Kind() == reflect.Struct {
+			fields = appendScratch(fields, f.Type, offset+f.Offset, join(path, f.Name))
+		}
+	}
+	return fields
+}
+
+// emptyScratch names a left-out field that waits to be filled. A handle has its value from the start.
+func (k *Kind) emptyScratch(task address) string {
+	for _, f := range k.scratch {
+		v := task.plus(f.offset).value(f.typ)
+		if v.IsZero() || uncompared(v.Kind()) && v.Len() == 0 {
+			return f.name
+		}
+	}
+	return ""
+}
+
+func twinError(id, field string) error {
+	return fmt.Errorf("two pointers to %s are one task, so only one would get what Run leaves in the left-out field %s; "+
+		"to pass on a result, embed junban.Returns and call junban.Get, or else share one pointer or give the methods value receivers", id, field)
+}

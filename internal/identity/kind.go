@@ -37,9 +37,10 @@ type Kind struct {
 	pointer bool
 	inWord  bool // the value is stored in an interface's data word, not behind it
 	builtin Builtin
-	fields  []field // of a struct
-	flat    *layout // nil unless the type is flat
-	salt    uint64  // keeps equal fields of different types apart in a table
+	fields  []field       // of a struct
+	flat    *layout       // nil unless the type is flat
+	scratch []handleField // the left-out fields in which Run could keep a result
+	salt    uint64        // keeps equal fields of different types apart in a table
 	err     error
 }
 
@@ -79,7 +80,9 @@ func (s *Scheme) describe(t reflect.Type) *Kind {
 		return k
 	}
 	if k.elem.Kind() == reflect.Struct && !isTime(k.elem) {
-		k.fields = fieldsOf(k.elem)
+		if k.fields = fieldsOf(k.elem); k.pointer && !k.builtin.Unique && !k.elem.Implements(s.Task) {
+			k.scratch = appendScratch(nil, k.elem, 0, "")
+		}
 	}
 	var flat layout
 	if !pointerShaped && s.layOut(&flat, k.elem, 0, "") {

@@ -60,7 +60,7 @@ func (m Methods) vetEmbedded(pointer reflect.Type) error {
 		"Requires": func(t reflect.Type) (reflect.Method, bool) { return t.MethodByName("Requires") },
 		"Output":   func(t reflect.Type) (reflect.Method, bool) { return t.MethodByName("Output") },
 	} {
-		types := declarers(pointer.Elem(), find)
+		types := slices.DeleteFunc(declarers(pointer.Elem(), find), m.onlyEmbedsBase)
 		for _, t := range types {
 			if types[0] == m.Base && t != m.Base {
 				return fmt.Errorf("the %s of the embedded Base hides that of %s; remove Base, or declare %[1]s on the task", name, t)
@@ -75,6 +75,11 @@ func (m Methods) vetEmbedded(pointer reflect.Type) error {
 		}
 	}
 	return nil
+}
+
+// onlyEmbedsBase picks out Returns, which being generic seems to declare the methods of its Base.
+func (m Methods) onlyEmbedsBase(t reflect.Type) bool {
+	return t.PkgPath() == m.Base.PkgPath() && t.Kind() == reflect.Struct && t.NumField() == 1 && t.Field(0).Type == m.Base
 }
 
 type finder func(reflect.Type) (reflect.Method, bool)

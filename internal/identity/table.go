@@ -132,14 +132,19 @@ func (t *Table) Reserve(n int) {
 
 // Find returns a task's number. It is safe to call from many goroutines while
 // nothing is added.
-func (t *Table) Find(task any) (int32, bool) {
+func (t *Table) Find(task any) (int32, bool) { return t.find(task, false) }
+
+// FindSame is Find, but only for a task that Intern would not refuse.
+func (t *Table) FindSame(task any) (int32, bool) { return t.find(task, true) }
+
+func (t *Table) find(task any, same bool) (int32, bool) {
 	n := namer{scheme: t.scheme}
 	var p probe
 	if n.probe(&p, task) != nil || len(t.slots) == 0 {
 		return 0, false
 	}
 	i, _ := t.search(&p)
-	return i, i >= 0
+	return i, i >= 0 && (!same || t.compareHandles(i, &p) == nil)
 }
 
 // search returns the task's number, or -1 and the free slot for it.
@@ -167,6 +172,11 @@ func (t *Table) equal(i int32, p *probe) bool {
 }
 
 func (t *Table) compareHandles(i int32, p *probe) error {
+	if p.kind.scratch != nil && unpack(t.tasks[i]).data != p.value {
+		if field := p.kind.emptyScratch(p.value); field != "" {
+			return twinError(t.ID(i), field)
+		}
+	}
 	switch {
 	case p.name != nil:
 		return compareHandles(p.name.id, t.key(i).name().handles, p.name.handles)

@@ -129,7 +129,7 @@ func (d *decoder) inputs(inputs []Input, outermost bool) []Input {
 		switch {
 		case in.Kind == Set && outermost:
 			in.Members = d.inputs(nil, false)
-		case in.Kind > Set || in.Kind == Set && d.length() > 0:
+		case in.Kind > Value || in.Kind == Set && d.length() > 0:
 			d.short = true
 		}
 		inputs = append(inputs, in)

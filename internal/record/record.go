@@ -87,6 +87,7 @@ const (
 	Version      // that of a task without outputs
 	Task         // a needed task without outputs, beside what it stands for; Place is its ID, and Stamp sums up what it needed
 	Set          // many inputs as one; Place is the directory that holds the local ones
+	Value        // what a task without outputs has returned; Place is its ID
 )
 
 // Traits say how an input can be checked without its task.

@@ -149,6 +149,7 @@ func (x *index) find(in *input) []int {
 func (j *judge) compareByPlace(r *record.Record, old []record.Input, now []*input, migrated bool) (Cause, error) {
 	x := newIndex(old, [2]string{j.store.Home(), r.Home})
 	opened, seen := "", map[*input]bool{}
+	var renamed []*input
 	for pending := slices.Clip(now); len(pending) > 0; pending = pending[1:] {
 		in := pending[0]
 		if seen[in] || migrated && in.kind == record.Version {
@@ -164,6 +165,8 @@ func (j *judge) compareByPlace(r *record.Record, old []record.Input, now []*inpu
 		case err != nil:
 			return Cause{}, err
 		case found:
+		case in.kind == record.Value && candidates == nil:
+			renamed = append(renamed, in)
 		case in.members != nil:
 			if pending = append(pending, in.members...); candidates != nil {
 				opened = in.name // the record has only the sum of these
@@ -174,10 +177,35 @@ func (j *judge) compareByPlace(r *record.Record, old []record.Input, now []*inpu
 			return Cause{Kind: InputAdded, Subject: in.name}, nil
 		}
 	}
+	if in, err := j.matchRenamed(x, renamed); in != nil && opened != "" {
+		return Cause{Kind: InputChanged, Subject: opened}, err
+	} else if in != nil {
+		return Cause{Kind: InputAdded, Subject: in.name}, err
+	}
 	if at := slices.Index(x.matched, false); at >= 0 {
 		return Cause{Kind: InputRemoved, Subject: j.describe(x.entries[at], j.locate(*x.entries[at], j.store.Home(), r.Home))}, nil
 	}
 	return current, nil
+}
+
+// matchRenamed matches values whose tasks have other IDs now with the equal ones that
+// are left in the record. It returns the first for which there is none.
+func (j *judge) matchRenamed(x *index, values []*input) (*input, error) {
+	left := map[record.Digest][]int{}
+	for at := 0; at < len(x.entries) && values != nil; at++ {
+		if e := x.entries[at]; e.Kind == record.Value && !x.matched[at] {
+			left[e.Digest] = append(left[e.Digest], at)
+		}
+	}
+	for _, in := range values {
+		digest, err := in.fixedDigest()
+		if err != nil || len(left[digest]) == 0 {
+			return in, err
+		}
+		at := left[digest][0]
+		left[digest], x.matched[at], x.entries[at].Place, j.learnt = left[digest][1:], true, in.place, true
+	}
+	return nil, nil
 }
 
 // matchAny matches each Version once, since they have no place to tell them apart.
@@ -203,7 +231,7 @@ func (j *judge) describe(e *record.Input, place string) string {
 		return "a task with a Version and no outputs"
 	case record.Set:
 		return "a group of inputs"
-	case record.Named:
+	case record.Named, record.Value:
 		return place
 	}
 	return j.World.Find(e.Kind, place).String()

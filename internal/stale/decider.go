@@ -204,6 +204,9 @@ func (d *Decider) Settled(n *graph.Nodes, i int32, ran bool) {
 			u.replaced = i + 1
 		}
 	}
+	if d.DryRun && isNew && n.Value(i) != nil { // what it would return is not known
+		u.rebuilt = i + 1
+	}
 	if t.disposed.Load() && (ran || t.kind != Disposed) {
 		t.disposed.Store(false)
 	}

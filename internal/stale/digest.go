@@ -21,7 +21,8 @@ func (j *judge) sumUp(in *input, known *record.Input) (record.Digest, output.Loo
 
 func (j *judge) sumUpSince(in *input, known *record.Input, since uint32) (_ record.Digest, _ output.Look, err error) {
 	if in.output == nil && in.members == nil {
-		return in.digest, output.Look{}, nil
+		digest, err := in.fixedDigest()
+		return digest, output.Look{}, err
 	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -131,8 +132,9 @@ func (j *judge) lookAtSet(set *input, since uint32) (all output.Look, err error)
 	err = j.each(len(looks), func(at int) (err error) {
 		in := set.members[at]
 		if in.output == nil && in.members == nil {
-			looks[at].Stamp = record.Stamp(binary.LittleEndian.Uint64(in.digest[:]) | 1)
-			return nil
+			digest, err := in.fixedDigest()
+			looks[at].Stamp = record.Stamp(binary.LittleEndian.Uint64(digest[:]) | 1)
+			return err
 		}
 		in.mu.Lock()
 		defer in.mu.Unlock()

@@ -1,14 +1,17 @@
 package stale
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
+	"github.com/junban/junban/internal/fault"
 	"github.com/junban/junban/internal/graph"
 	"github.com/junban/junban/internal/output"
 	"github.com/junban/junban/internal/record"
+	"github.com/junban/junban/internal/value"
 )
 
 // maxFlat is how many inputs one requirement may stand for before they become one set.
@@ -23,6 +26,7 @@ type input struct {
 	owner  *task  // the task that it settles with; nil if only a record names it
 
 	output     output.Output // nil for a set, or a digest that is fixed
+	value      *value.Cell   // it gives the digest, if it is set
 	except     map[string]bool
 	members    []*input
 	unowned    bool         // a recipe names it, and any task upstream may have written it
@@ -42,6 +46,7 @@ type input struct {
 type content struct {
 	required []*input
 	passed   []*input // what it, having no content of its own, asked of Need
+	behind   []*input // what the values among these were computed from, to check them by in a run that lacks their tasks
 }
 
 // inputsOf returns what settled tasks stand for.
@@ -53,10 +58,11 @@ func (j *judge) inputsOf(n *graph.Nodes, tasks []int32) (all content) {
 	for _, i := range tasks {
 		c := j.contentOf(n, i)
 		all.required, all.passed = append(all.required, c.required...), append(all.passed, c.passed...)
+		all.behind = append(all.behind, c.behind...)
 		overlap = overlap || n.StandsForInputs(i)
 	}
 	if overlap {
-		all.required, all.passed = distinct(all.required), distinct(all.passed)
+		all.required, all.passed, all.behind = distinct(all.required), distinct(all.passed), distinct(all.behind)
 	}
 	return all
 }
@@ -106,7 +112,13 @@ func (j *judge) newContent(n *graph.Nodes, i int32) *content {
 		reads, _ := j.reads(n, i) // an error is its own task's
 		c.required = slices.Clip(append(slices.Clip(required.required), reads...))
 		c.passed = distinct(slices.Concat(required.passed, needed.required, needed.passed, j.neededBefore(n, i)))
-		if version := n.Policy(i).Version; version != "" {
+		if c.behind = distinct(slices.Concat(required.behind, needed.behind)); n.Is(i, graph.Marker) {
+			c.passed = distinct(append(c.passed, needed.behind...)) // as its record has them
+		}
+		if cell := n.Value(i); cell != nil {
+			c.behind = distinct(slices.Concat(c.behind, c.required, c.passed))
+			c.required, c.passed = []*input{{kind: record.Value, place: n.ID(i), name: n.Name(i), value: cell}}, nil
+		} else if version := n.Policy(i).Version; version != "" {
 			name := "the Version of "
 			if n.Policy(i).Recipe != nil {
 				name = "the definition of "
@@ -118,7 +130,7 @@ func (j *judge) newContent(n *graph.Nodes, i int32) *content {
 			c.required = append(c.required, j.newInput(n, i, o))
 		}
 	}
-	c.required, c.passed = j.collapse(n, i, c.required), j.collapse(n, i, c.passed)
+	c.required, c.passed, c.behind = j.collapse(n, i, c.required), j.collapse(n, i, c.passed), j.collapse(n, i, c.behind)
 	return c
 }
 
@@ -191,6 +203,18 @@ func (j *judge) newSet(n *graph.Nodes, i int32, inputs []*input) *input {
 		}
 	}
 	return all
+}
+
+// fixedDigest returns the digest of an input that is neither an output nor a set.
+func (in *input) fixedDigest() (record.Digest, error) {
+	if in.value == nil {
+		return in.digest, nil
+	}
+	digest, err := in.value.Digest()
+	if err != nil {
+		err = fault.Permanent(fmt.Errorf("its outputs are made from the value of %s, and no change in that could be seen: %w", in.name, err))
+	}
+	return digest, err
 }
 
 // firstLocal returns the local output that tells whether another run is redoing an input, or nil.

@@ -58,7 +58,7 @@ func (c *recaller) entries(entries []record.Input, from source) (result Cause, l
 		switch {
 		case e.Members != nil:
 			cause, more, err = c.entries(e.Members, from)
-		case e.Kind == record.Version: // the task that it belongs to is reported
+		case e.Kind == record.Version || e.Kind == record.Value: // the task that it belongs to is reported
 			cause = current
 		case e.Kind == record.Task:
 			cause, err = c.outputless(e)

@@ -178,7 +178,7 @@ func (r *Recording) Needed(tasks []int32, failure error) error {
 	n, u := j.World.Nodes(), j.upstream(tasks)
 	j.before.ran, j.before.stirred = max(j.before.ran, u.ran), max(j.before.stirred, u.stirred)
 	c := j.inputsOf(n, tasks)
-	inputs := slices.DeleteFunc(slices.Concat(c.required, c.passed), func(in *input) bool {
+	inputs := slices.DeleteFunc(slices.Concat(c.required, c.passed, c.behind), func(in *input) bool {
 		again := r.needed[in]
 		set(&r.needed, in, true)
 		return again
