@@ -35,3 +35,11 @@ func BenchmarkSaveOneEditToAHundredThousandJobs(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkWriteAHundredThousandJobs(b *testing.B) {
+	f := braid(100_000)
+	for b.Loop() {
+		_, err := f.Marshal("f.yaml", nil)
+		require.NoError(b, err)
+	}
+}

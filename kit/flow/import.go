@@ -1,12 +1,14 @@
 package flow
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/unicode/norm"
@@ -20,6 +22,9 @@ const placeholder = "echo this job has no command yet; exit 1"
 
 // DrawflowModules lists the modules of a Drawflow export. It returns nil for anything else.
 func DrawflowModules(data []byte) []string {
+	if utf8.Valid(data) && !bytes.Contains(bytes.ToLower(data), []byte("drawflow")) {
+		return nil // without parsing what may be a long list of edges
+	}
 	if tree, _, fault := yamledit.Read(data); fault == nil {
 		if export := drawflow.Find(tree.Content[0]); export != nil {
 			return export.Modules()

@@ -3,90 +3,73 @@ package flow
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/junban/junban/kit/internal/yamledit"
 )
 
 // Marshal returns the flow as JSON if file ends in .json, and else as YAML. It does not check the flow.
 //
-// previous is the text that the flow replaces, or nil. Its comments, blank lines, order of keys, quoting and anchors
-// are kept, except for comments on what was removed. A flow that has not changed comes back byte for byte.
+// previous is the text that the flow replaces, or nil. Only the parts of it that mean something else are changed: every
+// other byte is kept. A job or a param that is removed takes its own comments along. A new job that stands where one was
+// removed is taken for that one, renamed.
 func (f *Flow) Marshal(file string, previous []byte) ([]byte, error) {
+	return f.MarshalRenamed(file, previous, nil)
+}
+
+// MarshalRenamed is [Flow.Marshal] for an editor, which knows what was renamed. renamed gives a job's name in previous by
+// its name now, or "" for a new job that took an old name. Unless it is nil, nothing else is taken for a rename.
+func (f *Flow) MarshalRenamed(file string, previous []byte, renamed map[string]string) ([]byte, error) {
 	filled := *f
 	filled.Jobs, filled.Edges = append([]Job{}, f.Jobs...), append([]Edge{}, f.Edges...)
-	want, err := yamledit.Tree(filled)
-	if err != nil {
-		return nil, err
+	format := yamledit.Format[Flow]{
+		Decode:  decodeLeniently,
+		Origins: func(old, want *Flow) map[string][]int { return origins(old, want, renamed) },
+		ListKey: "edges",
 	}
-	keepShortValuesOnOneLine(want)
-	out, err := yamledit.Write(want, flowShape, previous, strings.EqualFold(filepath.Ext(file), ".json"))
+	out, err := format.Write(&filled, previous, strings.EqualFold(filepath.Ext(file), ".json"))
 	if err != nil {
 		return nil, fmt.Errorf("cannot write %s: %w", file, err)
 	}
 	return out, nil
 }
 
-func keepShortValuesOnOneLine(root *yaml.Node) {
-	for _, edge := range yamledit.Lookup(root, "edges").Content {
-		edge.Style = yaml.FlowStyle
+func decodeLeniently(root *yaml.Node) *Flow {
+	d := decoder{problemList: new(problemList)}
+	if doc := d.document(root); doc != nil {
+		return doc.Flow
 	}
-	if dates := yamledit.Lookup(root, "dates"); dates != nil {
-		for _, date := range yamledit.Pairs(dates) {
-			date.Value.Style = yaml.FlowStyle
-		}
-	}
-	for _, job := range yamledit.Lookup(root, "jobs").Content {
-		for _, key := range []string{"position", "inputs", "outputs"} {
-			if value := yamledit.Lookup(job, key); value != nil {
-				value.Style = yaml.FlowStyle
-			}
-		}
-	}
+	return nil
 }
 
-var (
-	countShape = yamledit.Shape{Zero: "0"}
-	flagShape  = yamledit.Shape{Canonical: func(text string) string {
-		if set, ok := flagWords[foldWord(text)]; ok {
-			return strconv.FormatBool(set)
+// origins tells which of old's jobs and edges each of want's is.
+func origins(old, want *Flow, renamed map[string]string) map[string][]int {
+	name := func(job Job) string { return job.Name }
+	var jobs []int
+	if renamed == nil {
+		jobs = yamledit.Match(old.Jobs, want.Jobs, name, name, doSameWork, func(_, _ Job) bool { return true })
+	} else {
+		jobs = yamledit.Match(old.Jobs, want.Jobs, name, func(job Job) string { return nameBefore(renamed, job.Name) })
+	}
+	renamed = map[string]string{}
+	for i, from := range jobs {
+		if from >= 0 && old.Jobs[from].Name != want.Jobs[i].Name {
+			renamed[want.Jobs[i].Name] = old.Jobs[from].Name
 		}
-		return text
-	}}
-	flowShape = yamledit.Shape{Keys: flowKeys, MainList: "jobs", Fields: map[string]yamledit.Shape{
-		"version": countShape, "concurrency": countShape,
-		"dates": {Item: &yamledit.Shape{Keys: dateKeys}}, "jobs": {Item: &jobShape}, "edges": {Item: &edgeShape},
-	}}
-	jobShape = yamledit.Shape{
-		Keys:   jobKeys,
-		Fields: map[string]yamledit.Shape{"retries": countShape, "concurrency": countShape, "reuse": flagShape},
-		ID: func(job *yaml.Node) (string, bool) {
-			if name := yamledit.Lookup(job, "name"); name != nil {
-				return norm.NFC.String(name.Value), true
-			}
-			return job.Value, job.Kind == yaml.MappingNode
-		},
-		Related: func(old, want *yaml.Node) bool {
-			return slices.ContainsFunc([]string{"sh", "task", "flow", "position"}, func(key string) bool {
-				was, is := yamledit.Lookup(old, key), yamledit.Lookup(want, key)
-				return was != nil && is != nil && yamledit.Same(was, is)
-			})
-		},
 	}
-	edgeShape = yamledit.Shape{
-		ID: func(edge *yaml.Node) (string, bool) {
-			if !isEdge(edge) {
-				return edge.Value, false
-			}
-			return norm.NFC.String(yamledit.Resolve(edge.Content[0]).Value + "\x00" + yamledit.Resolve(edge.Content[1]).Value), true
-		},
-		Related: func(old, want *yaml.Node) bool {
-			return isEdge(old) && (old.Content[0].Value == want.Content[0].Value || old.Content[1].Value == want.Content[1].Value)
-		},
+	edges := yamledit.Match(old.Edges, want.Edges,
+		func(e Edge) Edge { return e },
+		func(e Edge) Edge { return Edge{nameBefore(renamed, e[0]), nameBefore(renamed, e[1])} })
+	return map[string][]int{"jobs": jobs, "edges": edges}
+}
+
+func nameBefore(renamed map[string]string, name string) string {
+	if before, ok := renamed[name]; ok {
+		return before
 	}
-)
+	return name
+}
+
+func doSameWork(a, b Job) bool { return a.Sh == b.Sh && a.Task == b.Task && a.Flow == b.Flow }

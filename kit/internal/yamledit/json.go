@@ -3,9 +3,6 @@ package yamledit
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"io"
-	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -13,93 +10,81 @@ import (
 // readJSON takes text that is valid JSON. It exists because not all JSON is YAML to the library, which refuses
 // surrogate pairs and some tabs.
 func readJSON(text []byte) (*yaml.Node, *SyntaxError) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
 	open := []*yaml.Node{{Kind: yaml.DocumentNode}}
-	for line := 1; ; {
-		from := decoder.InputOffset()
-		token, err := decoder.Token()
-		if errors.Is(err, io.EOF) {
-			return open[0], nil
-		} else if err != nil {
-			return nil, &SyntaxError{line, "not valid JSON: " + err.Error()}
-		}
-		line += bytes.Count(text[from:decoder.InputOffset()], []byte("\n"))
-		parent := open[len(open)-1]
+	for at, line := 0, 1; at < len(text); at++ {
+		parent, start := open[len(open)-1], at
 		var node *yaml.Node
-		switch token {
-		case json.Delim('}'), json.Delim(']'):
+		switch text[at] {
+		case '\n':
+			line++
+			continue
+		case ' ', '\t', '\r', ',', ':':
+			continue
+		case '}', ']':
 			open = open[:len(open)-1]
 			continue
-		case json.Delim('{'):
-			node = &yaml.Node{Kind: yaml.MappingNode}
+		case '{':
+			node = &yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle}
 			open = append(open, node)
-		case json.Delim('['):
-			node = &yaml.Node{Kind: yaml.SequenceNode}
+		case '[':
+			node = &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
 			open = append(open, node)
 		default:
-			node = scalarNode(token)
+			at = jsonEnd(text, at) - 1
+			node = jsonScalar(text[start : at+1])
 		}
-		node.Line, parent.Content = line, append(parent.Content, node)
+		node.Line, node.Column, parent.Content = line, start, append(parent.Content, node)
+	}
+	return open[0], nil
+}
+
+func jsonScalar(raw []byte) *yaml.Node {
+	if raw[0] == '"' {
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: unquoteJSON(raw)}
+	}
+	n := &yaml.Node{Kind: yaml.ScalarNode, Value: string(raw)}
+	n.Tag = n.ShortTag()
+	return n
+}
+
+func unquoteJSON(raw []byte) string {
+	if bytes.IndexByte(raw, '\\') < 0 {
+		return string(raw[1 : len(raw)-1])
+	}
+	var text string
+	_ = json.Unmarshal(raw, &text) // it is valid
+	return text
+}
+
+// jsonEnd returns where the value that starts at text[at] ends. text is valid JSON.
+func jsonEnd(text []byte, at int) int {
+	if c := text[at]; c != '"' && c != '{' && c != '[' {
+		if n := bytes.IndexAny(text[at:], ",]} \t\r\n"); n >= 0 {
+			return at + n
+		}
+		return len(text)
+	}
+	for depth := 0; ; {
+		switch text[at] {
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		case '"':
+			at = closingQuote(text, at)
+		}
+		if at++; depth == 0 {
+			return at
+		}
 	}
 }
 
-// Tree returns a value as encoding/json would write it, so that its struct tags decide the keys and their order.
-func Tree(value any) (*yaml.Node, error) {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
-	document, fault := readJSON(data)
-	if fault != nil {
-		return nil, fault
-	}
-	return document.Content[0], nil
-}
-
-// appendJSON indents, but keeps a short list or map of plain values, such as an edge, on one line.
-func appendJSON(out []byte, n *yaml.Node, newline string) []byte {
-	n = Resolve(n)
-	if n.Kind == yaml.ScalarNode {
-		return appendJSONScalar(out, n)
-	}
-	brackets, items := "{}", []Pair(nil)
-	if n.Kind == yaml.MappingNode {
-		items = Pairs(n)
-	} else {
-		brackets = "[]"
-		for _, item := range n.Content {
-			items = append(items, Pair{Value: item})
+// closingQuote returns the position of the double quotation mark that closes the one at text[at].
+func closingQuote(text []byte, at int) int {
+	for at++; at < len(text)-1 && text[at] != '"'; at++ {
+		if text[at] == '\\' {
+			at++
 		}
 	}
-	inner, comma := newline+"  ", ","
-	if len(items) <= 2 && !slices.ContainsFunc(items, func(p Pair) bool { return p.Value.Kind != yaml.ScalarNode }) {
-		newline, inner, comma = "", "", ", "
-	}
-	out = append(out, brackets[0])
-	for i, item := range items {
-		if i > 0 {
-			out = append(out, comma...)
-		}
-		out = append(out, inner...)
-		if item.Key != nil {
-			out = append(appendJSONScalar(out, scalarNode(item.Key.Value)), ": "...)
-		}
-		out = appendJSON(out, item.Value, inner)
-	}
-	return append(append(out, newline...), brackets[1])
-}
-
-func appendJSONScalar(out []byte, n *yaml.Node) []byte {
-	switch {
-	case IsNull(n):
-		return append(out, "null"...)
-	case slices.Contains([]string{"!!int", "!!float", "!!bool"}, n.Tag) && json.Valid([]byte(n.Value)):
-		return append(out, n.Value...)
-	}
-	buffer := bytes.NewBuffer(out)
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false) // commands are full of > and &
-	_ = encoder.Encode(n.Value)  // a string cannot fail
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
+	return at
 }

@@ -1,5 +1,5 @@
-// Package yamledit reads a flow file, in YAML or JSON, as a tree that is within limits, and writes a changed tree back
-// with the file's comments and layout.
+// Package yamledit reads a flow file, in YAML or JSON, as a tree that is within limits, and saves a changed
+// document by patching that text. No Go library does the latter: each writes a whole tree anew, in its own layout.
 package yamledit
 
 import (
@@ -11,7 +11,6 @@ import (
 	"io"
 	"regexp"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -58,15 +57,39 @@ func decodeText(data []byte) ([]byte, *SyntaxError) {
 	return text, nil
 }
 
+// EncodeLike gives text the byte-order mark and the encoding of a file that held it before.
+func EncodeLike(file, text []byte) ([]byte, error) {
+	switch {
+	case bytes.HasPrefix(file, []byte("\xff\xfe")):
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(text)
+	case bytes.HasPrefix(file, []byte("\xfe\xff")):
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().Bytes(text)
+	case bytes.HasPrefix(file, []byte("\ufeff")):
+		return append([]byte("\ufeff"), text...), nil
+	}
+	return text, nil
+}
+
+// checkSize is quick. A tree takes a hundred times the room of the densest text, so count before building it.
+func checkSize(text []byte) *SyntaxError {
+	if len(text) > MaxBytes {
+		return errTooLarge
+	}
+	if roughValues(text) > MaxValues {
+		return errTooMany
+	}
+	return nil
+}
+
 // Read parses YAML or JSON into a document node that is within the limits, so that later passes need no checks.
+// Each node's Column is its offset in the text, in bytes of UTF-8 after any byte-order mark.
 func Read(data []byte) (*yaml.Node, Size, *SyntaxError) {
 	text, fault := decodeText(data)
 	if fault != nil {
 		return nil, Size{}, fault
 	}
-	// A tree takes a hundred times the room of the densest text, so count before building it.
-	if roughValues(text) > MaxValues {
-		return nil, Size{}, errTooMany
+	if fault = checkSize(text); fault != nil {
+		return nil, Size{}, fault
 	}
 	read := readYAML
 	if json.Valid(text) {
@@ -120,8 +143,8 @@ func strayMarkup(text []byte) *SyntaxError {
 
 func readYAML(text []byte) (*yaml.Node, *SyntaxError) {
 	var document *yaml.Node
-	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) // with CRLF, the library attaches comments wrongly
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	// With CRLF, the library attaches comments wrongly.
+	decoder := yaml.NewDecoder(bytes.NewReader(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))))
 	for {
 		next := new(yaml.Node)
 		err := decoder.Decode(next)
@@ -129,7 +152,7 @@ func readYAML(text []byte) (*yaml.Node, *SyntaxError) {
 		case errors.Is(err, io.EOF) && document == nil:
 			return nil, &SyntaxError{Message: "the file is empty; a flow needs a name and jobs"}
 		case errors.Is(err, io.EOF):
-			keepBareTags(document, text)
+			locate(document, text)
 			return document, nil
 		case err != nil:
 			return nil, yamlError(err)
@@ -142,37 +165,35 @@ func readYAML(text []byte) (*yaml.Node, *SyntaxError) {
 	}
 }
 
-// keepBareTags marks the values that start with a lone "!" as tagged, so that they are refused. The library drops it
-// without a trace, which would turn the command `! grep ERROR log` into its opposite.
-func keepBareTags(document *yaml.Node, text []byte) {
-	if !bytes.ContainsRune(text, '!') {
-		return
-	}
-	// Values are visited in the order of the text, so one cursor serves them all.
-	line, column := 1, 1
+// locate turns each node's column into its offset. Nodes are visited in the order of the text, so one cursor serves them all.
+func locate(document *yaml.Node, text source) {
+	at, line, column := 0, 1, 1
 	var visit func(n *yaml.Node)
 	visit = func(n *yaml.Node) {
-		for _, child := range n.Content {
-			visit(child)
-		}
-		if n.Kind != yaml.ScalarNode || n.Value == "" || n.Style&yaml.TaggedStyle != 0 {
-			return
-		}
-		for len(text) > 0 && (line < n.Line || column < n.Column) {
-			r, width := utf8.DecodeRune(text)
-			if text, column = text[width:], column+1; strings.ContainsRune("\n\r\u0085\u2028\u2029", r) {
+		for at < len(text) && (line < n.Line || line == n.Line && column < n.Column) {
+			r, width := utf8.DecodeRune(text[at:])
+			if r == '\r' && text.is(at+1, "\n") {
+				width++
+			}
+			if at, column = at+width, column+1; isLineBreak(r) {
 				line, column = line+1, 1
 			}
 		}
-		start := text
-		if n.Anchor != "" {
-			start = bytes.TrimLeft(bytes.TrimPrefix(text, []byte("&"+n.Anchor)), " \t\n")
-		}
-		if bytes.HasPrefix(start, []byte("!")) {
-			n.Tag, n.Style = "!", n.Style|yaml.TaggedStyle
+		n.Column = at
+		keepBareTag(n, text)
+		for _, child := range n.Content {
+			visit(child)
 		}
 	}
 	visit(document)
+}
+
+// keepBareTag marks a value that starts with a lone "!" as tagged, so that it is refused. The library drops it
+// without a trace, which would turn the command `! grep ERROR log` into its opposite.
+func keepBareTag(n *yaml.Node, text source) {
+	if n.Kind == yaml.ScalarNode && n.Value != "" && n.Style&yaml.TaggedStyle == 0 && bytes.Contains(text[offset(n):text.afterProperties(n)], []byte("!")) {
+		n.Tag, n.Style = "!", n.Style|yaml.TaggedStyle
+	}
 }
 
 func yamlError(err error) *SyntaxError {

@@ -1,8 +1,6 @@
 package yamledit
 
 import (
-	"encoding/json"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -59,6 +57,10 @@ func IsNull(n *yaml.Node) bool {
 
 func isMerge(key *yaml.Node) bool { return key.Tag == "!!merge" }
 
+func isMergeEntry(key, value *yaml.Node) bool {
+	return isMerge(Resolve(key)) && Resolve(value).Kind != yaml.ScalarNode
+}
+
 // Pair is one entry of a map.
 type Pair struct {
 	Key, Value *yaml.Node
@@ -89,7 +91,7 @@ func Pairs(n *yaml.Node) []Pair {
 	}
 	for _, source := range sources {
 		if source = Resolve(source); source.Kind != yaml.MappingNode {
-			list = append(list, Pair{Key: scalarNode("<<"), Value: source})
+			list = append(list, Pair{Key: &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: "<<"}, Value: source})
 			continue
 		}
 		for _, p := range Pairs(source) {
@@ -113,21 +115,4 @@ func Lookup(n *yaml.Node, key string) *yaml.Node {
 		}
 	}
 	return nil
-}
-
-// scalarNode holds nil, a bool, a json.Number or a string.
-func scalarNode(value any) *yaml.Node {
-	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str"}
-	switch value := value.(type) {
-	case nil:
-		n.Tag, n.Value = "!!null", "null"
-	case bool:
-		n.Tag, n.Value = "!!bool", strconv.FormatBool(value)
-	case json.Number:
-		n.Tag, n.Value = "", string(value)
-		n.Tag = n.ShortTag() // with any other, the library would write the tag out
-	case string:
-		n.Value = value
-	}
-	return n
 }
