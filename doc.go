@@ -12,6 +12,6 @@
 // see [OnChange] and [Cause].
 //
 // A [Workflow] holds the settings of a run. A [Policy] gives a task retries, a
-// timeout, a priority or resources. Inside Run, a task has [Inputs], [Need],
-// [Exec] and [Log].
+// timeout, a priority or resources. Inside Run, a task has [FileOf], [Need],
+// [Exec] and [Log]. One that embeds [Returns] computes a value, for others to [Get].
 package junban

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -14,19 +13,16 @@ import (
 	"github.com/junban/junban"
 )
 
-// Extract saves one day's rows.
+// Extract is one day's rows.
 type Extract struct {
-	junban.Base
+	junban.Returns[[]string]
 	Day junban.Date
 }
 
-func (e Extract) file() junban.LocalFileTarget {
-	return junban.File("data", e.Day.String(), "rows.json")
-}
-func (e Extract) Output() junban.Target { return e.file() }
+func (e Extract) Output() junban.Target { return junban.File("data", e.Day.String(), "rows.json") }
 
 func (e Extract) Run(ctx context.Context) error {
-	return junban.SaveJSON(ctx, e.file(), []string{"tea", "rice", "tea"})
+	return e.Return(ctx, []string{"tea", "rice", "tea"})
 }
 
 // Count counts one item in one day's rows.
@@ -35,21 +31,16 @@ type Count struct {
 	Item string
 }
 
-func (c Count) file() junban.LocalFileTarget {
-	return junban.File("data", c.Day.String(), c.Item+".txt")
-}
-func (c Count) Output() junban.Target   { return c.file() }
+func (c Count) Output() junban.Target   { return junban.File("data", c.Day.String(), c.Item+".txt") }
 func (c Count) Requires() []junban.Task { return []junban.Task{Extract{Day: c.Day}} }
 
 func (c Count) Run(ctx context.Context) error {
-	rows, err := junban.LoadJSON[[]string](ctx, junban.Inputs(ctx)[0].(junban.FileTarget))
+	rows, err := junban.Get(ctx, Extract{Day: c.Day})
 	if err != nil {
 		return err
 	}
-	return c.file().Write(ctx, func(w io.Writer) error {
-		_, err := fmt.Fprintln(w, strings.Count(strings.Join(rows, " "), c.Item))
-		return err
-	})
+	count := strings.Count(strings.Join(rows, " "), c.Item)
+	return os.WriteFile(junban.FileOf(ctx, c).Path, fmt.Appendln(nil, count), 0o666)
 }
 
 func (Extract) Policy() junban.Policy {
@@ -76,6 +67,15 @@ func Example() {
 	// Output:
 	// 3 ran, 0 skipped, <nil>
 	// 0 ran, 3 skipped, <nil>
+}
+
+func ExampleValue() {
+	defer inScratchDir()()
+	ctx, day := context.Background(), junban.NewDate(2027, time.January, 2)
+	report, _ := junban.Run(ctx, Count{day, "tea"})
+	rows, err := junban.Value(ctx, report, Extract{Day: day})
+	fmt.Println(rows, err)
+	// Output: [tea rice tea] <nil>
 }
 
 func ExampleID() {

@@ -34,16 +34,19 @@ func (s *service) orders(day junban.Date, attempt int) (int, error) {
 	return 100 + dayOfMonth, nil
 }
 
+// A handle reaches tasks through the run's context, so no task has to hand it to its requirements.
+type serviceKey struct{}
+
+func serviceOf(ctx context.Context) *service { return ctx.Value(serviceKey{}).(*service) }
+
 // Fetch saves the number of orders of one day.
 type Fetch struct {
-	junban.Base
-	Dir     string
-	Day     junban.Date
-	Service *service `junban:"-"`
+	junban.Returns[int]
+	Dir string
+	Day junban.Date
 }
 
-func (f Fetch) file() junban.LocalFileTarget { return junban.File(f.Dir, f.Day.String()+".json") }
-func (f Fetch) Output() junban.Target        { return f.file() }
+func (f Fetch) Output() junban.Target { return junban.File(f.Dir, f.Day.String()+".json") }
 
 func (Fetch) Policy() junban.Policy {
 	return junban.Policy{Retries: 2, Backoff: 200 * time.Millisecond, Resources: map[string]int{"api": 1}}
@@ -51,11 +54,11 @@ func (Fetch) Policy() junban.Policy {
 
 func (f Fetch) Run(ctx context.Context) error {
 	attempt, _ := junban.CurrentAttempt(ctx)
-	orders, err := f.Service.orders(f.Day, attempt.Number)
+	orders, err := serviceOf(ctx).orders(f.Day, attempt.Number)
 	if err != nil {
 		return err
 	}
-	return junban.SaveJSON(ctx, f.file(), orders)
+	return f.Return(ctx, orders)
 }
 
 func main() {
@@ -70,11 +73,10 @@ func main() {
 }
 
 func run(w io.Writer, dir string, first, last junban.Date) error {
-	api := new(service)
 	total := &junban.Func{Name: "total", Do: func(ctx context.Context) error {
 		sum := 0
-		for _, input := range junban.Inputs(ctx) {
-			orders, err := junban.LoadJSON[int](ctx, input.(junban.FileTarget))
+		for _, day := range junban.Days(first, last) {
+			orders, err := junban.Get(ctx, Fetch{Dir: dir, Day: day})
 			if err != nil {
 				return err
 			}
@@ -84,11 +86,12 @@ func run(w io.Writer, dir string, first, last junban.Date) error {
 		return err
 	}}
 	for _, day := range junban.Days(first, last) {
-		total.After = append(total.After, Fetch{Dir: dir, Day: day, Service: api})
+		total.After = append(total.After, Fetch{Dir: dir, Day: day})
 	}
 
 	workflow := junban.Workflow{Concurrency: 8, Resources: map[string]int{"api": 2}}
-	report, err := workflow.Run(context.Background(), total)
+	ctx := context.WithValue(context.Background(), serviceKey{}, new(service))
+	report, err := workflow.Run(ctx, total)
 	for result := range report.All() {
 		if fetch, ok := result.Task.(Fetch); ok {
 			fmt.Fprintf(w, "%s %s, attempts: %d\n", fetch.Day, result.State, result.Attempts)

@@ -10,18 +10,16 @@ import (
 	"github.com/junban/junban"
 )
 
-// Numbers writes the numbers from 1 to Last.
+// Numbers saves the numbers from 1 to Last.
 type Numbers struct {
-	junban.Base
+	junban.Returns[[]int]
 	Dir  string
 	Last int
 }
 
-func (n Numbers) file() junban.LocalFileTarget {
+func (n Numbers) Output() junban.Target {
 	return junban.File(n.Dir, fmt.Sprintf("numbers-%d.json", n.Last))
 }
-
-func (n Numbers) Output() junban.Target { return n.file() }
 
 func (n Numbers) Run(ctx context.Context) error {
 	var numbers []int
@@ -29,20 +27,19 @@ func (n Numbers) Run(ctx context.Context) error {
 		numbers = append(numbers, i)
 	}
 	fmt.Println("wrote", numbers)
-	return junban.SaveJSON(ctx, n.file(), numbers)
+	return n.Return(ctx, numbers)
 }
 
-// Sum reads them through Inputs, so it need not know where they are.
+// Sum has no output, so its value stays in memory.
 type Sum struct {
-	junban.Base
-	Dir  string
-	Last int
+	junban.Returns[int]
+	Of Numbers
 }
 
-func (s Sum) Requires() []junban.Task { return []junban.Task{Numbers{Dir: s.Dir, Last: s.Last}} }
+func (s Sum) Requires() []junban.Task { return []junban.Task{s.Of} }
 
-func (Sum) Run(ctx context.Context) error {
-	numbers, err := junban.LoadJSON[[]int](ctx, junban.Inputs(ctx)[0].(junban.FileTarget))
+func (s Sum) Run(ctx context.Context) error {
+	numbers, err := junban.Get(ctx, s.Of)
 	if err != nil {
 		return err
 	}
@@ -50,14 +47,24 @@ func (Sum) Run(ctx context.Context) error {
 	for _, n := range numbers {
 		sum += n
 	}
+	return s.Return(ctx, sum)
+}
+
+func run(ctx context.Context, dir string) error {
+	task := Sum{Of: Numbers{Dir: dir, Last: 10}}
+	report, err := junban.Run(ctx, task)
+	if err != nil {
+		return err
+	}
+	sum, err := junban.Value(ctx, report, task)
 	fmt.Println("the sum is", sum)
-	return nil
+	return err
 }
 
 func main() {
 	dir, err := os.MkdirTemp("", "junban-dataflow")
 	if err == nil {
-		_, err = junban.Run(context.Background(), Sum{Dir: dir, Last: 10})
+		err = run(context.Background(), dir)
 		os.RemoveAll(dir)
 	}
 	if err != nil {

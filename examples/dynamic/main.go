@@ -15,28 +15,32 @@ import (
 )
 
 // Count saves the number of words in one chapter.
-type Count struct{ Dir, Chapter string }
+type Count struct {
+	junban.Returns[int]
+	Dir, Chapter string
+}
 
 func (c Count) source() junban.LocalFileTarget { return junban.File(c.Dir, c.Chapter) }
-func (c Count) file() junban.LocalFileTarget   { return junban.File(c.Dir, "counts", c.Chapter+".json") }
+func (c Count) Output() junban.Target          { return junban.File(c.Dir, "counts", c.Chapter+".json") }
 func (c Count) Requires() []junban.Task        { return []junban.Task{junban.External(c.source())} }
-func (c Count) Output() junban.Target          { return c.file() }
 
 func (c Count) Run(ctx context.Context) error {
 	text, err := os.ReadFile(c.source().Path)
 	if err != nil {
 		return err
 	}
-	return junban.SaveJSON(ctx, c.file(), len(strings.Fields(string(text))))
+	return c.Return(ctx, len(strings.Fields(string(text))))
 }
 
 // Total saves the number of words in the book.
-type Total struct{ Dir string }
+type Total struct {
+	junban.Returns[int]
+	Dir string
+}
 
 func (t Total) index() junban.LocalFileTarget { return junban.File(t.Dir, "index.txt") }
-func (t Total) file() junban.LocalFileTarget  { return junban.File(t.Dir, "total.json") }
+func (t Total) Output() junban.Target         { return junban.File(t.Dir, "total.json") }
 func (t Total) Requires() []junban.Task       { return []junban.Task{junban.External(t.index())} }
-func (t Total) Output() junban.Target         { return t.file() }
 
 func (t Total) Run(ctx context.Context) error {
 	index, err := os.ReadFile(t.index().Path)
@@ -45,20 +49,20 @@ func (t Total) Run(ctx context.Context) error {
 	}
 	var counts []junban.Task
 	for chapter := range strings.FieldsSeq(string(index)) {
-		counts = append(counts, Count{t.Dir, chapter})
+		counts = append(counts, Count{Dir: t.Dir, Chapter: chapter})
 	}
-	if err := junban.Need(ctx, counts...); err != nil {
+	if err := junban.Need(ctx, counts...); err != nil { // all at once, where Get would take them in turn
 		return err
 	}
 	total := 0
-	for _, count := range counts {
-		words, err := junban.LoadJSON[int](ctx, count.(Count).file())
+	for chapter := range strings.FieldsSeq(string(index)) {
+		words, err := junban.Get(ctx, Count{Dir: t.Dir, Chapter: chapter})
 		if err != nil {
 			return err
 		}
 		total += words
 	}
-	return junban.SaveJSON(ctx, t.file(), total)
+	return t.Return(ctx, total)
 }
 
 func main() {
@@ -95,7 +99,7 @@ func editAndBuild(dir string) error {
 }
 
 func build(dir, title string) error {
-	ctx, total := context.Background(), Total{dir}
+	ctx, total := context.Background(), Total{Dir: dir}
 	report, err := junban.Run(ctx, total)
 	if err != nil {
 		return err
@@ -106,7 +110,7 @@ func build(dir, title string) error {
 			counted = append(counted, count.Chapter)
 		}
 	}
-	words, err := junban.LoadJSON[int](ctx, total.file())
+	words, err := junban.Value(ctx, report, total)
 	fmt.Printf("%s: counted %v, %d words\n", title, counted, words)
 	return err
 }

@@ -49,7 +49,7 @@ func run(ctx context.Context, w io.Writer, module, out string, workers int) erro
 	if err != nil {
 		return err
 	}
-	text, err := last.file().Open(ctx)
+	text, err := junban.FileOf(ctx, last).Open(ctx)
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func run(ctx context.Context, w io.Writer, module, out string, workers int) erro
 		return err
 	}
 	printReasons(w, outcome)
-	fmt.Fprintf(w, "\n%s\n\nThe report is %s, and each package's result is under %s\n", outcome, last.file(), filepath.Join(tree.out, "packages"))
+	fmt.Fprintf(w, "\n%s\n\nThe report is %s, and each package's result is under %s\n", outcome, last.Output(), filepath.Join(tree.out, "packages"))
 	return nil
 }
 

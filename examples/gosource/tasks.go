@@ -25,17 +25,17 @@ type Result struct {
 
 // Package analyses one package, after those that it imports.
 type Package struct {
+	junban.Returns[Result]
 	Path string
 	Tree *tree `junban:"-"`
 }
 
-func (p Package) file() junban.LocalFileTarget {
+func (p Package) Output() junban.Target {
 	// No import path has an @ in it, so this name is never another package's directory.
 	return junban.File(p.Tree.out, "packages", p.Path, "@result.json")
 }
 
-func (p Package) listed() *listed       { return p.Tree.packages[p.Path] }
-func (p Package) Output() junban.Target { return p.file() }
+func (p Package) listed() *listed { return p.Tree.packages[p.Path] }
 
 // Requires names all that Run reads, so a change to any of it runs the task again.
 func (p Package) Requires() []junban.Task {
@@ -70,7 +70,7 @@ func (p Package) Run(ctx context.Context) error {
 		result.Exported = append(result.Exported, exportedNames(file)...)
 	}
 	slices.Sort(result.Exported)
-	return junban.SaveJSON(ctx, p.file(), result)
+	return p.Return(ctx, result)
 }
 
 // exportedNames lists a file's exported functions, types, constants and variables.
@@ -101,9 +101,8 @@ type Report struct {
 	Tree  *tree `junban:"-"`
 }
 
-func (r Report) file() junban.LocalFileTarget { return junban.File(r.Tree.out, "report.txt") }
-func (r Report) Output() junban.Target        { return r.file() }
-func (r Report) Requires() []junban.Task      { return r.Tree.tasks(r.Tree.paths()) }
+func (r Report) Output() junban.Target   { return junban.File(r.Tree.out, "report.txt") }
+func (r Report) Requires() []junban.Task { return r.Tree.tasks(r.Tree.paths()) }
 
 func (r Report) Run(ctx context.Context) error {
 	results, err := r.Tree.results(ctx, r.Tree.paths())
@@ -117,7 +116,7 @@ func (r Report) Run(ctx context.Context) error {
 	deepest := slices.MaxFunc(results, func(a, b Result) int { return cmp.Compare(a.Depth, b.Depth) })
 	slices.SortStableFunc(results, func(a, b Result) int { return cmp.Compare(b.Lines, a.Lines) })
 
-	return r.file().Write(ctx, func(w io.Writer) error {
+	return junban.FileOf(ctx, r).Write(ctx, func(w io.Writer) error {
 		fmt.Fprintf(w, "%s: %d packages, %d lines, %d exported names\n", r.Title, len(results), lines, exported)
 		fmt.Fprintf(w, "Longest chain of imports: %d, from %s\n\n", deepest.Depth, deepest.Path)
 		fmt.Fprintf(w, "%8s %9s  %s\n", "lines", "exported", "largest packages")
@@ -130,14 +129,14 @@ func (r Report) Run(ctx context.Context) error {
 
 func (t *tree) tasks(paths []string) (tasks []junban.Task) {
 	for _, path := range paths {
-		tasks = append(tasks, Package{path, t})
+		tasks = append(tasks, Package{Path: path, Tree: t})
 	}
 	return tasks
 }
 
 func (t *tree) results(ctx context.Context, paths []string) (results []Result, err error) {
 	for _, path := range paths {
-		result, err := junban.LoadJSON[Result](ctx, Package{path, t}.file())
+		result, err := junban.Get(ctx, Package{Path: path, Tree: t})
 		if err != nil {
 			return nil, err
 		}

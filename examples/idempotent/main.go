@@ -20,9 +20,9 @@ func (g Greet) Output() junban.Target { return junban.File(g.Dir, "greeting.txt"
 
 // Run writes straight to the final path. That is safe: the file does not count
 // until Run has returned nil.
-func (g Greet) Run(context.Context) error {
+func (g Greet) Run(ctx context.Context) error {
 	fmt.Println("writing the greeting")
-	return os.WriteFile(g.Output().String(), []byte("hello\n"), 0o666)
+	return os.WriteFile(junban.FileOf(ctx, g).Path, []byte("hello\n"), 0o666)
 }
 
 func main() {

@@ -18,8 +18,8 @@ type Greet struct {
 
 func (g Greet) Output() junban.Target { return junban.File("out", g.Name+".txt") }
 
-func (g Greet) Run(context.Context) error {
-	return os.WriteFile(g.Output().String(), []byte("Hello, "+g.Name), 0o666)
+func (g Greet) Run(ctx context.Context) error {
+	return os.WriteFile(junban.FileOf(ctx, g).Path, []byte("Hello, "+g.Name), 0o666)
 }
 
 // Party runs once both greetings exist.

@@ -58,10 +58,17 @@ var (
 	_ junban.TaskChecker = (*Executor)(nil)
 )
 
-// CheckTask refuses a task that a worker could not rebuild with the same identity.
+// CheckTask refuses a task that a worker could not rebuild with the same identity, and
+// one that returns or requires a value which is kept in memory.
 func (e *Executor) CheckTask(t junban.Task) error {
 	if e.queueOf(t) == Local {
 		return nil
+	}
+	for _, keeper := range append([]junban.Task{t}, t.Requires()...) {
+		if junban.ValueInMemory(keeper) {
+			return fmt.Errorf("the value of %s is kept in memory, and cannot pass to or from a worker: give that task a file in shared storage as its Output, "+
+				"or route it and its readers to temporal.Local", junban.TypeName(keeper))
+		}
 	}
 	data, err := e.encode(t)
 	if err == nil {

@@ -49,7 +49,7 @@ type shift struct {
 }
 
 // Run serves tasks until ctx is done, and then returns nil once they have all
-// returned. It installs no signal handler.
+// returned. They get the values of ctx. It installs no signal handler.
 func (w Worker) Run(ctx context.Context) error {
 	if w.Client == nil || w.Tasks == nil {
 		return errors.New("temporal: the Worker needs both Client and Tasks")
@@ -77,7 +77,7 @@ func (w Worker) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	stopTasks, err := s.listenForTasks()
+	stopTasks, err := s.listenForTasks(ctx)
 	if err != nil {
 		stopPings()
 		return err
@@ -95,7 +95,7 @@ func (w Worker) Run(ctx context.Context) error {
 	return fmt.Errorf("temporal: the worker stopped: %w", context.Cause(serving))
 }
 
-func (s *shift) listenForTasks() (stop func(), err error) {
+func (s *shift) listenForTasks(ctx context.Context) (stop func(), err error) {
 	unused, err := worker.NewFixedSizeSlotSupplier(2) // the SDK wants one of each kind
 	if err != nil {
 		return nil, err
@@ -107,7 +107,7 @@ func (s *shift) listenForTasks() (stop func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.listen(s.Queue, activities{taskActivity: s.serve}, worker.Options{Tuner: tuner})
+	return s.listen(s.Queue, activities{taskActivity: s.serve}, worker.Options{Tuner: tuner, BackgroundActivityContext: context.WithoutCancel(ctx)})
 }
 
 // activities holds functions by the type of activity that they serve.

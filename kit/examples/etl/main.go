@@ -8,7 +8,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
+	"os"
 	"strings"
 	_ "time/tzdata"
 
@@ -16,25 +16,16 @@ import (
 	"github.com/junban/junban/kit/cli"
 )
 
-// Sales fetches one region's total for a day.
+// Sales is one region's total for a day.
 type Sales struct {
-	junban.Base
+	junban.Returns[int]
 	Day    junban.Date `help:"the day to fetch"`
 	Region string      `help:"a region's code" required:"true"`
 }
 
-func (s Sales) file() junban.LocalFileTarget {
-	return junban.File("out", s.Day.String(), "sales-"+s.Region+".json")
-}
+func (s Sales) Output() junban.Target { return out(s.Day, "sales-"+s.Region+".json") }
 
-// Output is the day's total, as JSON.
-func (s Sales) Output() junban.Target { return s.file() }
-
-// Run makes up a figure, where a real task would ask a database.
-func (s Sales) Run(ctx context.Context) error {
-	_, _, day := s.Day.Date()
-	return junban.SaveJSON(ctx, s.file(), 100*day+int(s.Day.Weekday()))
-}
+func (s Sales) Run(ctx context.Context) error { return s.Return(ctx, madeUpSales(s.Day)) }
 
 // Report adds up a day's sales.
 type Report struct {
@@ -42,10 +33,10 @@ type Report struct {
 	Regions []string    `help:"the regions to add up"`
 }
 
-// Help describes the task in the command's help and in the console.
-func (Report) Help() string { return "add up a day's sales" }
+func (r Report) Output() junban.Target {
+	return out(r.Day, "report-"+strings.Join(r.Regions, "-")+".txt")
+}
 
-// Requires is the sales of each region.
 func (r Report) Requires() (tasks []junban.Task) {
 	for _, region := range r.Regions {
 		tasks = append(tasks, Sales{Day: r.Day, Region: region})
@@ -53,28 +44,27 @@ func (r Report) Requires() (tasks []junban.Task) {
 	return tasks
 }
 
-func (r Report) file() junban.LocalFileTarget {
-	return junban.File("out", r.Day.String(), "report-"+strings.Join(r.Regions, "-")+".txt")
-}
-
-// Output is the report's text.
-func (r Report) Output() junban.Target { return r.file() }
-
-// Run writes the report.
 func (r Report) Run(ctx context.Context) error {
 	total := 0
 	for _, region := range r.Regions {
-		sales, err := junban.LoadJSON[int](ctx, Sales{Day: r.Day, Region: region}.file())
+		sales, err := junban.Get(ctx, Sales{Day: r.Day, Region: region})
 		if err != nil {
 			return err
 		}
 		total += sales
 	}
-	junban.Log(ctx).Info("added up", "total", total)
-	return r.file().Write(ctx, func(w io.Writer) error {
-		_, err := fmt.Fprintln(w, r.Day, total)
-		return err
-	})
+	return os.WriteFile(junban.FileOf(ctx, r).Path, fmt.Appendln(nil, r.Day, total), 0o666)
+}
+
+// Help describes the task in the command's help and in the console.
+func (Report) Help() string { return "add up a day's sales" }
+
+func out(day junban.Date, name string) junban.Target { return junban.File("out", day.String(), name) }
+
+// madeUpSales is where a real task would ask a database.
+func madeUpSales(day junban.Date) int {
+	_, _, dayOfMonth := day.Date()
+	return 100*dayOfMonth + int(day.Weekday())
 }
 
 func main() {

@@ -82,7 +82,7 @@ func count(ctx context.Context, workflow junban.Workflow, bucket *blobtarget.Buc
 	if err != nil {
 		return err
 	}
-	primes, err := junban.LoadJSON[int](ctx, total.file())
+	primes, err := junban.Value(ctx, report, total)
 	if err == nil {
 		fmt.Printf("%d primes below %d\n", primes, total.Blocks*blockSize)
 	}

@@ -13,17 +13,15 @@ const blockSize = 250_000
 
 // Count counts the primes in one block of numbers.
 type Count struct {
-	junban.Base
+	junban.Returns[int]
 	Block  int
 	Bucket *blobtarget.Bucket `junban:"-"`
 }
 
-func (t Count) file() junban.FileTarget {
+// Output is where the count is saved.
+func (t Count) Output() junban.Target {
 	return t.Bucket.Object("primes", fmt.Sprintf("block-%d.json", t.Block))
 }
-
-// Output is the block's count.
-func (t Count) Output() junban.Target { return t.file() }
 
 // Run tests each number of the block.
 func (t Count) Run(ctx context.Context) error {
@@ -34,21 +32,20 @@ func (t Count) Run(ctx context.Context) error {
 		}
 	}
 	junban.Log(ctx).Info("counted", "primes", primes)
-	return junban.SaveJSON(ctx, t.file(), primes)
+	return t.Return(ctx, primes)
 }
 
 // Total adds up the first Blocks counts.
 type Total struct {
+	junban.Returns[int]
 	Blocks int
 	Bucket *blobtarget.Bucket `junban:"-"`
 }
 
-func (t Total) file() junban.FileTarget {
+// Output is where the sum is saved.
+func (t Total) Output() junban.Target {
 	return t.Bucket.Object("primes", fmt.Sprintf("total-%d.json", t.Blocks))
 }
-
-// Output is the sum.
-func (t Total) Output() junban.Target { return t.file() }
 
 // Requires a Count of each block.
 func (t Total) Requires() []junban.Task {
@@ -62,12 +59,12 @@ func (t Total) Requires() []junban.Task {
 // Run reads the counts.
 func (t Total) Run(ctx context.Context) error {
 	total := 0
-	for _, input := range junban.Inputs(ctx) {
-		primes, err := junban.LoadJSON[int](ctx, input.(junban.FileTarget))
+	for block := range t.Blocks {
+		primes, err := junban.Get(ctx, Count{Block: block, Bucket: t.Bucket})
 		if err != nil {
 			return err
 		}
 		total += primes
 	}
-	return junban.SaveJSON(ctx, t.file(), total)
+	return t.Return(ctx, total)
 }
