@@ -27,6 +27,7 @@ type listing struct {
 	target      string         // the file that it is, once links are followed
 	cron        *flow.Schedule // nil if it has none, or none that can be read
 	unscheduled bool           // it is known to have none
+	includes    []string       // identities
 	sources     []string
 	stamp       string    // of sources
 	expires     time.Time // zero if stamp can be trusted
@@ -124,7 +125,9 @@ func (l *flowDir) describe(file string) *listing {
 	began := time.Now()
 	switch d, err := l.open(file); {
 	case err == nil:
-		e.fill(d)
+		if e.fill(d); d.parsed != nil {
+			e.includes = l.includesOf(d)
+		}
 	case errors.As(err, &e.Problems): // it cannot be read
 		e.isFlow = true
 	}

@@ -49,7 +49,7 @@ type Action string
 // The actions.
 const (
 	View Action = "view" // the page, flows, runs and logs
-	Edit Action = "edit" // save, copy or delete a flow
+	Edit Action = "edit" // save, copy or delete a flow; for one that a schedule starts, Run is asked too
 	Run  Action = "run"  // start, cancel, resume or rerun
 )
 

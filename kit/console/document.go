@@ -79,5 +79,19 @@ var jobsKey = regexp.MustCompile(`(?i)\bjobs["']?\s*:`)
 // isFlow tells a flow, even a broken one, from the data and settings that lie beside flows. It does not parse: that
 // takes seconds, and a hundred times the memory, for a large file that a job has written.
 func isFlow(source []byte) bool {
-	return bytes.Contains(bytes.ToLower(source), []byte("jobs")) && jobsKey.Match(source)
+	return bytes.Contains(bytes.ToLower(source), []byte("jobs")) && jobsKey.Match(source) || isEdgeList(source)
+}
+
+// firstEdge matches the start of a list whose first item is two names, the first of which it captures.
+var firstEdge = regexp.MustCompile(strings.NewReplacer(
+	"GAP", `(?:\s|#.*)*`,
+	"NAME", `(?:"(?:[^"\\]|\\.)*"|'[^']*'|[^-\d\s"'\[\]{},][^\[\]{},\n]*)`,
+).Replace(`^\x{FEFF}?GAP(?:---GAP)?(?:[-\[]GAP\[\s*(NAME)\s*,\s*NAME\s*\]|-\s+-\s+(NAME)\s+-\s+NAME)`))
+
+// isEdgeList tells a flow that is a bare adjacency list. A table of two columns looks the same, so a large one must
+// begin at START.
+func isEdgeList(source []byte) bool {
+	const head, large = 16 << 10, 1 << 20
+	match := firstEdge.FindSubmatch(source[:min(len(source), head)])
+	return match != nil && (len(source) < large || bytes.Contains(slices.Concat(match[1:]...), []byte(flow.Start)))
 }

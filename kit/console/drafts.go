@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/junban/junban/kit/digdag"
 	"github.com/junban/junban/kit/flow"
 )
 
@@ -22,7 +23,11 @@ func (c *Console) examineDraft(d draft) (*document, error) {
 	if err := checkName(file); err != nil {
 		return nil, err
 	}
-	text, err := d.text("draft.json", nil) // JSON is much the quicker to write and read
+	format := "draft.json" // much the quicker to write and read
+	if d.Base != nil {
+		format = file
+	}
+	text, err := d.text(format, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +51,7 @@ func (c *Console) checkDraft(w http.ResponseWriter, r *http.Request) error {
 			t = cron.Next(t)
 		}
 	}
-	return sendJSON(w, r, http.StatusOK, object{"flow": d.Flow, "problems": d.Problems, "next": next})
+	return sendJSON(w, r, http.StatusOK, object{"flow": d.Flow, "problems": d.Problems, "next": next, "revision": d.Revision})
 }
 
 func (c *Console) exportDraft(w http.ResponseWriter, r *http.Request) error {
@@ -65,7 +70,7 @@ func (c *Console) exportDraft(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return sendJSON(w, r, http.StatusOK, object{"dig": string(dig), "warnings": append([]string{}, warnings...)})
+	return sendJSON(w, r, http.StatusOK, object{"file": digdag.FileName(d.parsed), "dig": string(dig), "warnings": append([]string{}, warnings...)})
 }
 
 func (c *Console) importDraft(w http.ResponseWriter, r *http.Request) error {

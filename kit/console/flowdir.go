@@ -31,6 +31,8 @@ type flowDir struct {
 	mu       sync.Mutex
 	catalog  map[string]*listing
 	listedIn string // where dir led when catalog was made
+
+	whole sync.Map // by file, the last revision that was found to be read whole
 }
 
 func openFlowDir(loader flow.Loader) (*flowDir, error) {
@@ -102,6 +104,10 @@ func (l *flowDir) readBytes(file string) ([]byte, error) {
 	if err := checkName(file); err != nil {
 		return nil, err
 	}
+	return l.readInRoot(file)
+}
+
+func (l *flowDir) readInRoot(file string) ([]byte, error) {
 	// Before opening, which would wait for ever on a named pipe.
 	if info, err := l.stat(file); err != nil || !info.Mode().IsRegular() {
 		return nil, errNoFlow(file)
@@ -125,7 +131,24 @@ func (l *flowDir) open(file string) (*document, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.examine(file, source), nil
+	d := l.examine(file, source)
+	l.noteWhole(d)
+	return d, nil
+}
+
+func (l *flowDir) noteWhole(d *document) {
+	if d.Flow != nil {
+		l.whole.Store(d.File, d.Revision)
+	}
+}
+
+// isWhole reports whether a flow holds all of file's source. Parsing a large one again would take seconds.
+func (l *flowDir) isWhole(file string, source []byte) bool {
+	if revision, _ := l.whole.Load(file); revision == revisionOf(source) {
+		return true
+	}
+	_, whole := parse(file, source)
+	return whole
 }
 
 // load returns the flow in file, ready to run.

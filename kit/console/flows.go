@@ -25,8 +25,9 @@ func (c *Console) listFlows(w http.ResponseWriter, r *http.Request) error {
 	const recentRuns = 10
 	type summary struct {
 		*listing
-		Next time.Time     `json:"next,omitzero"`
-		Runs []history.Run `json:"runs"`
+		Next       time.Time     `json:"next,omitzero"`
+		IncludedBy []string      `json:"includedBy,omitempty"`
+		Runs       []history.Run `json:"runs"`
 	}
 	listings, err := c.flows.list()
 	if err != nil {
@@ -36,9 +37,12 @@ func (c *Console) listFlows(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	flows := make([]summary, len(listings))
+	flows, includers := make([]summary, len(listings)), includers(listings)
 	for i, l := range listings {
 		flows[i].listing = l
+		for _, outer := range includers[c.flows.identity(c.flows.path(l.File))] {
+			flows[i].IncludedBy = append(flows[i].IncludedBy, outer.File)
+		}
 		if l.cron != nil {
 			flows[i].Next = l.cron.Next(time.Now())
 		}
@@ -61,6 +65,9 @@ func (c *Console) getFlow(w http.ResponseWriter, r *http.Request) error {
 type content struct {
 	Flow   *flow.Flow `json:"flow"`
 	Source *string    `json:"source"`
+	// Base is the text that Flow was edited from. Patching that, and not the last save, lets an undo bring comments back.
+	Base    *string           `json:"base"`
+	Renamed map[string]string `json:"renamed"`
 }
 
 // text returns what file would hold in place of previous.
@@ -74,7 +81,10 @@ func (c content) text(file string, previous []byte) ([]byte, error) {
 	if len(c.Flow.Jobs) > maxDocumentJobs {
 		return nil, refuse(http.StatusRequestEntityTooLarge, "too_large", "the flow has more than %d jobs; edit its source, or split it", maxDocumentJobs)
 	}
-	text, err := c.Flow.Marshal(file, previous)
+	if c.Base != nil {
+		previous = []byte(*c.Base)
+	}
+	text, err := c.Flow.MarshalRenamed(file, previous, c.Renamed)
 	if err != nil {
 		return nil, problemsOf(file, err)
 	}
@@ -94,11 +104,9 @@ func (c *Console) putFlow(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if body.Flow != nil && previous != nil {
-		if _, whole := parse(file, previous); !whole {
-			return append(flow.Problems{{File: file, Message: "saving would drop what cannot be read of this file; mend its source first"}},
-				c.flows.examine(file, previous).Problems...)
-		}
+	if body.Flow != nil && previous != nil && !c.flows.isWhole(file, previous) {
+		return append(flow.Problems{{File: file, Message: "some of this file cannot be read; mend its source first"}},
+			c.flows.examine(file, previous).Problems...)
 	}
 	return c.saveFlow(w, r, file, body.Revision, body.content, previous)
 }
@@ -109,6 +117,12 @@ func (c *Console) saveFlow(w http.ResponseWriter, r *http.Request, file, revisio
 		return err
 	}
 	d := c.flows.examine(file, text)
+	if content.Flow != nil && d.Flow == nil { // it holds a value such as retries: -1, and could be opened again only as text
+		return d.Problems
+	}
+	if err := c.authorizeChange(r, file, d); err != nil {
+		return err
+	}
 	if err := c.flows.save(d, revision); err != nil {
 		return err
 	}
@@ -125,6 +139,9 @@ func (c *Console) deleteFlow(w http.ResponseWriter, r *http.Request) error {
 	}
 	if revision == "" {
 		return badRequest("give the revision that you mean to delete")
+	}
+	if err := c.authorizeChange(r, file, nil); err != nil {
+		return err
 	}
 	running, err := c.runner.Runs(r.Context(), history.Filter{Flow: file, Status: history.Running})
 	if err != nil {

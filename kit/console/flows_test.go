@@ -205,3 +205,38 @@ func TestDraftsAreCheckedExportedAndImported(t *testing.T) {
 	assert.Equal(t, []flow.Job{{Name: "n", Position: &flow.Position{X: 5, Y: 6}}}, imported.Flow.Jobs)
 	f.call("POST /api/import", object{"source": "{"}).refused(http.StatusUnprocessableEntity, "invalid")
 }
+
+func TestAFlowThatIsABareListIsListedAndEdited(t *testing.T) {
+	f := setUp(t, withShell)
+	lists := map[string]string{
+		"a.json": "\uFEFF[\r\n  [\"START\", \"a\"]\r\n]", "b.yaml": "# By hand.\n---\n- [取込, 集計]\n", "c.yaml": "- - a\n  - b\n", "d.yaml": "[[a, b]]",
+	}
+	for file, text := range lists {
+		f.write(file, text)
+	}
+	for file, data := range map[string]string{"numbers.json": "[[1, 2], [3, 4]]", "rows.json": `[["a", "b", "c"]]`, "names.yaml": "- a\n- b\n"} {
+		f.write(file, data)
+	}
+	assert.Len(t, f.listing(), len(lists))
+	for file := range lists {
+		d := f.get(file)
+		d.Flow.Jobs[0].Sh = "make"
+		saved := decode[document](f.call("PUT /api/flows/"+file, object{"revision": d.Revision, "flow": d.Flow}), http.StatusOK)
+		assert.Equal(t, d.Flow, saved.Flow)
+	}
+	assert.Contains(t, f.text("b.yaml"), "# By hand.")
+}
+
+func TestAValueThatCouldNotBeReadBackIsNotSaved(t *testing.T) {
+	f := setUp(t)
+	f.write("n.yaml", threeJobs)
+	d := f.get("n.yaml")
+	d.Flow.Jobs[0].Retries = -1
+	assert.Contains(t, f.call("PUT /api/flows/n.yaml", object{"revision": d.Revision, "flow": d.Flow}).refused(422, "invalid").Message, "whole number")
+	assert.Equal(t, threeJobs, f.text("n.yaml"))
+}
+
+func TestAnImportThatWouldDropAnEdgeIsRefused(t *testing.T) {
+	refusal := setUp(t).call("POST /api/import", object{"source": `[["a","b"],["b","c","d"]]`}).refused(422, "invalid")
+	assert.Contains(t, refusal.Message, "two names")
+}

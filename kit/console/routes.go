@@ -2,16 +2,11 @@ package console
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"path"
 	"strings"
 	"time"
 )
-
-// ErrUnauthenticated is what Config.Authorize returns, or wraps, for a user who has not signed in. It gives the
-// status 401; any other error gives 403.
-var ErrUnauthenticated = errors.New("not signed in")
 
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; " +
 	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
@@ -28,6 +23,8 @@ func (c *Console) newRoutes() *http.ServeMux {
 			err := c.authorize(r, action)
 			if err == nil {
 				err = serve(w, r)
+			} else if sendRefusalPage(w, r, failureOf(err).status) {
+				return
 			}
 			if err != nil {
 				c.fail(w, r, err)
@@ -118,15 +115,4 @@ func rooted(r *http.Request) *http.Request {
 		r.URL.RawPath = "/" + r.URL.RawPath
 	}
 	return r
-}
-
-func (c *Console) authorize(r *http.Request, action Action) error {
-	switch err := c.config.Authorize(r, action); {
-	case err == nil:
-		return nil
-	case errors.Is(err, ErrUnauthenticated):
-		return refuse(http.StatusUnauthorized, "unauthorized", "sign in first")
-	default:
-		return refuse(http.StatusForbidden, "forbidden", "you may not %s flows here", action)
-	}
 }

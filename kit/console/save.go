@@ -1,12 +1,14 @@
 package console
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
+	"unicode/utf8"
 
 	"github.com/gofrs/flock"
 	"github.com/moby/sys/atomicwriter"
@@ -14,6 +16,7 @@ import (
 	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/internal/echo"
 	"github.com/junban/junban/kit/internal/flowstate"
+	"github.com/junban/junban/kit/internal/yamledit"
 )
 
 // save writes d over the given revision of its file, or as a new file if revision is empty.
@@ -33,7 +36,14 @@ func (l *flowDir) save(d *document, revision string) error {
 		if err != nil {
 			return err
 		}
-		return atomicwriter.WriteFile(l.path(name), []byte(d.Source), mode)
+		text := []byte(d.Source)
+		if old, _ := l.readInRoot(name); !utf8.Valid(old) { // UTF-16, which read has made UTF-8
+			if text, err = yamledit.EncodeLike(old, bytes.TrimPrefix(text, byteOrderMark)); err != nil {
+				return err
+			}
+		}
+		l.noteWhole(d)
+		return atomicwriter.WriteFile(l.path(name), text, mode)
 	})
 }
 

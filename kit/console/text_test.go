@@ -27,15 +27,18 @@ func TestAFileThatCannotBeShownIsNotSavedOver(t *testing.T) {
 	}
 }
 
-func TestUTF16IsShownAsTextAndSavedAsUTF8(t *testing.T) {
-	text, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(japaneseFlow)
-	require.NoError(t, err)
+func TestUTF16IsShownAsTextAndStaysUTF16(t *testing.T) {
+	encode := func(text string) string {
+		text, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+		require.NoError(t, err)
+		return text
+	}
 	f := setUp(t)
-	f.write("f.yaml", text)
+	f.write("f.yaml", encode(japaneseFlow))
 	d := f.get("f.yaml")
 	require.Equal(t, japaneseFlow, d.Source)
 	decode[document](f.call("PUT /api/flows/f.yaml", object{"source": d.Source + "# more\n", "revision": d.Revision}), http.StatusOK)
-	assert.Equal(t, japaneseFlow+"# more\n", f.text("f.yaml"))
+	assert.Equal(t, encode(japaneseFlow+"# more\n"), f.text("f.yaml"))
 }
 
 func TestABodyIsUTF8WithOrWithoutAMark(t *testing.T) {

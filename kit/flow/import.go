@@ -37,8 +37,8 @@ var drawflowKey = regexp.MustCompile(`"drawflow"\s*:`)
 
 // Import makes a flow from a list of [from, to] edges, from a map of each job to those that follow it, or from one
 // module of a Drawflow export; an empty module means the only one that has nodes, or else Home. Each job gets a command
-// that says that it has none yet, and fails. file names the data in messages, and the flow. As with [Parse], a flow
-// that has a cycle is returned with its [Problems].
+// that says that it has none yet, and fails. file names the data in messages, and the flow. A flow that has a cycle
+// is returned with its [Problems]; if some of the data cannot be read, no flow is.
 func Import(file string, data []byte, module string) (*Flow, error) {
 	var found problemList
 	d := decoder{problemList: &found, place: place{file: file}}
@@ -55,7 +55,7 @@ func Import(file string, data []byte, module string) (*Flow, error) {
 	if err != nil {
 		d.add(d.place, "%v", err)
 	}
-	if doc == nil {
+	if doc == nil || len(found.list) > 0 {
 		return nil, found.err()
 	}
 	doc.Version, doc.Name = formatVersion, nameOfFile(file)

@@ -180,6 +180,23 @@ func TestSavingChangesOnlyWhatWasEdited(t *testing.T) {
 -      <<: *all
 +      B: 2
        C: 3 # own`},
+		"the variables of a fan-out keep their order": {
+			func(f *flow.Flow) {
+				slices.Reverse(f.Jobs[0].ForEach)
+				f.Jobs[1].ForEach[0].List, f.Jobs[1].After = []string{"eu", "us"}, []string{"a"}
+			}, `
+ name: f
+ jobs:
+   - name: a
+     for_each: # both
+-      A: [x]
+-      B: w
++      B: w
++      A: [x]
+   - name: b
++    after: [a]
+-    for_each: {R: [eu], A: "${T}"}
++    for_each: {R: [eu, us], A: "${T}"}`},
 		"a cleared field leaves its comment": {
 			func(f *flow.Flow) { f.Jobs[0].Timeout, f.Jobs[0].Retries, f.Jobs[0].Description = "", 0, "" }, `
  name: f

@@ -51,6 +51,8 @@ func (p *patcher) patch(at place, base, want value) []edit {
 		}
 	}
 	switch {
+	case len(slots) == 0, inPlace && len(edits) == 0 && len(p.spread) == 0: // the second, if only the order of keys differs
+		return p.replace(at, base, want)
 	case inPlace:
 		return edits
 	case inBrackets(n):
