@@ -1,4 +1,4 @@
-MODULES := . kit kit/blobtarget kit/temporal kit/temporal/example bench
+MODULES := . kit kit/blobtarget kit/otel kit/temporal kit/temporal/example bench
 TOOLS := $(CURDIR)/.tools
 LINT_VERSION := v2.15.0
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint

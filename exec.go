@@ -54,6 +54,9 @@ func Exec(ctx context.Context, cmd *exec.Cmd) error {
 	case cmd.Stderr == nil:
 		cmd.Stderr = capture("stderr")
 	}
+	if t := TraceContextOf(ctx); t.Parent != "" {
+		cmd.Env = append(cmd.Environ(), "TRACEPARENT="+t.Parent, "TRACESTATE="+t.State)
+	}
 	err := proc.Run(ctx, cmd, output.HolderOf(ctx).Locks(), func() {
 		log.WarnContext(ctx, "the command has exited, and the task waits for a process in the background that still holds its output; to leave one running, redirect its output")
 	})

@@ -16,7 +16,7 @@ import (
 // scheduler: it calls Execute on one of its workers, and retries by the task's Policy.
 //
 // ctx is the task's, so an Executor can call [Need] and [Log] for a remote task.
-// A wrapper, for tracing or metrics, passes the call on to [LocalExecutor] or
+// A wrapper passes the call on to [LocalExecutor] or
 // another Executor. An [External], or a [Func] with no Do, never reaches one.
 type Executor interface {
 	Execute(ctx context.Context, a Attempt) (Outcome, error)
@@ -57,14 +57,21 @@ type Outcome struct {
 // A remote worker calls it with an Attempt of its own making, and so gives the
 // same guarantees as a local one.
 type LocalExecutor struct {
-	// These serve Log and Need on a remote worker. An Attempt that comes from a
+	// These serve Log, Need and tracing on a remote worker. An Attempt that comes from a
 	// run in this process uses that run's.
 	Logger *slog.Logger
 	Need   func(ctx context.Context, tasks ...Task) error
+	Tracer Tracer
 }
 
 // Execute makes the attempt. A panic in the task is returned as an error.
 func (e LocalExecutor) Execute(ctx context.Context, spec Attempt) (outcome Outcome, err error) {
+	if e.Tracer != nil && spec.within == nil {
+		var end func([]string, error)
+		spec.ID, _ = ID(spec.Task) // the attempt fails for a task that has none
+		ctx, end = e.Tracer.StartAttempt(ctx, TracedAttempt{Attempt: spec, Name: tracedName(spec.Task)})
+		defer func() { end(nil, err) }()
+	}
 	defer catch("a method of the task or its target", &err)
 	var done attempt.Outcome
 	if a := spec.within; a != nil { // the run publishes, away from its workers

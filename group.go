@@ -105,7 +105,8 @@ func (p *pool) leadLocked(ctx context.Context, j *joining) *group {
 	}
 	_, failures := p.log.Counts(j.leader)
 	g.joining, g.retries = j, int(failures) < p.known.Policy(j.leader).Retries
-	g.runner = &attempt.Runner{Context: shared, Host: p.jobs.Host, Decider: p.jobs.Decider, Logger: cmp.Or(j.logger, p.jobs.Logger), Execute: p.jobs.Execute, WrapError: p.jobs.WrapError}
+	g.runner = p.jobs.With(shared)
+	g.runner.Logger = cmp.Or(j.logger, p.jobs.Logger)
 	for _, i := range g.held {
 		p.log.Detail(i).Failures = 0
 		p.sched.Wake(i)

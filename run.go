@@ -86,6 +86,9 @@ func execute(ctx context.Context, w *Workflow, dryRun bool, roots []Task) (*Repo
 	if w.Pool != nil && !dryRun {
 		r.member, r.sched.Released = newMembership(&r.settings), r.releaseLocked
 	}
+	if w.Tracer != nil {
+		r.runner.Trace = r.traceAttempt
+	}
 	if w.Executor != nil {
 		r.runner.Execute = r.delegate
 	}

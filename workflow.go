@@ -34,6 +34,8 @@ type Workflow struct {
 	Logger *slog.Logger
 	// Observer gets the graph and every change of state.
 	Observer Observer
+	// Tracer brackets the run and each attempt.
+	Tracer Tracer
 
 	// Defaults fills the zero fields of each task's [Policy].
 	Defaults Policy
@@ -74,18 +76,23 @@ func Run(ctx context.Context, roots ...Task) (*Report, error) { return Workflow{
 // The report is never nil, and is empty if the graph is refused. The error is
 // nil only when every task succeeded, was skipped, or was allowed to fail; otherwise errors.Is and
 // errors.As reach each [*TaskError], its cause, and ctx's error.
-func (w Workflow) Run(ctx context.Context, roots ...Task) (*Report, error) {
+func (w Workflow) Run(ctx context.Context, roots ...Task) (report *Report, err error) {
+	if w.Tracer != nil {
+		var end func(*Report, error)
+		ctx, end = w.Tracer.StartRun(ctx)
+		defer func() { end(cmp.Or(report, new(Report)), err) }()
+	}
 	if w.Pool != nil {
 		return executeNested(ctx, &w, roots)
 	}
 	return execute(ctx, &w, false, roots)
 }
 
-// Plan is a dry run: it runs and writes nothing, and tells neither the Logger
-// nor the Observer. What would run is Pending, with a reason, and that is no
+// Plan is a dry run: it runs and writes nothing, and tells no Logger,
+// Observer or Tracer. What would run is Pending, with a reason, and that is no
 // error. A missing [External] is Failed, as it would be in the run.
 func (w Workflow) Plan(ctx context.Context, roots ...Task) (*Report, error) {
-	w.Logger, w.Observer, w.FailFast = nil, nil, false
+	w.Logger, w.Observer, w.Tracer, w.FailFast = nil, nil, nil, false
 	return execute(ctx, &w, true, roots)
 }
 

@@ -25,8 +25,29 @@ type Runner struct {
 	Execute func(a *Attempt, redo bool) (Outcome, error)
 	// WrapError is the Workflow's, or nil.
 	WrapError func(task any, err error) error
+	// Trace, if set, gives each attempt a context of its own, and a function to call at its end.
+	Trace func(*Attempt) (context.Context, func(error))
 
-	deadlines sync.Map // a sensor's node to the end of its MaxWait
+	deadlines sync.Map    // a sensor's node to the end of its MaxWait
+	endTrace  func(error) // in a Runner that is one attempt's
+}
+
+// With returns a Runner like r, on another context.
+func (r *Runner) With(ctx context.Context) *Runner {
+	return &Runner{Context: ctx, Host: r.Host, Decider: r.Decider, Logger: r.Logger, Execute: r.Execute, WrapError: r.WrapError, Trace: r.Trace}
+}
+
+func (a *Attempt) startTrace() {
+	ctx, end := a.Trace(a)
+	a.Runner = a.With(ctx)
+	a.endTrace = end
+}
+
+func (a *Attempt) stopTrace(err error) {
+	if end := a.endTrace; end != nil {
+		a.endTrace = nil
+		end(err)
+	}
 }
 
 // A Host is the run around a Runner.

@@ -7,9 +7,10 @@ import (
 
 // inputs is the tasks that an attempt has needed, and its requirements.
 type inputs struct {
-	mu     sync.Mutex
-	needed []int32        // since the last question
-	set    map[int32]bool // made for the first
+	mu      sync.Mutex
+	needed  []int32
+	set     map[int32]bool // made for the first question
+	indexed int            // how much of needed is in it
 }
 
 // HasInput reports whether a task is among the attempt's requirements, or has finished for its Need.
@@ -22,13 +23,22 @@ func (a *Attempt) HasInput(i int32) bool {
 	in := a.lockInputs()
 	defer in.mu.Unlock()
 	if in.set == nil {
-		in.set, in.needed = make(map[int32]bool, len(requirements)), append(in.needed, requirements...)
+		in.set = make(map[int32]bool, len(requirements))
+		for _, task := range requirements {
+			in.set[task] = true
+		}
 	}
-	for _, task := range in.needed {
-		in.set[task] = true
+	for ; in.indexed < len(in.needed); in.indexed++ {
+		in.set[in.needed[in.indexed]] = true
 	}
-	in.needed = in.needed[:0]
 	return in.set[i]
+}
+
+// NeededTasks lists the tasks that have finished for the attempt's Need.
+func (a *Attempt) NeededTasks() []int32 {
+	in := a.lockInputs()
+	defer in.mu.Unlock()
+	return slices.Clip(in.needed)
 }
 
 func (a *Attempt) addInputs(tasks []int32) {

@@ -73,7 +73,7 @@ const (
 
 // Do does a job, on a worker and with no lock held.
 func (a *Attempt) Do(job Job) Answer {
-	if job.Ask || job.Extra != nil || a.Execute != nil || a.Logger != nil || !a.Decider.Idle() {
+	if job.Ask || job.Extra != nil || a.Execute != nil || a.Logger != nil || a.Trace != nil || !a.Decider.Idle() {
 		return a.do(job)
 	}
 	// With no outputs in the graph and nobody to tell, all that is left is the call.
@@ -135,6 +135,9 @@ func (a *Attempt) ask(n *graph.Nodes, wanted bool) (Answer, error) {
 }
 
 func (a *Attempt) attempt(n *graph.Nodes) (Answer, error) {
+	if a.Trace != nil && !n.Is(a.Node, graph.External) {
+		a.startTrace()
+	}
 	a.log(slog.LevelInfo, "task started", "started")
 	var outcome Outcome
 	var err error
@@ -211,6 +214,7 @@ func (a *Attempt) publish(n *graph.Nodes) (Answer, error) {
 }
 
 func (a *Attempt) answer(next Next) Answer {
+	a.stopTrace(nil)
 	if h := a.hold; h != nil && (h.note != "" || h.Kept != nil) {
 		return Answer{next, &More{Note: h.note, Kept: h.Kept}}
 	}
@@ -224,7 +228,8 @@ func (a *Attempt) Fail(job Job, err error) (ans Answer) {
 	if int(job.extra().Failures) < p.Retries && !fault.IsPermanent(ans.Err) && !a.Decider.DryRun {
 		ans.Next, ans.Wait = Retry, backoff(p.Backoff, int(job.extra().Failures))
 	}
-	defer func() { _ = recover() }() // a broken Claim or Logger must not hide the failure
+	defer func() { _ = recover() }() // a broken Claim, Logger or Tracer must not hide the failure
+	defer a.stopTrace(ans.Err)
 	if a.hold != nil {
 		a.hold.abort(a)
 		ans.Note = a.hold.note

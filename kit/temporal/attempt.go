@@ -97,7 +97,8 @@ func (a *attempt) run(ctx context.Context, req request) (_ junban.Outcome, err e
 	if a.shift.Logger != nil {
 		handlers = append(handlers, a.shift.Logger.Handler())
 	}
-	local := junban.LocalExecutor{Logger: slog.New(slog.NewMultiHandler(handlers...)), Need: a.need}
+	local := junban.LocalExecutor{Logger: slog.New(slog.NewMultiHandler(handlers...)), Need: a.need, Tracer: a.shift.Tracer}
+	ctx = junban.WithTraceContext(ctx, junban.TraceContext{Parent: req.TraceParent, State: req.TraceState})
 	return local.Execute(ctx, junban.Attempt{Task: task, Number: req.Number, Redo: req.Redo, Timeout: req.Timeout, NoSync: req.NoSync})
 }
 

@@ -89,11 +89,12 @@ func (e *Executor) Execute(ctx context.Context, a junban.Attempt) (junban.Outcom
 	if err != nil {
 		return junban.Outcome{}, junban.Permanent(err)
 	}
-	log := junban.Log(ctx)
+	log, trace := junban.Log(ctx), junban.TraceContextOf(ctx)
 	req := request{
 		Version: wireVersion, Token: rand.Text(), Task: task,
 		Inputs: placesOf(junban.Inputs(ctx)...), Outputs: placesOf(a.Task.Output()),
 		Number: a.Number, Redo: a.Redo, Timeout: a.Timeout, NoSync: a.NoSync, LogLevel: leastLevel(ctx, log),
+		TraceParent: trace.Parent, TraceState: trace.State,
 	}
 	for lost := 0; ctx.Err() == nil; {
 		res, err := e.submit(ctx, queue, a, req)

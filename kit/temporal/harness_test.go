@@ -149,6 +149,42 @@ func (j Job) note(event string) {
 	fmt.Fprintln(file, event, j.Does, os.Getpid())
 }
 
+// Trail returns a line for each of N+1 tasks: the handle of its context, and the trace that a command gets.
+type Trail struct {
+	junban.Returns[[]string]
+	Dir string
+	N   int
+}
+
+type handleKey struct{}
+
+func (t Trail) Output() junban.Target { return junban.File(t.Dir, fmt.Sprint("trail", t.N)) }
+
+func (t Trail) Run(ctx context.Context) (err error) {
+	var lines []string
+	if t.N > 0 {
+		lines, err = junban.Get(ctx, Trail{Dir: t.Dir, N: t.N - 1})
+	}
+	var seen strings.Builder
+	cmd := exec.Command("sh", "-c", `printf %s "$TRACEPARENT $TRACESTATE"`)
+	cmd.Stdout = &seen
+	if err = errors.Join(err, junban.Exec(ctx, cmd)); err != nil {
+		return err
+	}
+	return t.Return(ctx, append([]string{fmt.Sprint(ctx.Value(handleKey{}), " ", &seen)}, lines...))
+}
+
+// A pathTracer adds each span to the trace context.
+type pathTracer struct{ junban.Tracer }
+
+func (pathTracer) StartAttempt(ctx context.Context, a junban.TracedAttempt) (context.Context, func([]string, error)) {
+	trace := junban.TraceContextOf(ctx)
+	if trace.Parent != "" {
+		trace.Parent += "/" + a.Name
+	}
+	return junban.WithTraceContext(ctx, trace), func([]string, error) {}
+}
+
 // Nap sleeps, and has no output.
 type Nap struct {
 	junban.Base
@@ -170,7 +206,7 @@ type 挨拶 struct {
 func (挨拶) Run(context.Context) error { return nil }
 
 func tasks(secret string) *registry.Registry {
-	tasks, err := registry.New(Job{Secret: secret}, Nap{}, 挨拶{})
+	tasks, err := registry.New(Job{Secret: secret}, Nap{}, Trail{}, 挨拶{})
 	if err != nil {
 		panic(err)
 	}
@@ -214,7 +250,8 @@ func play(role, address, first, second string) error {
 	if role == "bare worker" {
 		return runBareWorker(ctx, c, first, concurrency)
 	}
-	return temporal.Worker{Client: c, Tasks: tasks("worker-secret"), Queue: first, Concurrency: concurrency, Logger: logger}.Run(ctx)
+	worker := temporal.Worker{Client: c, Tasks: tasks("worker-secret"), Queue: first, Concurrency: concurrency, Logger: logger, Tracer: pathTracer{}}
+	return worker.Run(context.WithValue(ctx, handleKey{}, "handle"))
 }
 
 // A cluster is a Temporal server, and a directory that all its processes share.

@@ -32,6 +32,7 @@ func TestRemote(t *testing.T) {
 		"OtherHandleIsRefused":      otherHandleIsRefused,
 		"WorkerChecksTargetAgain":   workerChecksTargetAgain,
 		"AnyText":                   anyTextTravels,
+		"ValuesAndTraces":           valuesAndTracesTravel,
 		"Force":                     forceWorks,
 		"OnlyPolicyRetries":         onlyPolicyRetries,
 		"Permanent":                 permanentIsNotRetried,
@@ -64,6 +65,16 @@ func handlesComeFromTheWorker(c cluster) {
 	content, err := os.ReadFile(job.Output().String())
 	require.NoError(c, err)
 	assert.Equal(c, "worker-secret", string(content))
+}
+
+func valuesAndTracesTravel(c cluster) {
+	ctx, task := junban.WithTraceContext(c.Context(), junban.TraceContext{Parent: "run", State: "a=1"}), Trail{Dir: c.dir, N: 1}
+	report, err := junban.Workflow{Executor: c.executor()}.Run(ctx, task)
+	require.NoError(c, err)
+	lines, err := junban.Value(ctx, report, task)
+	require.NoError(c, err)
+	const line = "handle run/temporal_test.Trail a=1"
+	assert.Equal(c, []string{line, line}, lines)
 }
 
 func anyTextTravels(c cluster) {

@@ -36,6 +36,15 @@ type Stranger struct{ junban.Base }
 
 func (Stranger) Run(context.Context) error { return nil }
 
+type Remembered struct{ junban.Returns[int] }
+
+func (r Remembered) Run(ctx context.Context) error { return r.Return(ctx, 1) }
+
+type Reader struct{ junban.Base }
+
+func (Reader) Requires() []junban.Task   { return []junban.Task{Remembered{}} }
+func (Reader) Run(context.Context) error { return nil }
+
 func known(t *testing.T) *registry.Registry {
 	tasks, err := registry.New(Known{})
 	require.NoError(t, err)
@@ -48,7 +57,9 @@ type unusedClient struct{ client.Client }
 func TestTaskThatCannotTravelIsRefusedBeforeAnythingRuns(t *testing.T) {
 	workflow := junban.Workflow{Executor: &Executor{Client: unusedClient{}, Tasks: known(t)}}
 	for want, task := range map[string]junban.Task{
-		"Stranger":          Stranger{},
+		"Stranger": Stranger{},
+		"the value of temporal.Remembered is kept in memory": Remembered{},
+		"Reader(): the value of temporal.Remembered":         Reader{},
 		"hidden":            Known{hidden: 1},
 		"store the data in": Known{Text: strings.Repeat("x", maxTaskBytes)},
 		"closure":           &junban.Func{Name: "closure", Do: func(context.Context) error { return nil }},

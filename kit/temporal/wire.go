@@ -38,15 +38,17 @@ const (
 
 // A request asks a worker for one attempt.
 type request struct {
-	Version int             `json:"version"`
-	Token   string          `json:"token"` // tells a coordinator its own request from one that it joined
-	Task    json.RawMessage `json:"task"`
-	Inputs  places          `json:"inputs"`
-	Outputs places          `json:"outputs"`
-	Number  int             `json:"number"`
-	Redo    bool            `json:"redo,omitzero"`
-	Timeout time.Duration   `json:"timeout,omitzero"`
-	NoSync  bool            `json:"noSync,omitzero"`
+	Version     int             `json:"version"`
+	Token       string          `json:"token"` // tells a coordinator its own request from one that it joined
+	Task        json.RawMessage `json:"task"`
+	Inputs      places          `json:"inputs"`
+	Outputs     places          `json:"outputs"`
+	Number      int             `json:"number"`
+	Redo        bool            `json:"redo,omitzero"`
+	Timeout     time.Duration   `json:"timeout,omitzero"`
+	NoSync      bool            `json:"noSync,omitzero"`
+	TraceParent string          `json:"traceParent,omitzero"`
+	TraceState  string          `json:"traceState,omitzero"`
 	// LogLevel is the least level to send back; nil means none.
 	LogLevel *slog.Level `json:"logLevel,omitzero"`
 }

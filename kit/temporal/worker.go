@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/junban/junban"
 	"github.com/junban/junban/kit/registry"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
@@ -36,6 +37,9 @@ type Worker struct {
 	// Logger gets all that tasks log here, besides what goes to the coordinator.
 	// Nil means silent.
 	Logger *slog.Logger
+	// Tracer gives each attempt here a span below the coordinator's. Without one,
+	// commands still get the coordinator's trace.
+	Tracer junban.Tracer
 }
 
 // A shift is one call of [Worker.Run].
