@@ -71,6 +71,11 @@ func (a *adapter) Status(ctx context.Context) (status output.Status, err error) 
 		return status, a.bulkErr
 	}
 	a.snapshot.Store(nil)
+	if snapshot, err := a.takeSnapshot(ctx); err != nil {
+		return status, err
+	} else if snapshot != nil {
+		return a.remember(snapshot), nil
+	}
 	exists, err := a.target.Exists(ctx)
 	if exists && err == nil {
 		status = output.Finished
@@ -85,7 +90,7 @@ func (a *adapter) Status(ctx context.Context) (status output.Status, err error) 
 
 func (a *adapter) Present(ctx context.Context) (bool, error) {
 	status, err := a.Status(ctx)
-	return status >= output.Empty, err
+	return status >= output.Empty || status == output.Unfinished && a.onDisk == nil, err // the latter in a plan, which claims nothing
 }
 
 func (a *adapter) Explain() string {
@@ -103,7 +108,7 @@ func (a *adapter) Scanner() output.Scanner {
 	defer catch("BulkKey", &a.bulkErr)
 	scanner := bulkScanner{key: bulk.BulkKey()}
 	if _, ok := bulk.(Snapshotter); ok {
-		scanner.options = SnapshotOptions{Records: !a.external, DryRun: a.builder.fs.ReadOnly}
+		scanner.options = a.snapshotOptions()
 	}
 	_ = map[bulkScanner]bool{scanner: true} // a key that cannot be compared panics here
 	return scanner
@@ -119,7 +124,7 @@ func (a *adapter) Claimable() bool {
 
 func (a *adapter) Claim(ctx context.Context) (output.Claim, error) {
 	claim := a.target.(Claimer).Claim
-	if snapshot := a.snapshot.Swap(nil); snapshot != nil && snapshot.Claim != nil {
+	if snapshot := a.snapshot.Swap(nil); snapshot != nil && snapshot.Claim != nil && !a.external {
 		claim = snapshot.Claim
 	}
 	c, err := claim(a.builder.fs.With(ctx))

@@ -35,16 +35,13 @@ func (s bulkScanner) Scan(ctx context.Context, outputs []output.Output, found []
 		if found[at].Fail(err); err != nil {
 			continue
 		}
-		var exists bool
-		if snapshots[at] == nil {
-			exists, exist = exist[0], exist[1:]
-		} else {
-			exists = snapshots[at].Exists
-			outputs[at].(*adapter).remember(snapshots[at], s.options.Records)
-		}
-		if exists {
+		if snapshots[at] != nil {
+			found[at].Status = outputs[at].(*adapter).remember(snapshots[at])
+			continue
+		} else if exist[0] {
 			found[at].Status = output.Finished
 		}
+		exist = exist[1:]
 	}
 }
 
@@ -68,13 +65,36 @@ func existAll(ctx context.Context, targets []Target) (exist []bool, err error) {
 	return exist, err
 }
 
-func (a *adapter) remember(snapshot *Snapshot, hasRecord bool) {
+func (a *adapter) snapshotOptions() SnapshotOptions {
+	return SnapshotOptions{Records: !a.external, DryRun: a.builder.fs.ReadOnly}
+}
+
+// takeSnapshot returns nil where only Exists can answer, as for the holder of the claim.
+func (a *adapter) takeSnapshot(ctx context.Context) (*Snapshot, error) {
+	if _, ok := a.target.(Snapshotter); !ok || a.onDisk != nil || a.HeldBy(output.HolderOf(ctx)) {
+		return nil, nil
+	}
+	snapshots, err := snapshotAll(ctx, []Target{a.target}, a.snapshotOptions())
+	if err != nil {
+		return nil, err
+	}
+	return snapshots[0], nil
+}
+
+func (a *adapter) remember(snapshot *Snapshot) output.Status {
 	a.snapshot.Store(snapshot)
-	if s, ok := a.store.(*recorderStore); ok && hasRecord {
+	if s, ok := a.store.(*recorderStore); ok && !a.external {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.record, s.loaded = string(snapshot.Record), true
 	}
+	switch {
+	case snapshot.Exists:
+		return output.Finished
+	case snapshot.Unfinished:
+		return output.Unfinished
+	}
+	return output.Missing
 }
 
 // A recorderStore is the output.Store of one Recorder.

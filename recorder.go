@@ -29,8 +29,8 @@ type Recorder interface {
 // as a SQL load does. It returns the record to store in that same step, or nil if
 // the task that ctx belongs to does not make r.
 //
-// If r has another attempt's record when the task returns, the engine takes it that
-// this attempt left r as it was. The task then fails if that record is out of date.
+// Call it before finding out whether r is finished already. If r then has another
+// attempt's record when the task returns, that stays, and the task fails if it is out of date.
 func DraftRecord(ctx context.Context, r Recorder) []byte {
 	if draft := attempt.Of(ctx).Draft(r.String()); draft != "" {
 		return []byte(draft)
@@ -63,6 +63,7 @@ type SnapshotOptions struct {
 // A Snapshot is what a store held for a target. The engine keeps it for one run at most.
 type Snapshot struct {
 	Exists      bool
+	Unfinished  bool // it does not exist only because of its claim, so Accept can take it
 	Record      []byte
 	Fingerprint string // if empty, Fingerprint is called when that is needed
 	// Claim, if set, is called once in place of the target's own, to start from what was seen.

@@ -4,26 +4,23 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/junban/junban"
 )
-
-// oweMarker is an insert because an update would miss a first load that another
-// session has yet to commit. The new load_id names the debt.
-const oweMarker = upsertMarker + `owed = TRUE, load_id = excluded.load_id`
 
 // A claim lets the engine mark a load as due again. It locks out this process
 // only, and commits nothing: the transaction in Load does both.
 type claim struct {
 	marker Marker
-	// debt is the load_id of the owed row that this claim found or made, or "".
+	// row is as this claim found or made it. While it is owed, its ID names the debt.
 	// A load pays no later debt, since its task may have read older inputs.
-	debt string
-	owed bool
+	row   row
+	begun atomic.Bool
 }
 
 // Claim implements [junban.Claimer], so that a forced load stays owed across a kill.
-func (m Marker) Claim(ctx context.Context) (junban.Claim, error) {
+func (m Marker) Claim(ctx context.Context) (_ junban.Claim, err error) {
 	if err := m.validate(); err != nil {
 		return nil, err
 	}
@@ -31,13 +28,9 @@ func (m Marker) Claim(ctx context.Context) (junban.Claim, error) {
 	if _, held := m.database.claims.LoadOrStore(m.name, c); held {
 		return nil, junban.ErrClaimed
 	}
-	row, _, err := m.read(ctx)
-	if err != nil {
+	if c.row, err = m.read(ctx); err != nil {
 		c.Release()
 		return nil, err
-	}
-	if row.owed {
-		c.owed, c.debt = true, row.loadID
 	}
 	return c, nil
 }
@@ -50,32 +43,53 @@ func (m Marker) ownClaim(ctx context.Context) *claim {
 	return nil
 }
 
-func (c *claim) Unfinished() bool { return c.owed }
+// mayPay reports whether this attempt may do a load that is owed under an ID.
+func (c *claim) mayPay(debt string) bool { return debt == "" || c.row.owed && debt == c.row.id }
+
+func (c *claim) Unfinished() bool { return c.row.owed }
 
 func (c *claim) Owe(ctx context.Context) error {
-	d, debt := c.marker.database, rand.Text()
-	err := d.ensureTable(ctx)
-	if err == nil {
-		err = d.exec(ctx, oweMarker, c.marker.name, markerFormat, true, debt)
-	}
-	if err != nil {
+	owed := row{owed: true, id: rand.Text(), record: c.row.record}
+	if err := c.marker.store(ctx, owed); err != nil {
 		return fmt.Errorf("mark %s as owed: %w", c.marker, err)
 	}
-	c.owed, c.debt = true, debt
+	c.row = owed
 	return nil
 }
 
 // Begin owes the load only for a redo. If the task runs for another of its
 // outputs, or a rival has just loaded, the load must not be repeated.
 func (c *claim) Begin(ctx context.Context) (string, error) {
-	if attempt, _ := junban.CurrentAttempt(ctx); attempt.Redo && !c.owed {
+	c.begun.Store(true)
+	if attempt, _ := junban.CurrentAttempt(ctx); attempt.Redo && !c.row.owed {
 		return "", c.Owe(ctx)
 	}
 	return "", nil
 }
 
+// Commit has work to do only to accept a load that is owed.
+func (c *claim) Commit(ctx context.Context) error {
+	if c.begun.Load() {
+		return nil
+	}
+	now, err := c.marker.read(ctx)
+	if err != nil || !now.owed {
+		return err
+	}
+	accepted := false
+	if c.mayPay(now.id) {
+		accepted, err = c.marker.swap(ctx, now, row{id: now.id, record: now.record})
+	}
+	if err == nil && !accepted {
+		err = errForced
+	}
+	if err != nil {
+		return fmt.Errorf("accept %s: %w", c.marker, err)
+	}
+	return nil
+}
+
 func (*claim) Flush(context.Context) error           { return nil }
-func (*claim) Commit(context.Context) error          { return nil }
 func (*claim) Abort(context.Context) (string, error) { return "", nil }
 
 func (c *claim) Release() { c.marker.database.claims.CompareAndDelete(c.marker.name, c) }

@@ -1,6 +1,6 @@
-// Package sqltarget records that a task has loaded a database, in the same
-// transaction as the load itself. However often the task is killed, retried or
-// run by two processes at once, its rows are committed exactly once.
+// Package sqltarget records that a task has loaded a database, and from what, in
+// the same transaction as the load itself. However often the task is killed, retried
+// or run by two processes at once, its rows are committed exactly once.
 //
 // It works with PostgreSQL and SQLite through database/sql; the program imports
 // the driver. Markers are rows of the table junban_markers, which the first
@@ -12,6 +12,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,47 +21,63 @@ import (
 	"github.com/junban/junban"
 )
 
-// markerFormat is the version of a marker row.
-const markerFormat = 1
-
-const createTable = `CREATE TABLE IF NOT EXISTS junban_markers (
-	name      TEXT PRIMARY KEY,
-	format    INTEGER NOT NULL,
-	owed      BOOLEAN NOT NULL,
-	load_id   TEXT NOT NULL,
-	loaded_at TIMESTAMP WITH TIME ZONE NOT NULL
-)`
-
-// upsertMarker wants the assignments for a row that exists. All writes are
-// upserts: at SERIALIZABLE, PostgreSQL may lock the whole table for the search
-// that an update makes, and loads of different markers would fail each other.
-const upsertMarker = `INSERT INTO junban_markers (name, format, owed, load_id, loaded_at)
-VALUES ($1, $2, $3, $4, CURRENT_TIMESTAMP)
-ON CONFLICT (name) DO UPDATE SET `
-
 // longWait is when a task's log is told that it is waiting for a lock.
 const longWait = 10 * time.Second
 
 // A Database makes markers in one database. It is safe for concurrent use. A
 // task holds it in a field tagged `junban:"-"`.
 type Database struct {
-	db       *sql.DB
-	name     string
-	dialect  *dialect
-	hasTable atomic.Bool
-	claims   sync.Map // marker name to *claim, for the attempts running in this process
+	db      *sql.DB
+	name    string
+	dialect dialect
+	tables  atomic.Pointer[[]string] // as last found; nil while there is none
+	claims  sync.Map                 // marker name to *claim, for the attempts running in this process
+}
+
+// A dialect holds what differs between databases.
+type dialect interface {
+	// findTables names the tables of markers, as a statement would. New markers go in the first.
+	// It asks the catalogue, so that no failed query passes for "missing".
+	findTables(context.Context, querier) ([]string, error)
+	createTable(context.Context, *sql.DB) error
+	// guard is called before a task gets the transaction. The function that it returns
+	// runs the statement that finishes the marker, and then commits.
+	guard(*transaction) (commit func(finish func() error) error, err error)
+
+	// contended reports whether a statement lost to another session, and may be repeated.
+	contended(error) bool
+	// lostSavepoint reports whether releasing a savepoint failed because its transaction is over.
+	lostSavepoint(error) bool
+	// explain adds the remedy to an error that has one.
+	explain(error) error
+}
+
+// A deniedError is fs.ErrPermission, in the database's own words.
+type deniedError struct{ error }
+
+func (e deniedError) Unwrap() []error { return []error{e.error, fs.ErrPermission} }
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
 // Postgres keeps markers in a PostgreSQL database. The name tells this database
 // from others in the names of targets, and must be the same in every process.
 // It is shown in reports and logs, so it should not be the connection string.
-func Postgres(db *sql.DB, name string) *Database {
-	return &Database{db: db, name: name, dialect: &postgres}
+//
+// All roles share one set of markers. It is an error if those are in a schema
+// that the search_path does not lead to: use [PostgresSchema] then.
+func Postgres(db *sql.DB, name string) *Database { return PostgresSchema(db, name, "") }
+
+// PostgresSchema is [Postgres] with the markers in a schema that exists, whatever the
+// role and the search_path. Its name is taken as it is, with no quoting or change of case.
+func PostgresSchema(db *sql.DB, name, schema string) *Database {
+	return &Database{db: db, name: name, dialect: postgres{schema}}
 }
 
 // SQLite keeps markers in an SQLite database. The name is as for [Postgres].
 func SQLite(db *sql.DB, name string) *Database {
-	return &Database{db: db, name: name, dialect: &sqlite}
+	return &Database{db: db, name: name, dialect: sqlite{}}
 }
 
 // DB returns the handle that d was made with.
@@ -70,38 +87,41 @@ func (d *Database) DB() *sql.DB { return d.db }
 // such as Marker("sales", day.String()).
 func (d *Database) Marker(elem ...string) Marker { return Marker{d, strings.Join(elem, "/")} }
 
-// tableExists asks the catalogue, so that no failed query passes for "missing"
-// and a check writes nothing.
-func (d *Database) tableExists(ctx context.Context) (bool, error) {
-	if d.hasTable.Load() {
-		return true, nil
+func (d *Database) findTables(ctx context.Context) (tables []string, err error) {
+	if known := d.tables.Load(); known != nil {
+		return *known, nil
 	}
-	var found bool
-	err := d.whileContended(ctx, func() error { return d.db.QueryRowContext(ctx, d.dialect.findTable).Scan(&found) })
-	if found {
-		d.hasTable.Store(true)
-	}
-	return found, err
-}
-
-func (d *Database) ensureTable(ctx context.Context) error {
-	if found, err := d.tableExists(ctx); found || err != nil {
-		return err
-	}
-	if err := d.exec(ctx, createTable); err != nil {
-		// In PostgreSQL, IF NOT EXISTS fails when another session is creating the table too.
-		if found, _ := d.tableExists(ctx); !found {
-			return fmt.Errorf("create the table junban_markers: %w", err)
-		}
-	}
-	return nil
-}
-
-func (d *Database) exec(ctx context.Context, query string, args ...any) error {
-	return d.whileContended(ctx, func() error {
-		_, err := d.db.ExecContext(ctx, query, args...)
+	err = d.whileContended(ctx, func() (err error) {
+		tables, err = d.dialect.findTables(ctx, d.db)
 		return err
 	})
+	if tables != nil && err == nil {
+		d.tables.Store(&tables)
+	}
+	return tables, err
+}
+
+// tableFor returns the table to write a marker to, and creates it if there is none.
+func (d *Database) tableFor(ctx context.Context, name string) (string, error) {
+	tables, err := d.findTables(ctx)
+	if tables == nil && err == nil {
+		if err := d.whileContended(ctx, func() error { return d.dialect.createTable(ctx, d.db) }); err != nil {
+			return "", fmt.Errorf("create the table junban_markers: %w", err)
+		}
+		tables, err = d.findTables(ctx)
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case tables == nil:
+		return "", errors.New("the table junban_markers is gone as soon as it is made; each connection may have a database of its own, as with :memory:")
+	case len(tables) > 1:
+		rows, err := d.readRows(ctx, []string{name})
+		if row, found := rows[name]; found || err != nil {
+			return row.table, err
+		}
+	}
+	return tables[0], nil
 }
 
 // whileContended calls try until it gets past other sessions, or ctx is done.
@@ -111,8 +131,10 @@ func (d *Database) whileContended(ctx context.Context, try func() error) error {
 	}).Stop()
 	for wait := time.Millisecond; ; wait = min(2*wait, 100*time.Millisecond) {
 		err := try()
-		if err == nil || !d.dialect.contended(err) {
-			return err
+		if err == nil {
+			return nil
+		} else if !d.dialect.contended(err) {
+			return d.dialect.explain(err)
 		}
 		select {
 		case <-ctx.Done():

@@ -7,28 +7,20 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/junban/junban"
 )
 
-const (
-	// takeMarker returns a row if the load is due, and none if it is done. As the
-	// transaction's first statement it is also the lock: PostgreSQL makes a rival
-	// wait for this row, and SQLite has only one writer.
-	takeMarker = upsertMarker + `owed = TRUE WHERE junban_markers.owed RETURNING load_id`
-	// payMarker comes last, so that a task which commits halfway leaves the load owed.
-	payMarker = upsertMarker + `owed = FALSE, load_id = excluded.load_id, loaded_at = excluded.loaded_at`
-)
-
 var errForced = errors.New("another run has forced it since this attempt began, perhaps on new inputs; run again")
 
-// Load calls write in a transaction that also stores the marker, and commits if
-// write returns nil. write must use tx for all its statements, and leave the
-// commit to Load.
+// Load calls write in a transaction that also stores the marker, with the record of
+// the task's inputs, and commits if write returns nil. write must use tx for all its
+// statements, return their errors, and leave the commit to Load.
 //
-// If the marker exists, Load returns nil without calling write. If another
-// process is loading, Load waits for it. A task that is forced, or stale under
-// Fingerprints, loads again, so write should first delete the rows it replaces.
+// If the marker exists, Load returns nil without calling write. If another process
+// is loading, Load waits for it. A task that is forced, or out of date with an
+// OnChange of Rebuild, loads again, so write should first delete the rows it replaces.
 func (m Marker) Load(ctx context.Context, write func(tx *sql.Tx) error) error {
 	if err := m.validate(); err != nil {
 		return err
@@ -41,40 +33,43 @@ func (m Marker) Load(ctx context.Context, write func(tx *sql.Tx) error) error {
 
 func (m Marker) load(ctx context.Context, write func(*sql.Tx) error) error {
 	d := m.database
-	if err := d.ensureTable(ctx); err != nil {
+	table, err := d.tableFor(ctx, m.name)
+	if err != nil {
 		return err
 	}
+	junban.DraftRecord(ctx, m) // so that the engine checks the record of a load that is found to be done
 	var t *transaction
-	err := d.whileContended(ctx, func() (err error) {
-		t, err = m.take(ctx)
+	err = d.whileContended(ctx, func() (err error) {
+		t, err = m.take(ctx, table)
 		return err
 	})
 	if t == nil {
 		return err
 	}
 	defer t.close()
-	if err := cmp.Or(write(t.tx), ctx.Err()); err != nil {
+	err = m.fill(ctx, t, table, write)
+	switch {
+	case err == nil || ctx.Err() != nil:
 		return err
+	case errors.Is(err, sql.ErrTxDone) || t.ended.Load():
+		return junban.Permanent(fmt.Errorf("its transaction ended too early: leave Commit and Rollback to Load, and return the error "+
+			"of any statement that rolls it back, as one does in SQLite for ON CONFLICT ROLLBACK, an interrupt or a full disk: %w", err))
 	}
-	_, err = t.tx.ExecContext(ctx, payMarker, m.name, markerFormat, false, rand.Text())
-	if err == nil {
-		err = t.commit(d.dialect)
-	}
-	if errors.Is(err, sql.ErrTxDone) && ctx.Err() == nil {
-		return junban.Permanent(fmt.Errorf("the task ended the transaction itself: leave Commit and Rollback to Load: %w", err))
-	}
-	return err
+	return d.dialect.explain(err)
 }
 
-// take returns a transaction that holds the marker, or nil if the load is done.
-func (m Marker) take(ctx context.Context) (*transaction, error) {
+// take returns a transaction that holds the marker, or nil if the load is done. Its first
+// statement is the lock: PostgreSQL makes a rival wait for this row, and SQLite has only one writer.
+func (m Marker) take(ctx context.Context, table string) (*transaction, error) {
 	t, err := begin(ctx, m.database.db)
 	if err != nil {
 		return nil, err
 	}
-	var debt string
-	err = t.tx.QueryRowContext(ctx, takeMarker, m.name, markerFormat, true, "").Scan(&debt)
-	if c := m.ownClaim(ctx); err == nil && c != nil && debt != "" && debt != c.debt {
+	var loadID string
+	query, args := row{table: table, owed: true}.upsert(m.name, `owed = TRUE WHERE junban_markers.owed RETURNING load_id`)
+	err = t.tx.QueryRowContext(ctx, query, args...).Scan(&loadID)
+	debt, _, _ := strings.Cut(loadID, " ")
+	if c := m.ownClaim(ctx); err == nil && c != nil && !c.mayPay(debt) {
 		err = errForced
 	}
 	if err == nil {
@@ -85,4 +80,28 @@ func (m Marker) take(ctx context.Context) (*transaction, error) {
 		return nil, nil
 	}
 	return nil, err
+}
+
+// fill finishes the marker last, so that a task which commits halfway leaves the load owed.
+func (m Marker) fill(ctx context.Context, t *transaction, table string, write func(*sql.Tx) error) error {
+	dialect := m.database.dialect
+	commit, err := dialect.guard(t)
+	if err != nil {
+		return err
+	}
+	// database/sql does not notice when a transaction ends behind its back. A savepoint ends with it.
+	if _, err := t.tx.ExecContext(ctx, "SAVEPOINT junban_load"); err != nil {
+		return err
+	} else if err := cmp.Or(write(t.tx), ctx.Err()); err != nil {
+		return err
+	} else if _, err := t.tx.ExecContext(ctx, "RELEASE SAVEPOINT junban_load"); err != nil {
+		t.ended.CompareAndSwap(false, dialect.lostSavepoint(err))
+		return err
+	}
+	return commit(func() error {
+		done := row{table: table, id: rand.Text(), record: junban.DraftRecord(ctx, m)}
+		query, args := done.upsert(m.name, replaceRow+`, loaded_at = excluded.loaded_at`)
+		_, err := t.tx.ExecContext(ctx, query, args...)
+		return err
+	})
 }

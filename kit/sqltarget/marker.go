@@ -1,21 +1,17 @@
 package sqltarget
 
 import (
+	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/junban/junban"
 )
 
-const (
-	maxNameBytes  = 1000 // well within what PostgreSQL can index
-	namesPerQuery = 500
-)
+const maxNameBytes = 1000 // well within what PostgreSQL can index
 
 // A Marker is a target that exists once its [Marker.Load] has committed.
 type Marker struct {
@@ -24,17 +20,12 @@ type Marker struct {
 }
 
 var (
-	_ junban.BulkChecker   = Marker{}
 	_ junban.Claimer       = Marker{}
 	_ junban.Fingerprinter = Marker{}
+	_ junban.Recorder      = Marker{}
+	_ junban.Snapshotter   = Marker{}
 	_ junban.Unrepeatable  = Marker{}
 )
-
-// A row is a stored marker.
-type row struct {
-	owed   bool // the load is due, as after Force
-	loadID string
-}
 
 // String returns "sql:DATABASE/MARKER".
 func (m Marker) String() string {
@@ -46,8 +37,12 @@ func (m Marker) String() string {
 
 // Exists reports whether the load has committed, and has not been forced since.
 func (m Marker) Exists(ctx context.Context) (bool, error) {
-	row, found, err := m.read(ctx)
-	return found && !row.owed, err
+	row, err := m.read(ctx)
+	if row.acceptable() {
+		c := m.ownClaim(ctx)
+		return c != nil && !c.begun.Load(), nil
+	}
+	return row.finished(), err
 }
 
 // Unrepeatable implements [junban.Unrepeatable]: a change does not repeat a load unasked.
@@ -55,11 +50,30 @@ func (Marker) Unrepeatable() {}
 
 // Fingerprint is new after each load, so that a reload makes what is downstream out of date.
 func (m Marker) Fingerprint(ctx context.Context) (string, error) {
-	row, found, err := m.read(ctx)
-	if err == nil && !found {
+	row, err := m.read(ctx)
+	if err == nil && row.table == "" {
 		err = fmt.Errorf("fingerprint %s: %w", m, fs.ErrNotExist)
 	}
-	return row.loadID, err
+	return row.id, err
+}
+
+// Record implements [junban.Recorder].
+func (m Marker) Record(ctx context.Context) ([]byte, error) {
+	row, err := m.read(ctx)
+	return row.record, err
+}
+
+// SwapRecord implements [junban.Recorder].
+func (m Marker) SwapRecord(ctx context.Context, old, record []byte) (bool, error) {
+	was, err := m.read(ctx)
+	if err != nil || !bytes.Equal(was.record, old) {
+		return false, err
+	}
+	swapped, err := m.swap(ctx, was, row{owed: !was.finished(), id: was.id, record: record})
+	if err != nil {
+		return false, fmt.Errorf("record %s: %w", m, err)
+	}
+	return swapped, nil
 }
 
 // BulkKey implements [junban.BulkChecker].
@@ -67,43 +81,54 @@ func (m Marker) BulkKey() any { return m.database }
 
 // ExistAll implements [junban.BulkChecker], with one query for 500 markers.
 func (m Marker) ExistAll(ctx context.Context, targets []junban.Target) ([]bool, error) {
+	snapshots, err := m.SnapshotAll(ctx, targets, junban.SnapshotOptions{})
+	if err != nil {
+		return nil, err
+	}
 	found := make([]bool, len(targets))
+	for i, snapshot := range snapshots {
+		if snapshot != nil {
+			found[i] = snapshot.Exists
+		} else if found[i], err = targets[i].Exists(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// SnapshotAll implements [junban.Snapshotter], likewise.
+func (m Marker) SnapshotAll(ctx context.Context, targets []junban.Target, _ junban.SnapshotOptions) ([]*junban.Snapshot, error) {
+	snapshots := make([]*junban.Snapshot, len(targets))
 	var names []string
 	var places []int
 	for i, t := range targets {
 		if marker, ok := t.(Marker); ok && marker.database == m.database && marker.validate() == nil {
 			names, places = append(names, marker.name), append(places, i)
-			continue
-		}
-		var err error
-		if found[i], err = t.Exists(ctx); err != nil {
-			return nil, err
 		}
 	}
 	if len(names) == 0 {
-		return found, nil
+		return snapshots, nil
 	}
 	rows, err := m.database.readRows(ctx, names)
 	if err != nil {
 		return nil, fmt.Errorf("check the markers in %s: %w", m.database.name, err)
 	}
 	for i, name := range names {
-		row, ok := rows[name]
-		found[places[i]] = ok && !row.owed
+		row := rows[name]
+		snapshots[places[i]] = &junban.Snapshot{Exists: row.finished(), Unfinished: row.acceptable(), Record: row.record, Fingerprint: row.id}
 	}
-	return found, nil
+	return snapshots, nil
 }
 
-func (m Marker) read(ctx context.Context) (row, bool, error) {
+func (m Marker) read(ctx context.Context) (row, error) {
 	if err := m.validate(); err != nil {
-		return row{}, false, err
+		return row{}, err
 	}
 	rows, err := m.database.readRows(ctx, []string{m.name})
 	if err != nil {
-		return row{}, false, fmt.Errorf("check %s: %w", m, err)
+		return row{}, fmt.Errorf("check %s: %w", m, err)
 	}
-	row, found := rows[m.name]
-	return row, found, nil
+	return rows[m.name], nil
 }
 
 func (m Marker) validate() error {
@@ -121,54 +146,4 @@ func (m Marker) validate() error {
 		return nil
 	}
 	return junban.Permanent(fmt.Errorf("%.200q: %s", m.String(), problem))
-}
-
-var errNewerFormat = junban.Permanent(errors.New("a newer version of Junban wrote the marker: upgrade this program"))
-
-// readRows returns those of the named markers that are stored.
-func (d *Database) readRows(ctx context.Context, names []string) (map[string]row, error) {
-	rows, err := d.readTable(ctx, names)
-	if err != nil && d.hasTable.Swap(false) { // it may have been dropped since it was seen
-		return d.readTable(ctx, names)
-	}
-	return rows, err
-}
-
-func (d *Database) readTable(ctx context.Context, names []string) (map[string]row, error) {
-	if found, err := d.tableExists(ctx); !found {
-		return nil, err
-	}
-	rows := make(map[string]row, len(names))
-	for chunk := range slices.Chunk(names, namesPerQuery) {
-		if err := d.whileContended(ctx, func() error { return d.readChunk(ctx, chunk, rows) }); err != nil {
-			return nil, err
-		}
-	}
-	return rows, nil
-}
-
-func (d *Database) readChunk(ctx context.Context, names []string, into map[string]row) error {
-	parameters, args := make([]string, len(names)), make([]any, len(names))
-	for i, name := range names {
-		parameters[i], args[i] = fmt.Sprint("$", i+1), name
-	}
-	result, err := d.db.QueryContext(ctx,
-		"SELECT name, format, owed, load_id FROM junban_markers WHERE name IN ("+strings.Join(parameters, ",")+")", args...)
-	if err != nil {
-		return err
-	}
-	defer result.Close()
-	for result.Next() {
-		var name string
-		var format int
-		var row row
-		if err := result.Scan(&name, &format, &row.owed, &row.loadID); err != nil {
-			return err
-		}
-		if format > markerFormat {
-			return fmt.Errorf("%q: %w", name, errNewerFormat)
-		}
-		into[name] = row
-	}
-	return result.Err()
 }

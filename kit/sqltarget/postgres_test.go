@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/junban/junban"
 	"github.com/junban/junban/kit/internal/testserver"
 	"github.com/stretchr/testify/require"
 )
@@ -17,17 +18,47 @@ import (
 func TestPostgres(t *testing.T) {
 	address := testserver.Postgres(t)
 	admin := source{"pgx", address}.open(t).DB()
+	newDatabase := func(address string) func(testing.TB) source {
+		return func(t testing.TB) source {
+			name := "d" + strings.ToLower(rand.Text())
+			_, err := admin.Exec("CREATE DATABASE " + name)
+			require.NoError(t, err)
+			t.Cleanup(func() { _, _ = admin.Exec("DROP DATABASE " + name + " WITH (FORCE)") })
+			return source{"pgx", strings.Replace(address, "/postgres?", "/"+name+"?", 1)}
+		}
+	}
+	// Making a database for each test is slow, so these share one, and name a schema each.
+	newSchema := func(address string) func(testing.TB) source {
+		return func(t testing.TB) source {
+			name := "s" + strings.ToLower(rand.Text())
+			_, err := admin.Exec("CREATE SCHEMA " + name)
+			require.NoError(t, err)
+			return source{"pgx", address + "&search_path=" + name}
+		}
+	}
 	unreachable := source{"pgx", strings.Replace(address, "postgres@", "stranger@", 1)}
 	for _, isolation := range []string{"read%20committed", "serializable"} {
 		t.Run(strings.ReplaceAll(isolation, "%20", " "), func(t *testing.T) {
-			testDatabase(t, func(t testing.TB) source {
-				schema := "s" + strings.ToLower(rand.Text())
-				_, err := admin.Exec("CREATE SCHEMA " + schema)
-				require.NoError(t, err)
-				return source{"pgx", address + "&search_path=" + schema + "&default_transaction_isolation=" + isolation}
-			}, unreachable)
+			testDatabase(t, newSchema(address+"&default_transaction_isolation="+isolation), unreachable)
 		})
 	}
+	t.Run("Roles", func(t *testing.T) { testRoles(t, newDatabase(address)) })
+	t.Run("PgBouncer", func(t *testing.T) { testPooler(t, newDatabase(testserver.PgBouncer(t, address))(t)) })
+}
+
+func testPooler(t *testing.T, pooled source) {
+	f := fixture{T: t, source: source{"pgx", pooled.address + "&default_query_exec_mode=exec"}}
+	f.d = f.source.open(t)
+	for _, test := range []func(fixture){rivalsLoadOnce, killedForceStaysOwed, differentLoadsDoNotFailEachOther, rivalsRecordOnlyWhatWasLoaded} {
+		f.exec("DROP TABLE IF EXISTS sales, junban_markers; CREATE TABLE sales (n INTEGER)")
+		test(f)
+	}
+
+	var err error
+	for tries := 0; err == nil && tries < 10; tries++ { // until two clients meet in one session
+		_, err = junban.Run(t.Context(), load(pooled.open(t), carryOn))
+	}
+	require.ErrorContains(t, err, "default_query_exec_mode=exec")
 }
 
 func TestCancelEndsALoadOnAFrozenServer(t *testing.T) {

@@ -46,6 +46,39 @@ func TestSQLiteCommitWaitsForReaders(t *testing.T) {
 	assert.Zero(t, millis, "the connection's own setting is put back")
 }
 
+func TestSQLiteCommitsNothingAfterItsOwnRollback(t *testing.T) {
+	for name, trouble := range map[string]func(*sql.Tx) error{
+		"a conflict": func(tx *sql.Tx) error { _, err := tx.Exec("INSERT OR ROLLBACK INTO sales VALUES (1)"); return err },
+		"a full disk": func(tx *sql.Tx) error {
+			_, err := tx.Exec("PRAGMA max_page_count = 50; INSERT INTO sales VALUES (zeroblob(1000000))")
+			return err
+		},
+		"an interrupt": func(tx *sql.Tx) error {
+			ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+			defer cancel()
+			_, err := tx.ExecContext(ctx, "WITH RECURSIVE up(n) AS (SELECT 10 UNION ALL SELECT n + 1 FROM up) INSERT INTO sales SELECT n FROM up")
+			return err
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := fixture{T: t, d: newSQLite("wal")(t).open(t)}
+			f.d.DB().SetMaxOpenConns(1)
+			f.exec("CREATE TABLE sales (n UNIQUE)")
+			marker := f.d.Marker("a")
+			err := marker.Load(t.Context(), func(tx *sql.Tx) error {
+				_, _ = tx.Exec("INSERT INTO sales VALUES (1)")
+				require.Error(t, trouble(tx))
+				_, _ = tx.Exec("INSERT INTO sales VALUES (2)")
+				return nil
+			})
+			assert.ErrorContains(t, err, "its transaction ended too early")
+			assert.False(t, f.exists(marker))
+			assert.Zero(t, f.rows())
+			f.exec("INSERT INTO sales VALUES (3)") // the connection can commit again
+		})
+	}
+}
+
 func TestLoadInsideALoadIsLogged(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newSQLite("wal")(t).open(t)

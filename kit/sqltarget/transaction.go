@@ -3,6 +3,7 @@ package sqltarget
 import (
 	"context"
 	"database/sql"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,6 +16,9 @@ type transaction struct {
 	tx   *sql.Tx
 	ctx  context.Context // done endGrace after the load's
 	stop func()
+
+	restores []func()
+	ended    atomic.Bool // it is known to have ended before Load's commit
 }
 
 func begin(ctx context.Context, db *sql.DB) (*transaction, error) {
@@ -34,23 +38,15 @@ func begin(ctx context.Context, db *sql.DB) (*transaction, error) {
 	return t, nil
 }
 
-func (t *transaction) commit(d *dialect) error {
-	restore, err := d.prepareCommit(t.ctx, t.conn, t.tx)
-	if err != nil {
-		return err
-	}
-	defer restore()
-	if err = t.tx.Commit(); err != nil {
-		// SQLite keeps the transaction open, and not every driver ends it. A later
-		// check on this connection would see the marker.
-		_, _ = t.conn.ExecContext(t.ctx, "ROLLBACK")
-	}
-	return err
-}
+// onClose adds a step that puts the connection back as it was.
+func (t *transaction) onClose(restore func()) { t.restores = append(t.restores, restore) }
 
 func (t *transaction) close() {
 	if t.tx != nil {
 		_ = t.tx.Rollback() // fails only after a commit, or on a dead connection
+	}
+	for _, restore := range t.restores {
+		restore()
 	}
 	t.conn.Close()
 	t.stop()

@@ -15,9 +15,9 @@ var (
 )
 
 // wantRun runs a task that makes the target "a" from content, and checks how it ends.
-func (s Store) wantRun(ctx context.Context, w junban.Workflow, content string, midway func() error, want junban.State, when string) error {
+func (s Store) wantRun(ctx context.Context, w junban.Workflow, content string, midway func() error, want junban.State, when string, after ...junban.Task) error {
 	target, wrote := s.Target("a"), false
-	task := &junban.Func{Name: "make", Target: target, Do: func(ctx context.Context) error {
+	task := &junban.Func{Name: "make", Target: target, After: after, Do: func(ctx context.Context) error {
 		return s.makeWith(ctx, target, content, func() error {
 			wrote = true
 			return midway()

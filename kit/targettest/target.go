@@ -101,6 +101,16 @@ func failedRequestIsNotMissing(ctx context.Context, s Store) error {
 			return fmt.Errorf("ExistAll of the unreachable %s gave no error", bulk)
 		}
 	}
+	if r, ok := s.Unreachable.(junban.Recorder); ok {
+		if _, err := r.Record(ctx); err == nil {
+			return fmt.Errorf("Record of the unreachable %s gave no error", r)
+		}
+	}
+	if bulk, ok := s.Unreachable.(junban.Snapshotter); ok {
+		if snapshots, err := bulk.SnapshotAll(ctx, []junban.Target{bulk}, junban.SnapshotOptions{Records: true}); err == nil && snapshots[0] != nil {
+			return fmt.Errorf("SnapshotAll of the unreachable %s gave no error", bulk)
+		}
+	}
 	if file, ok := s.Unreachable.(junban.FileTarget); ok {
 		if _, err := readFile(ctx, file); err == nil || errors.Is(err, fs.ErrNotExist) {
 			return errors.Join(fmt.Errorf("Open of the unreachable %s must fail, and not with fs.ErrNotExist", file), err)

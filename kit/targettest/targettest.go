@@ -30,7 +30,8 @@ type Store struct {
 
 // Run runs each check that applies to the store's targets as a subtest, on a
 // new Store from open. Which apply depends on the optional interfaces that the
-// targets implement: FileTarget, BulkChecker, Fingerprinter and Claimer.
+// targets implement: FileTarget, BulkChecker, Snapshotter, Fingerprinter, Claimer,
+// Recorder, Unrepeatable and Keeper.
 func Run(t *testing.T, open func(t *testing.T) Store) {
 	t.Helper()
 	sample := open(t)
@@ -74,6 +75,13 @@ var checks = []check{
 	{"FingerprintFollowsContent", is[junban.Fingerprinter], fingerprintFollowsContent},
 	{"FailedForceStaysOwed", is[junban.Claimer], failedForceStaysOwed},
 	{"ForceMustRemake", is[junban.Claimer], forceMustRemake},
+	{"RecordsRoundTrip", is[junban.Recorder], recordsRoundTrip},
+	{"OfRivalSwapsOneWins", is[junban.Recorder], ofRivalSwapsOneWins},
+	{"ChangeRebuilds", is[junban.Recorder], following(changeRebuilds)},
+	{"FoundTargetFollowsItsInput", is[junban.Recorder], following(foundTargetFollowsItsInput)},
+	{"FinishedTargetHasItsRecord", is[junban.Recorder], following(finishedTargetHasItsRecord)},
+	{"SnapshotsAgree", is[junban.Snapshotter], snapshotsAgree},
+	{"KeepsOnlyWhatItDidNotMake", is[junban.Keeper], keepsOnlyWhatItDidNotMake},
 }
 
 func always(Store) bool { return true }
