@@ -14,6 +14,9 @@ import (
 // A DAG is tasks and all that they require, keyed by identity. It is for
 // looking at a workflow; [Workflow.Run] builds its own. The zero value is empty.
 type DAG struct {
+	// MaxTasks is as in [Workflow]. Set it before the first Add.
+	MaxTasks int
+
 	builder *builder
 	order   []int32
 }
@@ -31,7 +34,7 @@ func NewDAG(roots ...Task) (*DAG, error) {
 func (d *DAG) Add(tasks ...Task) error {
 	if d.builder == nil {
 		d.builder = new(builder)
-		d.builder.graph.Init(scheme, defaultMaxTasks, nil)
+		d.builder.graph.Init(scheme, cmp.Or(d.MaxTasks, defaultMaxTasks), nil)
 	}
 	added, err := d.builder.add(tasks)
 	d.order = append(d.order, added.Order...)

@@ -200,6 +200,9 @@ func (r *run) need(ctx context.Context, a *attempt.Attempt, g *Group, tasks []Ta
 		if err != nil {
 			return Permanent(fmt.Errorf("its Group: %w", err))
 		}
+		if g.Prune && r.Force != nil {
+			a.Log().WarnContext(ctx, "Prune is off, since it would hide what this run forces; all that the tasks require is checked")
+		}
 		j = &joining{leader: a.Node, demands: demands, onChange: graph.OnChange(g.OnChange), prune: g.Prune && r.Force == nil, logger: g.Logger}
 	}
 	prune := r.Workflow.Prune || j != nil && j.prune

@@ -9,26 +9,60 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/junban/junban"
 	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/runner"
 )
 
 func (p *program) acceptCommand() *cli.Command {
-	return &cli.Command{
+	c := &cli.Command{
 		Name: "accept", Usage: "take the outputs of a flow's jobs as they are, and run nothing", ArgsUsage: "FILE JOB...",
 		Flags: []cli.Flag{
-			&cli.IntFlag{Name: "run", HideDefault: true, Validator: positive,
+			&cli.IntFlag{Name: "run", Local: true, HideDefault: true, Validator: positive,
 				Usage: "accept them for the time and params of run `N` (default: the last run)"},
-			&cli.StringFlag{Name: "at", Usage: "accept them for this `TIME`"},
-			repeatable{&cli.StringSliceFlag{Name: "param", Usage: "accept them for this value of a param; may be repeated"}, "KEY=VALUE"},
+			&cli.StringFlag{Name: "at", Local: true, Usage: "accept them for this `TIME`"},
+			repeatable{&cli.StringSliceFlag{Name: "param", Local: true, Usage: "accept them for this value of a param; may be repeated"}, "KEY=VALUE"},
 		},
-		Action: p.accept,
+		Action: p.accept, Commands: p.typeCommands(p.acceptTasks),
 	}
+	if len(c.Commands) > 0 {
+		c.Usage = "take the outputs of tasks, or of a flow's jobs, as they are, and make none"
+		c.UsageText = fmt.Sprintf("%[1]s accept TYPE [options]\n%[1]s accept FILE JOB... [options]", p.Name)
+		c.Flags = append(c.Flags, &cli.BoolFlag{Name: "upstream", Destination: &p.options.upstream, Usage: "accept all that the tasks require, too"})
+	}
+	return c
+}
+
+func (p *program) acceptTasks(ctx context.Context, c *cli.Command, chosen selection) error {
+	if err := refuseFlowFlags(c); err != nil {
+		return err
+	}
+	named := newTaskSet(chosen.roots...)
+	r := p.newRunner(".", p.Workflow)
+	defer r.Close()
+	p.mustWindDown.Store(true)
+	report, err := r.AcceptTasks(ctx, chosen.roots, func(task junban.Task) bool { return p.options.upstream || named.has(task) })
+	accepted := 0
+	for result := range report.All() {
+		if result.Cause.Kind == junban.Accepted && result.State == junban.Skipped {
+			fmt.Fprintf(p.Stdout, "accepted %s\n", printable(result.ID))
+			accepted++
+		}
+	}
+	switch {
+	case err != nil && report.Len() > 0:
+		return failure{err}
+	case err == nil && accepted == 0:
+		return fmt.Errorf("%s has no outputs, so there is nothing to accept; --upstream accepts what it requires", c.Name)
+	}
+	return err
 }
 
 func (p *program) accept(ctx context.Context, c *cli.Command) error {
 	if c.Args().Len() < 2 {
 		return misuse(c, "accept needs a flow file and one or more jobs")
+	} else if p.options.upstream {
+		return misuse(c, "--upstream is for Go tasks; name each job")
 	}
 	g, err := p.load(c.Args().First())
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -45,6 +46,8 @@ type App struct {
 	Tasks []junban.Task
 	// Workflow holds the settings that every run starts with, such as Resources or an Executor.
 	Workflow junban.Workflow
+	// Location is the zone of dates such as yesterday. By default it is the machine's.
+	Location *time.Location
 
 	Stdout, Stderr io.Writer // by default, the process's
 }

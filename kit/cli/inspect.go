@@ -98,8 +98,13 @@ func standIns(g *flow.Graph) []junban.Task {
 	return tasks
 }
 
+func (p *program) graphOf(roots []junban.Task) (*junban.DAG, error) {
+	dag := &junban.DAG{MaxTasks: p.Workflow.MaxTasks}
+	return dag, dag.Add(roots...)
+}
+
 func (p *program) draw(roots []junban.Task) error {
-	dag, err := junban.NewDAG(roots...)
+	dag, err := p.graphOf(roots)
 	if err != nil {
 		return err
 	}

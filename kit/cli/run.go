@@ -19,6 +19,7 @@ import (
 type runOptions struct {
 	workers                                int
 	force, failFast, json, quiet, noRecord bool
+	upstream                               bool
 	redo                                   []string
 	trace, history, format, state          string
 }
@@ -46,7 +47,7 @@ func (p *program) choiceFlags() []cli.Flag {
 	o := &p.options
 	force, redo := "redo every job, even if its outputs exist", "redo this job and all that is downstream; may be repeated"
 	if len(p.Tasks) > 0 {
-		force, redo = "redo the named tasks, or a flow's jobs, even if their outputs exist", "redo the tasks of this type, or this job, and all that is downstream; may be repeated"
+		force, redo = "redo the named tasks, or a flow's jobs, even if their outputs exist", "redo the tasks of this type, the task with this ID, or this job, and all that is downstream; may be repeated"
 	}
 	return []cli.Flag{
 		&cli.BoolFlag{Name: "resume", Local: true, Usage: "continue the flow's last run, or that of --run or --at: only what did not finish, or is out of date, runs"},
@@ -112,7 +113,10 @@ func (p *program) workflow() junban.Workflow {
 func (p *program) workflowFor(roots []junban.Task) (w junban.Workflow, err error) {
 	w = p.workflow()
 	w.Force, err = p.forcing(roots)
-	w.Prune = w.Prune && w.Force == nil // it would hide what is to be redone
+	if err == nil && w.Prune && (p.options.force || len(p.options.redo) > 0) {
+		w.Prune = false
+		p.note("Prune is off, since it would hide what is to be redone; all that the tasks require is checked")
+	}
 	return w, err
 }
 

@@ -85,7 +85,11 @@ func (s Shout) Run(ctx context.Context) error {
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
-		"junban":  cli.App{Name: "junban"}.Main,
+		"junban": cli.App{Name: "junban"}.Main,
+		"tuned": func() {
+			zone, _ := time.LoadLocation("Pacific/Kiritimati")
+			cli.App{Tasks: []junban.Task{Report{}, Fetch{}}, Location: zone, Workflow: junban.Workflow{Prune: true, MaxTasks: 50}}.Main()
+		},
 		"sayer":   func() { cli.Main(Say{}) },
 		"shouter": func() { cli.Main(Shout{}) },
 		"myetl":   func() { cli.Main(Report{BatchSize: 100, Secret: "handle"}, Fetch{}, Loop{}) },

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -24,6 +25,7 @@ type selection struct {
 	name  string
 	roots []junban.Task
 	words []string // that name them again
+	days  []string // of each root; empty where no flag gave one
 }
 
 // typeCommands makes a subcommand of each task type, with a flag for each field.
@@ -38,7 +40,7 @@ func (p *program) typeCommands(action func(context.Context, *cli.Command, select
 			if c.Args().Present() {
 				return misuse(c, "unexpected argument %q; a task's fields are flags", c.Args().First())
 			}
-			chosen, err := selectTasks(c, t)
+			chosen, err := selectTasks(c, t, junban.DateOf(time.Now().In(p.zone())))
 			if err != nil {
 				return misuse(c, "%v", err)
 			}
@@ -60,7 +62,7 @@ func (p *program) shortName(t *registry.Type) string {
 
 // spellType lets a type be typed in any way that the registry knows, where the library wants a subcommand's exact name.
 func (p *program) spellType(args []string) []string {
-	if len(args) > 1 && slices.Contains([]string{"run", "plan", "graph"}, args[0]) {
+	if len(args) > 1 && slices.Contains([]string{"run", "plan", "graph", "status", "accept"}, args[0]) {
 		if t, err := p.types.Lookup(args[1]); err == nil {
 			return slices.Concat(args[:1], []string{p.shortName(t)}, args[2:])
 		}
@@ -100,7 +102,7 @@ func describe(field registry.Field) string {
 }
 
 // selectTasks builds a task from the flags, or one for each day where a date is a range.
-func selectTasks(c *cli.Command, t *registry.Type) (selection, error) {
+func selectTasks(c *cli.Command, t *registry.Type, today junban.Date) (selection, error) {
 	chosen := selection{name: t.Name, words: []string{c.Name}}
 	combinations := []map[string]any{{}}
 	for _, field := range t.Fields {
@@ -114,12 +116,18 @@ func selectTasks(c *cli.Command, t *registry.Type) (selection, error) {
 		if field.Kind == registry.Bool {
 			typed = []string{fmt.Sprint(c.Bool(field.Flag))}
 		}
-		for _, text := range typed {
-			chosen.words = append(chosen.words, "--"+field.Flag+"="+text)
+		var values []any
+		var err error
+		if field.Kind == registry.Date {
+			values, typed, err = readDates(typed, today)
+		} else {
+			values, err = flagValue(field, typed)
 		}
-		values, err := flagValues(field, typed)
 		if err != nil {
 			return chosen, fmt.Errorf("--%s: %w", field.Flag, err)
+		}
+		for _, text := range typed {
+			chosen.words = append(chosen.words, "--"+field.Flag+"="+text)
 		}
 		if len(values)*len(combinations) > maxRoots {
 			return chosen, fmt.Errorf("--%s: the dates make more than %d tasks", field.Flag, maxRoots)
@@ -138,17 +146,21 @@ func selectTasks(c *cli.Command, t *registry.Type) (selection, error) {
 		if err != nil {
 			return chosen, err
 		}
-		chosen.roots = append(chosen.roots, task)
+		var days []string
+		for _, field := range t.Fields {
+			if day, ok := values[field.Name].(junban.Date); ok {
+				days = append(days, day.String())
+			}
+		}
+		chosen.roots, chosen.days = append(chosen.roots, task), append(chosen.days, strings.Join(days, " "))
 	}
 	return chosen, nil
 }
 
-// flagValues returns one value for the field, or for dates as many as were named.
-func flagValues(field registry.Field, typed []string) ([]any, error) {
+// flagValue returns a list of the field's one value.
+func flagValue(field registry.Field, typed []string) ([]any, error) {
 	isJSON := len(typed) == 1 && strings.IndexAny(typed[0], "[{") == 0
 	switch {
-	case field.Kind == registry.Date:
-		return dates(splitCommas(typed))
 	case field.Kind == registry.List && !isJSON:
 		return []any{splitCommas(typed)}, nil
 	case field.Kind == registry.Map && !isJSON:
@@ -188,33 +200,6 @@ func keyValues(typed []string) (map[string]string, error) {
 	return pairs, nil
 }
 
-func dates(ranges []string) (days []any, err error) {
-	if len(ranges) == 0 {
-		ranges = []string{""} // for ParseDate to say what a date is
-	}
-	for _, text := range ranges {
-		from, to, isRange := strings.Cut(text, "..")
-		if !isRange {
-			to = from
-		}
-		first, err := junban.ParseDate(from)
-		if err != nil {
-			return nil, err
-		}
-		last, err := junban.ParseDate(to)
-		if err != nil {
-			return nil, err
-		}
-		if last.Before(first) {
-			return nil, fmt.Errorf("the range %s ends before it starts", text)
-		}
-		for day := first; !day.After(last) && len(days) <= maxRoots; day = day.AddDays(1) {
-			days = append(days, day)
-		}
-	}
-	return days, nil
-}
-
 func (p *program) listCommand() *cli.Command {
 	return &cli.Command{
 		Name: "list", Usage: "list the task types and their flags", Hidden: len(p.Tasks) == 0,
@@ -239,52 +224,4 @@ func (p *program) printJSON(value any) error {
 	encoder := json.NewEncoder(p.Stdout)
 	encoder.SetIndent("", "  ")
 	return outputError(encoder.Encode(value))
-}
-
-// forcing returns the Workflow.Force that --force and --redo ask for.
-func (p *program) forcing(roots []junban.Task) (func(junban.Task) bool, error) {
-	base := p.Workflow.Force
-	if !p.options.force && len(p.options.redo) == 0 {
-		return base, nil
-	}
-	types, ids := map[string]bool{}, map[string]bool{}
-	if len(p.options.redo) > 0 {
-		// The graph has types that were never registered, so it is the graph that tells a misspelt one.
-		dag, err := junban.NewDAG(roots...)
-		if err != nil {
-			return nil, err
-		}
-		present := map[string]bool{}
-		for _, task := range dag.Sorted() {
-			present[junban.TypeName(task)] = true
-		}
-		for _, typed := range p.options.redo {
-			found := false
-			for name := range present {
-				if _, short, _ := strings.Cut(name, "."); strings.EqualFold(typed, name) || strings.EqualFold(typed, short) {
-					types[name], found = true, true
-				}
-			}
-			if !found {
-				return nil, fmt.Errorf("--redo: the graph has no task of type %s; it has %s", echo.Quote(typed), strings.Join(slices.Sorted(maps.Keys(present)), ", "))
-			}
-		}
-	}
-	for _, root := range roots {
-		if id, err := junban.ID(root); err == nil && p.options.force {
-			ids[id] = true
-		}
-	}
-	rootType := junban.TypeName(roots[0])
-	return func(task junban.Task) bool {
-		name := junban.TypeName(task)
-		if types[name] || base != nil && base(task) {
-			return true
-		}
-		if name != rootType {
-			return false
-		}
-		id, _ := junban.ID(task)
-		return ids[id]
-	}, nil
 }
