@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -151,6 +152,67 @@ func FuzzIDsAgreeWithIdentity(f *testing.F) {
 			require.Equal(t, same, countTasks(t, tasks[:]...) == 1)
 		}
 	})
+}
+
+type stock struct {
+	idle
+	Rows   []stockRow
+	Sizes  map[[2]int8][]string
+	Labels map[string]string
+	Limits map[string]int
+}
+
+type stockRow struct {
+	Day   junban.Date
+	At    time.Time
+	Price float32
+	notes []string
+}
+
+func TestARunKnowsATaskWithListsByItsID(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	texts := func() []string {
+		return []string{"", "a", "a\x01", strings.Repeat("long", 40)}[random.IntN(3):][:random.IntN(3)]
+	}
+	var tasks []junban.Task
+	ids := map[string]bool{}
+	for range 3000 {
+		s := stock{Sizes: map[[2]int8][]string{}, Labels: map[string]string{}, Limits: map[string]int{}}
+		for range random.IntN(2) {
+			at := []time.Time{{}, time.Unix(-5, 7).In(time.FixedZone("", -3601))}[random.IntN(2)]
+			s.Rows = append(s.Rows, stockRow{junban.NewDate(2027, 1, 1), at, []float32{0.1, float32(math.NaN())}[random.IntN(2)], texts()})
+		}
+		for _, text := range texts() {
+			switch random.IntN(3) {
+			case 0:
+				s.Sizes[[2]int8{int8(len(text)), -1}] = texts()
+			case 1:
+				s.Labels[text] = fmt.Sprint(random.IntN(2))
+			default:
+				s.Limits[text] = random.IntN(2)
+			}
+		}
+		tasks, ids[idOf(t, s)] = append(tasks, s), true
+	}
+	report := mustRun(t, junban.Workflow{}, tasks...)
+	assert.Equal(t, len(ids), report.Len())
+	for _, task := range tasks {
+		require.Equal(t, idOf(t, task), resultOf(t, report, task).ID)
+	}
+}
+
+type listWithHandle struct {
+	idle
+	List []int
+	DB   *int `junban:"-"`
+}
+
+func TestATaskWithAListKeepsItsIdentityAndItsHandle(t *testing.T) {
+	list := []int{1}
+	changer := newJob("changer", func(context.Context) error { list[0] = 2; return nil }, listWithHandle{List: list})
+	assert.Contains(t, resultOf(t, mustRun(t, junban.Workflow{}, changer), listWithHandle{List: []int{1}}).ID, "List=[1]")
+	_, err := junban.NewDAG(listWithHandle{List: list}, &listWithHandle{List: list, DB: new(int)})
+	assert.ErrorContains(t, err, "left-out field DB")
 }
 
 func init() {

@@ -6,18 +6,23 @@ import (
 	"math"
 	"math/bits"
 	"reflect"
+	"slices"
 	"time"
 )
 
-// A layout says where in memory a flat task keeps its identity.
+// A layout says where in memory a task, or an element of its slices and maps, keeps its identity.
 type layout struct {
-	parts   []part
-	handles []handleField
+	parts    []part
+	handles  []handleField
+	size     uintptr
+	indirect bool // it has a slice or a map
 }
 
 type part struct {
 	offset, size uintptr
 	class        class
+	typ          reflect.Type
+	key, elem    *layout
 }
 
 type class uint8
@@ -28,6 +33,8 @@ const (
 	classString
 	classFloat
 	classTime
+	classSlice
+	classMap
 )
 
 type handleField struct {
@@ -39,10 +46,11 @@ type handleField struct {
 // maxFlatArray bounds the parts that one array adds to a layout.
 const maxFlatArray = 64
 
-// layOut adds a value of type t at offset to l, and reports whether it is flat.
-func (s *Scheme) layOut(l *layout, t reflect.Type, offset uintptr, path string) bool {
+// layOut adds a value of type t at offset to l, and reports whether all of it has a layout.
+// It lies within these slices and maps.
+func (s *Scheme) layOut(l *layout, t reflect.Type, offset uintptr, path string, within []reflect.Type) bool {
 	add := func(c class) bool {
-		l.parts = append(l.parts, part{offset, t.Size(), c})
+		l.parts = append(l.parts, part{offset: offset, size: t.Size(), class: c, typ: t})
 		return true
 	}
 	switch kind := t.Kind(); {
@@ -58,23 +66,40 @@ func (s *Scheme) layOut(l *layout, t reflect.Type, offset uintptr, path string) 
 		return add(classBytes)
 	case kind == reflect.Array && t.Len() <= maxFlatArray:
 		for i := range uintptr(t.Len()) {
-			if !s.layOut(l, t.Elem(), offset+i*t.Elem().Size(), path) {
+			if !s.layOut(l, t.Elem(), offset+i*t.Elem().Size(), path, within) {
 				return false
 			}
 		}
 		return true
+	case (kind == reflect.Slice || kind == reflect.Map) && !slices.Contains(within, t):
+		return s.layOutContainer(l, t, offset, append(within, t))
 	case kind == reflect.Struct:
 		for f := range t.Fields() {
 			name := join(path, f.Name)
 			if leftOut(f) && !uncompared(f.Type.Kind()) {
 				l.handles = append(l.handles, handleField{offset + f.Offset, f.Type, name})
-			} else if counts(f) && !s.layOut(l, f.Type, offset+f.Offset, name) {
+			} else if counts(f) && !s.layOut(l, f.Type, offset+f.Offset, name, within) {
 				return false
 			}
 		}
 		return true
 	}
 	return false
+}
+
+func (s *Scheme) layOutContainer(l *layout, t reflect.Type, offset uintptr, within []reflect.Type) bool {
+	inner := func(t reflect.Type) (*layout, bool) {
+		l := &layout{size: t.Size()}
+		return l, s.layOut(l, t, 0, "", within) && l.handles == nil
+	}
+	p, ok := part{offset: offset, class: classSlice, typ: t}, false
+	if p.elem, ok = inner(t.Elem()); ok && t.Kind() == reflect.Map {
+		p.key, ok = inner(t.Key())
+		// Keys that differ in the map, as NaNs do, must differ when they are packed.
+		p.class, ok = classMap, ok && !slices.ContainsFunc(p.key.parts, func(p part) bool { return p.class >= classFloat })
+	}
+	l.parts, l.indirect = append(l.parts, p), true
+	return ok
 }
 
 func isInteger(k reflect.Kind) bool { return reflect.Bool <= k && k <= reflect.Uintptr }
@@ -87,7 +112,8 @@ func mix(h, v uint64) uint64 {
 }
 
 func (l *layout) hash(h uint64, value address) uint64 {
-	for _, part := range l.parts {
+	for i := range l.parts {
+		part := &l.parts[i]
 		p := value.plus(part.offset)
 		switch part.class {
 		case classWord:
@@ -107,15 +133,15 @@ func (l *layout) hash(h uint64, value address) uint64 {
 }
 
 func (l *layout) equal(a, b address) bool {
-	for _, part := range l.parts {
-		if !part.equal(a.plus(part.offset), b.plus(part.offset)) {
+	for i := range l.parts {
+		if part := &l.parts[i]; !part.equal(a.plus(part.offset), b.plus(part.offset)) {
 			return false
 		}
 	}
 	return true
 }
 
-func (part part) equal(a, b address) bool {
+func (part *part) equal(a, b address) bool {
 	switch part.class {
 	case classWord:
 		return a.word() == b.word()
@@ -130,7 +156,7 @@ func (part part) equal(a, b address) bool {
 	return bytes.Equal(a.bytes(part.size), b.bytes(part.size))
 }
 
-func (part part) floatBits(p address) uint64 {
+func (part *part) floatBits(p address) uint64 {
 	if part.size == 4 {
 		return math.Float64bits(normalFloat(float64(p.float32())))
 	}

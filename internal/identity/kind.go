@@ -1,7 +1,8 @@
 // Package identity decides when two values are one task, and spells a task's ID.
 //
 // A task of numbers, strings and times is flat: it is hashed and compared in
-// place, and its ID is built only on request. Any other task is keyed by its ID.
+// place, and its ID is built only on request. One with short slices or maps of those
+// is keyed by its packed bytes, and any other by its ID.
 package identity
 
 import (
@@ -39,6 +40,7 @@ type Kind struct {
 	builtin Builtin
 	fields  []field       // of a struct
 	flat    *layout       // nil unless the type is flat
+	packed  *layout       // nil unless it would be flat but for slices and maps
 	scratch []handleField // the left-out fields in which Run could keep a result
 	salt    uint64        // keeps equal fields of different types apart in a table
 	err     error
@@ -84,9 +86,12 @@ func (s *Scheme) describe(t reflect.Type) *Kind {
 			k.scratch = appendScratch(nil, k.elem, 0, "")
 		}
 	}
-	var flat layout
-	if !pointerShaped && s.layOut(&flat, k.elem, 0, "") {
-		k.flat = &flat
+	switch l := new(layout); {
+	case !s.layOut(l, k.elem, 0, "", nil):
+	case l.indirect:
+		k.packed = l
+	case !pointerShaped:
+		k.flat = l
 	}
 	return k
 }

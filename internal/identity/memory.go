@@ -29,3 +29,10 @@ func (a address) float64() float64                   { return *(*float64)(a.p) }
 func (a address) string() string                     { return *(*string)(a.p) }
 func (a address) time() *time.Time                   { return (*time.Time)(a.p) }
 func (a address) name() *name                        { return (*name)(a.p) }
+
+func (a address) slice() (first address, n int) {
+	s := *(*[]byte)(a.p) // every slice has this header
+	return address{unsafe.Pointer(unsafe.SliceData(s))}, len(s)
+}
+
+func valueAt[T any](a address) *T { return (*T)(a.p) }

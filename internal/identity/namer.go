@@ -15,6 +15,7 @@ type namer struct {
 	lastType address
 	lastKind *Kind
 
+	packer  packer
 	text    []byte
 	handles []handle
 	shallow bool // spell a task in a field by its type alone
@@ -37,6 +38,7 @@ type name struct {
 	id      string
 	handles []handle
 	held    int
+	packed  address // if it is set, id is packed bytes, and this the task, for its handles
 }
 
 // manyHeld is how many tasks one must hold, however deep, to be spelt only once

@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"bytes"
 	"hash/maphash"
 	"reflect"
 
@@ -29,11 +30,17 @@ func (l *List) TypeName(i int32) string { return l.kind(i).Name }
 // ID spells the ID that task i had when it was added.
 func (l *List) ID(i int32) string {
 	kind := l.kind(i)
+	at := l.key(i)
 	if kind.flat == nil {
-		return l.key(i).name().id
+		key := at.name()
+		if key.packed.isNil() {
+			return key.id
+		}
+		at = addressOfValue(reflect.New(kind.elem).Elem())
+		kind.packed.unpackInto(at, bytes.NewBufferString(key.id))
 	}
 	n := namer{scheme: l.scheme, text: make([]byte, 0, 64)}
-	name, _ := n.name(located{kind, l.key(i)}) // nothing in a flat task can fail
+	name, _ := n.name(located{kind, at}) // nothing in a task with a layout can fail
 	return name.id
 }
 
@@ -65,9 +72,10 @@ func (s *Scheme) NewTable() Table {
 // A probe is a task made ready to be looked up.
 type probe struct {
 	located
-	typ  address
-	name *name // nil for a flat task
-	hash uint32
+	typ    address
+	name   *name // nil for a task that is flat or packed
+	packed []byte
+	hash   uint32
 }
 
 // bigTask is the amount of spelling past which a task's name is remembered.
@@ -80,6 +88,10 @@ func (n *namer) probe(p *probe, task any) (err error) {
 	p.typ = unpack(task).typ
 	if flat := p.kind.flat; flat != nil {
 		p.hash = uint32(mix(flat.hash(p.kind.salt, p.value), 0) >> 32)
+		return nil
+	}
+	if n.packer.text = n.packer.text[:0]; p.kind.packed != nil && n.packer.pack(p.kind.packed, p.value) {
+		p.packed, p.hash = n.packer.text, uint32(mix(maphash.Bytes(seed, n.packer.text), p.kind.salt)>>32)
 		return nil
 	}
 	if p.name = n.spelt[p.located]; p.name == nil {
@@ -114,10 +126,17 @@ func (t *Table) Intern(task any) (int32, error) {
 	t.hashes = column.Append(t.hashes, p.hash)
 	t.used++
 	t.tasks = column.Append(t.tasks, task)
-	if p.name != nil {
+	copied := p.name == nil && p.kind.pointer && !p.kind.builtin.Unique
+	if copied {
+		p.value = addressOfValue(addressable(p.value.value(p.kind.elem)))
+	}
+	switch {
+	case p.packed != nil:
+		t.keys.Set(i, addressOf(&name{id: string(p.packed), packed: p.value}))
+	case p.name != nil:
 		t.keys.Set(i, addressOf(p.name))
-	} else if p.kind.pointer && !p.kind.builtin.Unique {
-		t.keys.Set(i, addressOfValue(addressable(p.value.value(p.kind.elem))))
+	case copied:
+		t.keys.Set(i, p.value)
 	}
 	return i, nil
 }
@@ -165,10 +184,12 @@ func (t *Table) equal(i int32, p *probe) bool {
 	if unpack(t.tasks[i]).typ != p.typ && t.kind(i).elem != p.kind.elem {
 		return false
 	}
-	if p.name != nil {
-		return t.key(i).name().id == p.name.id
+	if p.kind.flat != nil {
+		return p.kind.flat.equal(t.key(i), p.value)
+	} else if key := t.key(i).name(); key.packed.isNil() {
+		return p.name != nil && key.id == p.name.id
 	}
-	return p.kind.flat.equal(t.key(i), p.value)
+	return t.key(i).name().id == string(p.packed)
 }
 
 func (t *Table) compareHandles(i int32, p *probe) error {
@@ -180,6 +201,10 @@ func (t *Table) compareHandles(i int32, p *probe) error {
 	switch {
 	case p.name != nil:
 		return compareHandles(p.name.id, t.key(i).name().handles, p.name.handles)
+	case p.packed != nil:
+		if field := p.kind.packed.differingHandle(t.key(i).name().packed, p.value); field != "" {
+			return handleError(t.ID(i), field)
+		}
 	case p.kind.builtin.Unique:
 		if t.key(i) != p.value {
 			return handleError(t.ID(i), "")
