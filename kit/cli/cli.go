@@ -126,7 +126,8 @@ func (p *program) command() *cli.Command {
 			Usage: "keep runs, logs and history in `DIR`, not in .junban beside the flows (default: $" + flowstate.Variable + ")"}},
 		Commands: []*cli.Command{
 			p.runCommand(), p.planCommand(), p.acceptCommand(), p.graphCommand(), p.listCommand(), p.checkCommand(), p.exportCommand(),
-			p.importCommand(), p.schemaCommand(), p.runsCommand(), p.logsCommand(), p.pruneCommand(), p.serveCommand(),
+			p.importCommand(), p.schemaCommand(), p.statusCommand(), p.runsCommand(), p.logsCommand(), p.cancelCommand(),
+			p.pauseCommand(true), p.pauseCommand(false), p.pruneCommand(), p.serveCommand(),
 		},
 	}
 	_ = root.Walk(func(c *cli.Command) error {

@@ -25,6 +25,9 @@ func (p *program) planFlow(ctx context.Context, c *cli.Command, g *flow.Graph) e
 	}
 	r := p.newRunner(filepath.Dir(g.File), p.Workflow)
 	defer r.Close()
+	if isBackfill(c) {
+		return p.planBackfill(ctx, c, r, g, options)
+	}
 	report, err := r.Plan(ctx, g, options)
 	return p.printPlan(report, p.withWaysOut(c, err), "job")
 }

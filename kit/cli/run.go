@@ -54,7 +54,7 @@ func (p *program) choiceFlags() []cli.Flag {
 		&cli.IntFlag{Name: "run", Local: true, HideDefault: true, Validator: positive, Usage: "resume the flow's run number `N`"},
 		&cli.BoolFlag{Name: "trust", Local: true, Usage: "resume though another run may have overwritten the files of finished jobs"},
 		repeatable{&cli.StringSliceFlag{Name: "param", Local: true, Usage: "set a flow's param; may be repeated"}, "KEY=VALUE"},
-		&cli.StringFlag{Name: "at", Local: true, Usage: "run a flow as for this `TIME`, such as 2027-01-02T03:00 (default: now)"},
+		&cli.StringFlag{Name: "at", Local: true, Usage: "run a flow as for this `TIME`, such as 2027-01-02T03:00, or for each of a range A..B (default: now)"},
 		&cli.BoolFlag{Name: "force", Destination: &o.force, Usage: force},
 		repeatable{&cli.StringSliceFlag{Name: "redo", Destination: &o.redo, Usage: redo}, "NAME"},
 		&cli.BoolFlag{Name: "json", Destination: &o.json, Usage: "print the report as JSON"},

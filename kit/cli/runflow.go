@@ -31,15 +31,26 @@ func (p *program) runFlow(ctx context.Context, c *cli.Command, g *flow.Graph) er
 	}
 	r := p.newRunner(cmp.Or(p.options.history, filepath.Dir(c.Args().First())), p.workflow())
 	defer r.Close()
+	if isBackfill(c) {
+		return p.backfill(ctx, c, r, g, request)
+	}
 	run, err := r.Open(ctx, g, request)
-	if errors.Is(err, flow.ErrRunning) {
+	switch {
+	case errors.Is(err, flow.ErrRunning):
 		return failure{err}
-	} else if err != nil {
+	case errors.Is(err, runner.ErrDone):
+		p.note("%v; add --resume to run what is out of date, or --force to run it all again", err)
+		return nil
+	case err != nil:
 		return p.withWaysOut(c, err)
 	}
 	defer run.Close()
 	p.noteResume(run.Flow, options)
-	return p.perform(ctx, work{
+	return p.perform(ctx, p.flowWork(c, run))
+}
+
+func (p *program) flowWork(c *cli.Command, run *runner.Run) work {
+	return work{
 		Run: run,
 		name: func(id string) string {
 			if n, ok := run.Flow.Node(id); ok {
@@ -49,7 +60,7 @@ func (p *program) runFlow(ctx context.Context, c *cli.Command, g *flow.Graph) er
 		},
 		summarize: flowSummary{run: run.Flow, palette: paletteFor(p.summaryStream())}.write,
 		again:     []string{"--resume", "--run", run.Flow.ID, fileArgument(c)},
-	})
+	}
 }
 
 // fileArgument is the flow's file, spelt so that it cannot be taken for a flag.
@@ -97,6 +108,9 @@ func (p *program) withWaysOut(c *cli.Command, err error) error {
 func (p *program) flowOptions(c *cli.Command, g *flow.Graph) (options flow.RunOptions, err error) {
 	options.Force, options.Trust = p.options.force, c.Bool("trust")
 	switch {
+	case isBackfill(c) && c.IsSet("run"):
+		return options, misuse(c, "--run names one run, and --at gives a range")
+	case isBackfill(c): // it resumes by itself
 	case c.IsSet("run") && c.Bool("resume"):
 		options.Resume = strconv.Itoa(c.Int("run"))
 	case c.Bool("resume"):
@@ -122,8 +136,10 @@ func (p *program) readTimeAndParams(c *cli.Command, g *flow.Graph, options *flow
 		return misuse(c, "--param: %v", err)
 	case !c.IsSet("at"):
 		return nil
+	case isBackfill(c) && options.Resume == "":
+		return nil
 	case options.Resume == "":
-		options.Scheduled, err = g.Flow.ParseTime(c.String("at"))
+		options.Scheduled, err = runner.ParseTime(g, c.String("at"))
 	default:
 		options.Scheduled, err = runner.TimeToResume(g, options.Resume, c.String("at"))
 	}

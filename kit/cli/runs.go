@@ -15,6 +15,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/history"
 	"github.com/junban/junban/kit/internal/flowstate"
 )
@@ -68,7 +69,30 @@ func (p *program) runs(ctx context.Context, c *cli.Command) error {
 	case len(runs) == 0:
 		return p.print([]byte("no runs\n"))
 	}
-	return p.print(runsTable(runs, time.Now()))
+	return p.print(runsTable(runs, time.Now(), zonesIn(dir)))
+}
+
+// zonesIn lets a run's time be shown as status shows it, so that its date is the one that the jobs had.
+func zonesIn(dir string) func(file string) *time.Location {
+	zones := map[string]*time.Location{"": time.Local}
+	return func(file string) *time.Location {
+		if zones[file] == nil {
+			zones[file] = time.Local
+			path := file
+			if !filepath.IsAbs(path) {
+				path = filepath.Join(dir, file)
+			}
+			if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+				return time.Local
+			}
+			source, _ := os.ReadFile(path)
+			if f, _ := flow.Parse(file, source); f != nil {
+				zone, _ := f.Location()
+				zones[file] = cmp.Or(zone, time.Local)
+			}
+		}
+		return zones[file]
+	}
 }
 
 func (p *program) runsOf(ctx context.Context, dir string, filter history.Filter) ([]history.Run, error) {
@@ -96,12 +120,16 @@ func (p *program) runsInState(ctx context.Context, filter history.Filter) (all [
 	return all[:min(len(all), filter.Limit)], err
 }
 
-func runsTable(runs []history.Run, now time.Time) []byte {
-	rows := [][]string{{"RUN", "WORKFLOW", "STATUS", "STARTED", "TOOK", "BY", "TASKS"}}
+func runsTable(runs []history.Run, now time.Time, zoneOf func(file string) *time.Location) []byte {
+	rows := [][]string{{"RUN", "WORKFLOW", "STATUS", "FOR", "STARTED", "TOOK", "BY", "TASKS"}}
 	for _, run := range runs {
+		scheduled := "-"
+		if !run.Scheduled.IsZero() {
+			scheduled = run.Scheduled.In(zoneOf(run.Flow)).Format(timeLayout)
+		}
 		rows = append(rows, []string{
 			cmp.Or(run.Number(), "-"), strings.ReplaceAll(printable(cmp.Or(run.Flow, run.Name)), "\n", " "), string(run.Status),
-			run.Start.Local().Format(time.DateTime), roughly(cmp.Or(run.End, now).Sub(run.Start)), string(run.Trigger),
+			scheduled, run.Start.Local().Format(time.DateTime), roughly(cmp.Or(run.End, now).Sub(run.Start)), string(run.Trigger),
 			tally(func(state junban.State) int { return run.Counts[state] }),
 		})
 	}

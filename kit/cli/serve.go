@@ -21,6 +21,9 @@ func (p *program) serveCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "addr", Value: "127.0.0.1:0", Usage: "listen on `HOST:PORT`; port 0 picks a free one"},
 			repeatable{&cli.StringSliceFlag{Name: "allow-host", Usage: "also answer to this host name, as behind a proxy; may be repeated"}, "NAME"},
+			&cli.IntFlag{Name: "max-runs", HideDefault: true, Validator: positive,
+				Usage: "have at most `N` runs at once, and queue the others (default: as many as ulimit -n allows)"},
+			&cli.StringFlag{Name: "on-invalid", Validator: notEmpty, Usage: "run `COMMAND` for a scheduled flow that cannot run, and has no on_failure that can"},
 			&cli.BoolFlag{Name: "no-schedules", Usage: "start no flow by its schedule"},
 			&cli.BoolFlag{Name: "no-shell", Usage: "refuse sh jobs and hooks"},
 		},
@@ -33,6 +36,7 @@ func (p *program) serveCommand() *cli.Command {
 			defer log.close()
 			config := console.Config{
 				Dir: dir, State: p.state(), Registry: p.types, Shell: !c.Bool("no-shell"), Schedules: !c.Bool("no-schedules"), Hosts: c.StringSlice("allow-host"),
+				MaxRuns: c.Int("max-runs"), OnInvalid: c.String("on-invalid"),
 				Workflow: p.Workflow, Token: os.Getenv(tokenVariable), Logger: slog.New(slog.NewTextHandler(log, nil)),
 			}
 			if err := os.Unsetenv(tokenVariable); err != nil { // jobs would inherit it, and might log it

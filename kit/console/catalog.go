@@ -28,6 +28,8 @@ type listing struct {
 	cron        *flow.Schedule // nil if it has none, or none that can be read
 	unscheduled bool           // it is known to have none
 	includes    []string       // identities
+	paused      bool
+	catchup     string
 	sources     []string
 	stamp       string    // of sources
 	expires     time.Time // zero if stamp can be trusted
@@ -146,6 +148,7 @@ func (e *listing) fill(d *document) {
 	}
 	e.Name, e.Jobs, e.Schedule, e.Timezone = cmp.Or(d.parsed.Name, e.File), len(d.parsed.Jobs), d.parsed.Schedule, d.parsed.Timezone
 	e.cron, _ = d.parsed.Cron() // Problems has the fault
+	e.paused, e.catchup = d.parsed.IsPaused(), d.parsed.Catchup
 	e.unscheduled = d.Flow != nil && d.Flow.Schedule == ""
 	if d.graph != nil {
 		e.sources = append(e.sources, d.graph.Files[1:]...)

@@ -32,6 +32,13 @@ type Config struct {
 	Shell bool
 	// Schedules starts flows on their schedules, until Close.
 	Schedules bool
+	// Scheduled is run on its schedules too, beside the flows. See [runner.Tasks].
+	Scheduled []runner.Scheduled
+	// OnInvalid is a command that is run as an on_failure for a scheduled flow that cannot run, and has none of its own
+	// that can be used.
+	OnInvalid string
+	// MaxRuns, if above zero, is how many runs go on at once. The others wait their turn.
+	MaxRuns int
 	// Workflow runs the flows. Its Observer and Logger are called beside the console's, by many runs at once.
 	Workflow junban.Workflow
 	// Logger gets the console's own events and faults. By default it is slog's.
@@ -55,17 +62,19 @@ const (
 
 // Console is the console as an http.Handler. To mount it under a prefix, wrap it in http.StripPrefix.
 type Console struct {
-	config Config
-	log    *slog.Logger
-	flows  *flowDir
-	runner *runner.Runner
-	poller *poller
-	routes *http.ServeMux
+	config    Config
+	log       *slog.Logger
+	flows     *flowDir
+	runner    *runner.Runner
+	scheduler *runner.Scheduler
+	strays    strays
+	poller    *poller
+	routes    *http.ServeMux
 
 	ctx   context.Context // of streams; Close cancels it
 	stop  context.CancelFunc
 	mu    sync.Mutex     // orders enter and Close
-	work  sync.WaitGroup // requests, and the search for stray schedules
+	work  sync.WaitGroup // requests
 	close func() error
 }
 
@@ -79,12 +88,15 @@ func New(config Config) (*Console, error) {
 		return nil, err
 	}
 	c := &Console{config: config, log: cmp.Or(config.Logger, slog.Default()), flows: flows}
-	c.runner = runner.New(runner.Config{Dir: flows.dir, State: flows.loader.State, Workflow: config.Workflow, Logger: c.log})
+	c.runner = runner.New(runner.Config{Dir: flows.dir, State: flows.loader.State, Workflow: config.Workflow, MaxRuns: config.MaxRuns, Logger: c.log})
+	c.scheduler = c.runner.Scheduler((&scheduleSource{Console: c}).list)
 	c.poller, c.routes, c.close = &poller{runner: c.runner, flows: flows}, c.newRoutes(), sync.OnceValue(c.shutDown)
 	c.ctx, c.stop = context.WithCancel(context.Background())
-	if _, err = c.runner.History(); err == nil && config.Schedules {
-		c.work.Go(c.warnOfStraySchedules)
-		err = c.scheduler().Start()
+	if _, err = c.runner.History(); err == nil && config.OnInvalid != "" {
+		_, err = c.onInvalid("check")
+	}
+	if err == nil && config.Schedules {
+		err = c.scheduler.Start()
 	}
 	if err != nil {
 		return nil, errors.Join(err, c.Close())
@@ -92,7 +104,7 @@ func New(config Config) (*Console, error) {
 	return c, nil
 }
 
-// Close cancels the runs that this console started, ends its event streams, and waits for them and for requests in
+// Close interrupts the runs that this console started, ends its event streams, and waits for them and for requests in
 // progress. Call it before http.Server.Shutdown, which would wait for the streams.
 func (c *Console) Close() error { return c.close() }
 

@@ -69,6 +69,10 @@ func failureOf(err error) *failure {
 	switch {
 	case errors.Is(err, runner.ErrClosed):
 		return errClosed
+	case errors.Is(err, runner.ErrBusy):
+		return refuse(http.StatusTooManyRequests, "busy", "%v; try again later", err)
+	case errors.Is(err, runner.ErrDone):
+		return refuse(http.StatusConflict, "made_up", "%v; resume that run, or run it again", err)
 	case errors.Is(err, runner.ErrNotResumable):
 		return refuse(http.StatusConflict, "not_resumable", "%v", err)
 	case errors.Is(err, history.ErrNotFound):

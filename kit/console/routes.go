@@ -32,6 +32,8 @@ func (c *Console) newRoutes() *http.ServeMux {
 		})
 	}
 	route("/", View, servePage)
+	route("GET "+healthPath, View, c.getHealth)
+	route("GET /metrics", View, c.metricsEndpoint())
 	route("GET /api/info", View, c.getInfo)
 	route("GET /api/events", View, c.getEvents)
 
@@ -42,6 +44,9 @@ func (c *Console) newRoutes() *http.ServeMux {
 	route("POST /api/flows/{file}/copy", Edit, c.copyFlow)
 	route("GET /api/flows/{file}/dig", View, c.getDig)
 	route("POST /api/flows/{file}/runs", Run, c.startRun)
+	route("POST /api/flows/{file}/pause", Run, c.pauseSchedule(true))
+	route("POST /api/flows/{file}/unpause", Run, c.pauseSchedule(false))
+	route("GET /api/schedules", View, c.listSchedules)
 
 	route("POST /api/check", View, c.checkDraft)
 	route("POST /api/export", View, c.exportDraft)

@@ -59,7 +59,7 @@ func TestAFailedRunIsResumedAndThenRerun(t *testing.T) {
 	f.call("POST /api/runs/3/rerun", object{"job": "one"}).refused(http.StatusConflict, "not_resumable")
 }
 
-func TestAnotherServerCancelsARunAndClosingCancelsOnesOwn(t *testing.T) {
+func TestAnotherServerCancelsARunAndClosingInterruptsOnesOwn(t *testing.T) {
 	f := setUp(t)
 	f.write("n.yaml", threeJobs)
 	other := &fixture{Console: f.another(), t: t}
@@ -71,7 +71,7 @@ func TestAnotherServerCancelsARunAndClosingCancelsOnesOwn(t *testing.T) {
 	f.start("n.yaml")
 	require.NoError(t, f.Close())
 	run := decode[history.Run](other.call("GET /api/runs/2", nil), http.StatusOK)
-	assert.Equal(t, []any{history.Canceled, true}, []any{run.Status, run.CanResume})
+	assert.Equal(t, []any{history.Interrupted, true}, []any{run.Status, run.CanResume})
 	f.call("GET /api/flows", nil).refused(http.StatusServiceUnavailable, "closed")
 }
 

@@ -17,7 +17,7 @@ import (
 	"github.com/junban/junban/kit/history"
 )
 
-const cursorsFile = ".junban/console/schedules.json"
+const cursorsFile = ".junban/flows/s.yaml/schedule.json"
 
 func scheduled(cron, with string) string {
 	return fmt.Sprintf("{name: s, timezone: America/New_York, schedule: %q, jobs: [{name: a, task: probe, with: {%s}}]}", cron, with)
@@ -31,7 +31,7 @@ func at(t testing.TB, text string) time.Time {
 
 // passAt makes one pass at a time of the test's choosing, and waits for the runs that it starts.
 func (f *fixture) passAt(now time.Time) {
-	require.NoError(f.t, f.scheduler().Pass(now))
+	require.NoError(f.t, f.scheduler.Pass(now))
 	f.runner.Wait()
 }
 
@@ -108,12 +108,12 @@ func TestTimesMissedWhileDownAreShownAndNotRun(t *testing.T) {
 	f.passAt(at(t, "2027-01-02 14:00:59Z"))
 	outcomes := f.outcomes("15")
 	const missedListed = 10
-	require.Len(t, outcomes, missedListed)
-	assert.Equal(t, "05 missed: no server was running at that time, nor at 4 earlier times from 2027-01-01T20:00:00-05:00", outcomes[0])
-	assert.Equal(t, []string{"13 missed: no server was running at that time", "14 succeeded"}, outcomes[8:])
+	require.Len(t, outcomes, missedListed+1)
+	assert.Equal(t, "04 missed: no server was running at that time, nor at 3 earlier times from 2027-01-01T20:00:00-05:00", outcomes[0])
+	assert.Equal(t, []string{"13 missed: no server was running at that time", "14 succeeded"}, outcomes[9:])
 
 	f.passAt(at(t, "2027-01-02 15:01:00Z"))
-	assert.Len(t, f.outcomes("15"), missedListed+1)
+	assert.Len(t, f.outcomes("15"), missedListed+2)
 	assert.Len(t, f.jobs, 1)
 }
 
@@ -168,10 +168,10 @@ func TestCursorsCutShortAreRebuiltAndNewerOnesRefused(t *testing.T) {
 		f.passAt(now)
 		require.Equal(t, whole, f.text(cursorsFile))
 	}
-	f.write(cursorsFile, `{"version": 2, "flows": []}`)
+	f.write(cursorsFile, `{"version": 3}`)
 	f.config.Schedules = true
 	_, err := New(f.config)
-	assert.ErrorContains(t, err, "upgrade")
+	assert.ErrorContains(t, err, "use a newer Junban")
 }
 
 func TestADraftWhoseScheduleWasRemovedMissesNothing(t *testing.T) {

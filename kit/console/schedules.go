@@ -1,116 +1,137 @@
 package console
 
 import (
-	"os"
-	"path/filepath"
-	"regexp"
-	"strings"
+	"cmp"
+	"net/http"
 	"time"
 
 	"github.com/junban/junban/kit/flow"
-	"github.com/junban/junban/kit/internal/tick"
+	"github.com/junban/junban/kit/history"
 	"github.com/junban/junban/kit/runner"
 )
 
-func (c *Console) scheduler() *runner.Scheduler { return c.runner.Scheduler(scheduledFlows{c}) }
+// A schedule is how the schedule of one flow stands.
+type schedule struct {
+	File       string        `json:"file"`
+	Name       string        `json:"name"`
+	Schedule   string        `json:"schedule"`
+	Timezone   string        `json:"timezone,omitempty"`
+	Catchup    string        `json:"catchup,omitempty"`
+	Paused     string        `json:"paused,omitempty"` // by "file", or by "request"
+	Next       time.Time     `json:"next,omitzero"`
+	Problems   flow.Problems `json:"problems"`
+	Unfinished []time.Time   `json:"unfinished"`
+	Missed     []missedTime  `json:"missed"`
+	MoreMissed bool          `json:"moreMissed,omitempty"`
 
-// scheduledFlows is the console's directory as runner.Flows.
-type scheduledFlows struct{ *Console }
-
-func (s scheduledFlows) Load(file string) (*flow.Graph, error) { return s.flows.load(file) }
-func (s scheduledFlows) Explain(err error) string              { return s.explain(err).Message }
-
-func (s scheduledFlows) Schedules() ([]runner.Schedule, error) {
-	listings, err := s.flows.list()
-	schedules := make([]runner.Schedule, len(listings))
-	for i, l := range listings {
-		schedules[i] = runner.Schedule{File: l.File, Name: l.Name, Schedule: l.Schedule, Timezone: l.Timezone, Cron: l.cron, Unscheduled: l.unscheduled}
-	}
-	return schedules, err
+	standing runner.Standing
 }
 
-// Jobs may have written millions of files below the directory, so the search for stray schedules is bounded.
-const (
-	strayPoll      = time.Minute
-	strayEntries   = 20_000 // in all, nearest first
-	strayPerDir    = 2000
-	strayFileBytes = 1 << 20
-	strayBytes     = 32 << 20
-)
+type missedTime struct {
+	history.Run
+	MakeUp *history.Run `json:"makeUp,omitempty"` // the latest run for that time
+}
 
-// warnOfStraySchedules names, once each, the flows that have a schedule but lie where the console does not run them.
-func (c *Console) warnOfStraySchedules() {
-	warned := map[string]bool{}
-	look := func() {
-		for _, file := range c.flows.straySchedules() {
-			if !warned[file] {
-				warned[file] = true
-				target, _ := filepath.EvalSymlinks(c.flows.path(file))
-				c.log.Warn("this flow has a schedule, but will not run: only files that are in the directory itself do; move it there, or serve its own directory",
-					"file", filepath.ToSlash(file), "directory", filepath.Dir(target))
-			}
+// scheduleOf gives a flow that has problems the schedule that it is still held to. That is empty if it has none.
+func (c *Console) scheduleOf(l *listing) (schedule, error) {
+	standing, err := c.runner.Standing(l.File)
+	s := schedule{
+		File: l.File, Name: l.Name, Schedule: l.Schedule, Timezone: l.Timezone, Catchup: l.catchup, Problems: l.Problems,
+		Unfinished: append([]time.Time{}, standing.Unfinished...), Missed: []missedTime{}, standing: standing,
+	}
+	if len(l.Problems) > 0 && !l.unscheduled && standing.Cron != "" {
+		s.Schedule, s.Timezone = standing.Cron, standing.Timezone
+	}
+	switch cron, _ := (&flow.Flow{Schedule: s.Schedule, Timezone: s.Timezone}).Cron(); {
+	case l.paused:
+		s.Paused = "file"
+	case standing.Held:
+		s.Paused = "request"
+	case cron != nil:
+		s.Next = cron.Next(time.Now())
+	}
+	return s, err
+}
+
+// everyListing adds to the flows the files that had a schedule, and are now too broken to look like flows.
+func (c *Console) everyListing() ([]*listing, error) {
+	listings, err := c.flows.list()
+	if err != nil {
+		return nil, err
+	}
+	listed := map[string]bool{}
+	for _, l := range listings {
+		listed[l.File] = true
+	}
+	followed, err := c.runner.Followed(listed)
+	for _, file := range followed {
+		if problem := c.unlistedProblem(file); problem != nil {
+			listings = append(listings, &listing{File: file, Name: file, Problems: problemsOf(file, problem)})
 		}
 	}
-	look()
-	tick.Every(c.ctx, strayPoll, look)
+	return listings, err
 }
 
-var scheduleKey = regexp.MustCompile(`(?i)\bschedule["']?\s*:`)
+func (c *Console) listSchedules(w http.ResponseWriter, r *http.Request) error {
+	listings, err := c.everyListing()
+	if err != nil {
+		return err
+	}
+	schedules := []schedule{}
+	for _, l := range listings {
+		s, err := c.scheduleOf(l)
+		if err == nil && (s.Schedule != "" || s.standing.Invalid) {
+			err = c.addMissed(r, &s)
+			schedules = append(schedules, s)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return sendJSON(w, r, http.StatusOK, object{"schedules": schedules})
+}
 
-// straySchedules returns the scheduled flows in subdirectories, and behind links that the console does not follow.
-func (l *flowDir) straySchedules() (files []string) {
-	seen := map[string]bool{l.realDir(): true} // directories and flows, by where they really are
-	entries, bytes := strayEntries, int64(strayBytes)
-	for queue := []string{"."}; len(queue) > 0 && entries > 0 && bytes > 0; queue = queue[1:] {
-		var candidates []string
-		for _, entry := range someEntries(l.path(queue[0])) {
-			entries--
-			name := filepath.Join(queue[0], entry.Name())
-			isNamedAsFlow := checkName(entry.Name()) == nil
-			if strings.HasPrefix(entry.Name(), ".") || entry.Type().IsRegular() && !isNamedAsFlow {
+// addMissed takes a few of each flow, so that a frequent one does not push out the others.
+func (c *Console) addMissed(r *http.Request, s *schedule) error {
+	const shown = 10
+	store, err := c.runner.History()
+	if err != nil {
+		return err
+	}
+	runs, err := store.Runs(r.Context(), history.Filter{Flow: s.File, Status: history.Missed, Limit: shown + 1})
+	s.MoreMissed = len(runs) > shown
+	for _, run := range runs[:min(len(runs), shown)] {
+		missed := missedTime{Run: run}
+		if makeUp, err := store.Get(r.Context(), run.MadeUpBy); err == nil { // it may have been pruned
+			missed.MakeUp = &makeUp
+		}
+		s.Missed = append(s.Missed, missed)
+	}
+	return err
+}
+
+func (c *Console) pauseSchedule(paused bool) endpoint {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		listings, err := c.flows.list()
+		for _, l := range listings {
+			if l.File != r.PathValue("file") {
 				continue
 			}
-			target, _ := filepath.EvalSymlinks(l.path(name))
-			switch info, err := os.Stat(target); {
-			case err != nil:
-			case info.IsDir() && !seen[target]:
-				seen[target], queue = true, append(queue, name)
-			case !info.Mode().IsRegular() || !isNamedAsFlow:
-			case queue[0] == "." && l.serves(name):
-				seen[target] = true
-			case info.Size() <= strayFileBytes && bytes > 0:
-				candidates, bytes = append(candidates, name), bytes-info.Size()
+			if l.unscheduled && paused {
+				return refuse(http.StatusConflict, "unscheduled", "the flow has no schedule")
 			}
-		}
-		for _, name := range candidates {
-			if target, _ := filepath.EvalSymlinks(l.path(name)); !seen[target] && hasSchedule(target) {
-				seen[target], files = true, append(files, name)
+			if l.paused && !paused {
+				return refuse(http.StatusConflict, "paused_in_file", "the flow's file says paused: true; edit that")
 			}
+			if err := c.runner.Pause(l.File, paused); err != nil {
+				return err
+			}
+			s, err := c.scheduleOf(l)
+			if err != nil {
+				return err
+			}
+			return sendJSON(w, r, http.StatusOK, s)
 		}
+		return cmp.Or(err, errNoFlow(r.PathValue("file")))
 	}
-	return files
-}
-
-func (l *flowDir) serves(file string) bool {
-	_, err := l.stat(file)
-	return err == nil
-}
-
-func someEntries(dir string) []os.DirEntry {
-	f, err := os.Open(dir)
-	if err != nil {
-		return nil
-	}
-	defer f.Close()
-	entries, _ := f.ReadDir(strayPerDir)
-	return entries
-}
-
-func hasSchedule(path string) bool {
-	source, err := os.ReadFile(path)
-	if err != nil || !isFlow(source) || !scheduleKey.Match(source) {
-		return false
-	}
-	f, _ := flow.Parse(path, source)
-	return f != nil && f.Schedule != ""
 }

@@ -19,7 +19,7 @@ const (
 	shutdownWait   = 200 * time.Millisecond // for the last answers to leave
 )
 
-// Serve runs a console at addr, behind a token, until ctx ends. It then cancels its runs, waits for them and returns nil.
+// Serve runs a console at addr, behind a token, until ctx ends. It then interrupts its runs, waits for them and returns nil.
 //
 // addr is HOST:PORT. No host means 127.0.0.1, and port 0, or no addr, a free port. Once it listens, Serve calls ready
 // with the URL to open, which holds the token.
@@ -53,8 +53,16 @@ func Serve(ctx context.Context, config Config, addr string, ready func(url strin
 	if bound.IP.IsUnspecified() {
 		host = "127.0.0.1"
 	}
+	guarded := newTokenAuth(c, config.Token, bound.Port, append([]string{"localhost", host}, config.Hosts...))
 	server := &http.Server{
-		Handler:           newTokenAuth(c, config.Token, bound.Port, append([]string{"localhost", host}, config.Hosts...)),
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != healthPath || r.Method != http.MethodGet && r.Method != http.MethodHead {
+				guarded.ServeHTTP(w, r)
+				return
+			}
+			protect(w.Header())
+			_ = c.getHealth(w, r) // a probe has no token
+		}),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       5 * time.Minute,
 		IdleTimeout:       2 * time.Minute,

@@ -3,14 +3,13 @@
 package console
 
 import (
-	"bytes"
-	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -74,13 +73,13 @@ func TestALinkToAFlowDoesNotStartItAgain(t *testing.T) {
 	assert.Contains(t, f.text(cursorsFile), "s.yaml")
 }
 
-func TestSchedulesThatWillNotRunAreNamed(t *testing.T) {
-	f := setUp(t)
+func TestAScheduleThatWillNotRunIsAnEventAndNoHookInASubdirectoryRuns(t *testing.T) {
+	f := setUp(t, func(c *Config) { c.Shell, c.OnInvalid = true, `echo server $JUNBAN_EVENT ${JUNBAN_REASON%% *} >> told` })
 	for _, dir := range []string{"team/deep", "..data", "../repo", "../other"} {
 		require.NoError(t, os.MkdirAll(filepath.Join(f.dir, dir), 0o777))
 	}
 	for _, file := range []string{"own.yaml", "team/deep/a.yaml", "team/linked.yaml", "..data/mounted.yaml", "../repo/b.yaml", "../other/c.yaml"} {
-		f.write(file, scheduled("@daily", ""))
+		f.write(file, `{name: s, schedule: "@daily", jobs: [{name: a, task: probe}], on_failure: 'echo own $JUNBAN_EVENT ${JUNBAN_REASON%% *} >> `+f.dir+`/told'}`)
 	}
 	f.write("team/unscheduled.yaml", threeJobs)
 	for link, target := range map[string]string{
@@ -88,14 +87,11 @@ func TestSchedulesThatWillNotRunAreNamed(t *testing.T) {
 	} {
 		require.NoError(t, os.Symlink(target, filepath.Join(f.dir, link)))
 	}
-	var log bytes.Buffer
-	f.config.Schedules, f.config.Logger = true, slog.New(slog.NewTextHandler(&log, nil))
-	require.NoError(t, f.another().Close())
-	var named []string
-	for _, match := range regexp.MustCompile(`will not run.* file=(\S+)`).FindAllStringSubmatch(log.String(), -1) {
-		named = append(named, match[1])
+	for second := range 10 {
+		f.passAt(at(t, "2027-01-02 00:30:00Z").Add(time.Duration(second) * time.Second))
 	}
-	assert.ElementsMatch(t, []string{"b.yaml", "current/c.yaml", "team/deep/a.yaml"}, named)
+	assert.ElementsMatch(t, []string{"own invalid b.yaml", "server invalid current/c.yaml", "server invalid team/deep/a.yaml", ""}, strings.Split(f.text("told"), "\n"))
+	assert.Contains(t, f.call("GET /metrics", nil).Body.String(), `junban_flow_invalid{flow="team/deep/a.yaml"} 1`)
 }
 
 func TestTheConsoleFollowsALinkToTheNextRelease(t *testing.T) {

@@ -36,7 +36,7 @@ type Event struct {
 
 // ErrInterrupted is the cause with which to cancel a run's context when no person has asked to cancel that run, as
 // when a server stops. Such a run is an [EventInterrupted], and its error has this one in it.
-var ErrInterrupted = fmt.Errorf("the server was stopped: %w", context.Canceled)
+var ErrInterrupted = fmt.Errorf("%s: %w", flowstate.StoppedReason, context.Canceled)
 
 func (e Event) variables() []string {
 	return []string{
@@ -71,7 +71,7 @@ func (r *Run) conclude(ctx context.Context, report *junban.Report, err error) er
 	e, state := events[r.Graph.top], flowstate.Failed
 	switch {
 	case errors.Is(context.Cause(ctx), ErrInterrupted):
-		e.Kind, e.Reason, state = EventInterrupted, "the server was stopped", flowstate.Interrupted
+		e.Kind, e.Reason, state = EventInterrupted, flowstate.StoppedReason, flowstate.Interrupted
 		events, err = map[*include]Event{r.Graph.top: e}, errors.Join(ErrInterrupted, err)
 	case ctx.Err() != nil:
 		events, e.Reason, state = nil, "", flowstate.Canceled

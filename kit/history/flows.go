@@ -37,6 +37,11 @@ func (s *Store) RecordFlow(ctx context.Context, run *flow.Run, l Launch) (*Recor
 	return r, nil
 }
 
+// RecordLaunch is Record for a run that was started for a time, as by a schedule.
+func (s *Store) RecordLaunch(ctx context.Context, name string, l Launch) (*Recorder, error) {
+	return s.begin(ctx, Run{Name: name, Trigger: l.Trigger, Scheduled: l.Scheduled}, nil, nil)
+}
+
 // nameOf returns a flow's path from the store's directory, of which the flow may be in another release by now.
 func (s *Store) nameOf(g *flow.Graph) (string, error) {
 	if g.StateDir() == s.state.Path() {

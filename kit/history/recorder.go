@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/internal/flowstate"
 	"github.com/junban/junban/kit/internal/tasklog"
 )
 
@@ -219,6 +221,8 @@ func (r *Recorder) statusLocked() (Status, string) {
 		return Failed, "the run did not start, or did not return"
 	case r.outcome == nil:
 		return Succeeded, ""
+	case errors.Is(r.outcome, flow.ErrInterrupted):
+		return Interrupted, flowstate.StoppedReason
 	case errors.Is(r.outcome, context.Canceled) && (r.model.tally[junban.Canceled] > 0 || r.model.tally[junban.Failed] == 0):
 		return Canceled, errorText(r.outcome)
 	default:

@@ -19,7 +19,7 @@ const (
 	Succeeded   Status = "succeeded"
 	Failed      Status = "failed"
 	Canceled    Status = "canceled"
-	Interrupted Status = "interrupted" // its process died
+	Interrupted Status = "interrupted" // its process died, or its server stopped
 	Missed      Status = "missed"      // a scheduled time that did not run
 )
 

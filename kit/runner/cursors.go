@@ -1,80 +1,106 @@
 package runner
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
-	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/internal/flowstate"
 )
 
 const (
-	stateDir       = "console" // where the first release kept schedules
-	cursorsFile    = "schedules.json"
-	cursorsVersion = 1
+	stateDir      = "console" // where the first release kept schedules
+	cursorFile    = "schedule.json"
+	cursorVersion = 2
 )
 
-// cursors holds, by file, how far each schedule has been dealt with.
-type cursors map[string]cursor
-
+// A cursor is how far a schedule has been dealt with, and its settings as they were last read.
 type cursor struct {
-	Schedule string    `json:"schedule"`
-	Timezone string    `json:"timezone"`
-	Through  time.Time `json:"through"`
+	Version   int           `json:"version"`
+	File      string        `json:"file,omitempty"`
+	Schedule  string        `json:"schedule"`
+	Timezone  string        `json:"timezone"`
+	Paused    bool          `json:"paused,omitempty"`
+	Catchup   time.Duration `json:"catchup,omitempty"`
+	LateAfter time.Duration `json:"lateAfter,omitempty"`
+
+	Through time.Time `json:"through"`         // each time up to here is over, or in Queue
+	Queue   []queued  `json:"queue,omitempty"` // oldest first; only the first is ever started
+	Broken  time.Time `json:"broken,omitzero"` // since when it cannot run
+	Told    bool      `json:"told,omitempty"`  // of that
 }
 
-type storedCursors struct {
-	Version int     `json:"version"`
-	Flows   cursors `json:"flows"`
+// queued is a time that has come, and whose run has not ended.
+type queued struct {
+	At      time.Time `json:"at"`
+	Started time.Time `json:"started,omitzero"`
+	Deaths  int       `json:"deaths,omitempty"` // of the processes that ran it
+	Late    bool      `json:"late,omitempty"`   // and told of
+	Fault   string    `json:"fault,omitempty"`  // why it did not start
+	Tried   time.Time `json:"tried,omitzero"`   // when that was
 }
 
-// follow starts a new or changed schedule from now. A flow that is too broken to show its schedule keeps the old one,
-// so that its times are recorded as missed instead of passing unnoticed.
-func (cs cursors) follow(l Schedule, now time.Time) {
-	c, known := cs[l.File]
-	switch {
-	case l.Unscheduled:
-		delete(cs, l.File)
-	case l.Cron != nil && (!known || c.Schedule != l.Schedule || c.Timezone != l.Timezone):
-		cs[l.File] = cursor{l.Schedule, l.Timezone, now.UTC()}
+// readCursor returns the zero cursor if there is none.
+func readCursor(state flowstate.Flow) (c cursor, err error) {
+	if err = flowstate.ReadJSON(state.Path(cursorFile), cursorVersion, &c); errors.Is(err, fs.ErrNotExist) {
+		return cursor{}, nil
+	} else if err != nil {
+		return cursor{}, err
 	}
+	return c, nil
 }
 
-// cron returns the cursor's schedule, or nil. l may be nil.
-func (c cursor) cron(l *Schedule) *flow.Schedule {
-	if l != nil && l.Cron != nil {
-		return l.Cron
-	}
-	cron, _ := (&flow.Flow{Schedule: c.Schedule, Timezone: c.Timezone}).Cron()
-	return cron
+func hasCursor(state flowstate.Flow) bool {
+	_, err := os.Lstat(state.Path(cursorFile))
+	return err == nil
 }
 
-// loadCursors starts afresh if the file is damaged: that loses only the record of times missed before now.
-func (s *Scheduler) loadCursors(state flowstate.Dir) (cursors, error) {
-	path := state.Path(stateDir, cursorsFile)
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return cursors{}, nil
-	}
+func isFollowed(path, state string) bool {
+	dir, err := flowstate.Locate(filepath.Dir(path), state)
+	return err == nil && hasCursor(dir.Flow(filepath.Base(path)))
+}
+
+// Followed returns the files whose schedules have been followed here, but for those that are listed. A [Source] gives
+// them too, so that the scheduler learns what has become of them.
+func (r *Runner) Followed(listed map[string]bool) (files []string, err error) {
+	dir, err := r.locate()
 	if err != nil {
 		return nil, err
 	}
-	var stored storedCursors
-	err = json.Unmarshal(data, &stored)
-	if stored.Version > cursorsVersion {
-		return nil, fmt.Errorf("%s has version %d and this program reads %d; upgrade it", path, stored.Version, cursorsVersion)
+	flows, err := dir.Flows()
+	for _, state := range flows {
+		if listed[state.File] {
+			continue
+		}
+		if c, _ := readCursor(state); c.File != "" && !listed[c.File] { // a pass reports one that cannot be read
+			files = append(files, c.File)
+		}
 	}
-	if err != nil || stored.Flows == nil {
-		s.runner.log.Warn("the record of schedules is damaged, so they start again from now", "file", path)
-		return cursors{}, os.Remove(path)
-	}
-	return stored.Flows, nil
+	return files, err
 }
 
-func saveCursors(state flowstate.Dir, c cursors) error {
-	return flowstate.WriteJSON(state.Path(stateDir, cursorsFile), storedCursors{cursorsVersion, c})
+// migrateCursors gives each flow its own from the one file that the first release had for all.
+func (s *Scheduler) migrateCursors(dir flowstate.Dir) error {
+	path := dir.Path(stateDir, "schedules.json")
+	var old struct{ Flows map[string]cursor }
+	switch err := flowstate.ReadJSON(path, 1, &old); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case errors.Is(err, flowstate.ErrDamaged):
+		s.runner.log.Warn("the record of schedules is damaged, so they start again from now", "file", path)
+		old.Flows = nil
+	case err != nil:
+		return err
+	}
+	for file, c := range old.Flows {
+		if state := dir.Flow(file); filepath.IsLocal(file) && !hasCursor(state) {
+			c.Version, c.File = cursorVersion, file
+			if err := state.WriteJSON(cursorFile, c); err != nil {
+				return err
+			}
+		}
+	}
+	return os.Remove(path)
 }

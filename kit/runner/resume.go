@@ -46,10 +46,10 @@ func (r *Runner) Resumable(ctx context.Context, id int64, redo bool) (history.Ru
 	return run, fmt.Errorf("run %s %w: %s", run.Number(), ErrNotResumable, why)
 }
 
-// TimeToResume is [flow.Flow.ParseTime] for a request with this RunOptions.Resume. If no run is for the very time
+// TimeToResume is [ParseTime] for a request with this RunOptions.Resume. If no run is for the very time
 // that a bare date means, the date finds the run for some other time of that day, such as one started by hand.
 func TimeToResume(g *flow.Graph, resume, text string) (time.Time, error) {
-	meant, err := g.Flow.ParseTime(text)
+	meant, err := ParseTime(g, text)
 	day, dateErr := junban.ParseDate(strings.TrimSpace(text))
 	if err != nil || dateErr != nil {
 		return meant, err

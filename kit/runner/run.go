@@ -1,9 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/junban/junban"
@@ -17,6 +20,8 @@ const lockPoll = 100 * time.Millisecond
 type Request struct {
 	flow.RunOptions
 	Trigger history.Trigger
+	// Again allows a new run for a missed time that has been made up. Otherwise that is ErrDone.
+	Again bool
 	// Waiting, if set, makes Open wait its turn behind another run, and is told why. Otherwise that is flow.ErrRunning.
 	Waiting func(cause error)
 }
@@ -32,12 +37,25 @@ type Run struct {
 	execute  func(context.Context, junban.Workflow) (*junban.Report, error)
 	record   func(context.Context, *history.Store) (*history.Recorder, error)
 	recorder *history.Recorder
-	release  func() // the history; nil unless it is held
+	unlock   func() error // of scheduled Go tasks
+	release  func()       // the history; nil unless it is held
 }
 
 // Open takes the flow's lock and prepares a run. Resuming flow.Latest starts a run if there is none to resume.
 // A resume that is not safe is refused with a [*flow.OvertakenError].
 func (r *Runner) Open(ctx context.Context, g *flow.Graph, request Request) (*Run, error) {
+	before, _ := stateOf(g).Time(request.Scheduled) // it is read again, under the lock
+	run, err := r.open(ctx, g, request)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.refuseSecondMakeUp(ctx, g, request, before); err != nil {
+		return nil, errors.Join(err, run.Close())
+	}
+	return run, nil
+}
+
+func (r *Runner) open(ctx context.Context, g *flow.Graph, request Request) (*Run, error) {
 	run, err := withFirstRun(request.RunOptions, g.Open)
 	if errors.Is(err, flow.ErrRunning) && request.Waiting != nil {
 		for request.Waiting(err); errors.Is(err, flow.ErrRunning); {
@@ -130,9 +148,18 @@ func (run *Run) Record(ctx context.Context) (id int64, err error) {
 	return run.recorder.ID(), nil
 }
 
-// Execute does the run and closes it. The report and the error are as those of [flow.Run.Execute].
+// Execute does the run and closes it, and then prunes as the flow's `keep` says. The report and the error are as those
+// of [flow.Run.Execute].
 func (run *Run) Execute(ctx context.Context) (*junban.Report, error) {
-	defer run.Close() // by then the flow's run and the recorder have closed themselves, and reported
+	defer func() {
+		_ = run.Close() // by then the flow's run and the recorder have closed themselves, and reported
+		if run.Flow == nil {
+			return
+		}
+		if err := run.runner.applyKeep(ctx, run.Flow.Graph); err != nil {
+			cmp.Or(run.Workflow.Logger, run.runner.log).Warn("old runs could not be pruned", "error", err)
+		}
+	}()
 	if run.recorder == nil {
 		return run.execute(ctx, run.Workflow)
 	}
@@ -143,6 +170,8 @@ func (run *Run) Execute(ctx context.Context) (*junban.Report, error) {
 func (run *Run) Close() (err error) {
 	if run.Flow != nil {
 		err = run.Flow.Close()
+	} else if run.unlock != nil {
+		err, run.unlock = run.unlock(), nil
 	}
 	if run.release != nil {
 		err = errors.Join(err, run.recorder.Close())
@@ -153,27 +182,58 @@ func (run *Run) Close() (err error) {
 }
 
 // Start opens and records a run, executes it in the background until it ends or the Runner stops, and returns its ID
-// in the history.
+// in the history. Past Config.MaxRuns its jobs wait their turn; if many runs wait already, the error is ErrBusy.
 func (r *Runner) Start(g *flow.Graph, request Request) (id int64, err error) {
 	if err := r.enter(); err != nil {
 		return 0, err
 	}
 	defer r.work.Done()
+	width := widthOf(g.Flow, len(g.Nodes))
+	release := r.slots.tryAcquire(width)
+	admitted := release != nil
+	if !admitted {
+		if !r.slots.waiting.TryAcquire(1) {
+			return 0, ErrBusy
+		}
+		release = sync.OnceFunc(func() { r.slots.waiting.Release(1) })
+	}
 	run, err := r.Open(r.ctx, g, request)
+	if err == nil {
+		if id, err = run.Record(r.ctx); err != nil {
+			err = errors.Join(err, run.Close())
+		}
+	}
 	if err != nil {
+		release()
 		return 0, err
 	}
-	if id, err = run.Record(r.ctx); err != nil {
-		return 0, errors.Join(err, run.Close())
+	if !admitted {
+		run.inTurn(width, release)
 	}
-	log := r.log.With("flow", g.Flow.Name, "run", run.Flow.ID)
-	log.Info("run started", "trigger", request.Trigger)
 	r.work.Go(func() {
-		if _, err := run.Execute(r.ctx); err != nil {
-			log.Warn("run did not succeed", "error", err)
-		} else {
-			log.Info("run succeeded")
-		}
+		defer release()
+		_ = r.executeLogged(run, r.log.With("flow", g.Flow.Name, "run", run.Flow.ID), request.Trigger)
 	})
 	return id, nil
+}
+
+// recordOrWarn is for a run that nobody is waiting to see: the work matters more than its record.
+func (r *Runner) recordOrWarn(run *Run, log *slog.Logger) {
+	if _, err := run.Record(context.WithoutCancel(r.ctx)); err != nil {
+		log.Warn("this run is not recorded", "error", err)
+	}
+}
+
+func (r *Runner) executeLogged(run *Run, log *slog.Logger, trigger history.Trigger) error {
+	if run.Flow != nil && run.Flow.TimeGiven {
+		log = log.With("for", run.Flow.Scheduled)
+	}
+	log.Info("run started", "trigger", trigger)
+	_, err := run.Execute(r.ctx)
+	if err != nil {
+		log.Warn("run did not succeed", "error", err)
+	} else {
+		log.Info("run succeeded")
+	}
+	return err
 }

@@ -10,14 +10,18 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/history"
 	"github.com/junban/junban/kit/internal/flowstate"
 )
 
 // ErrClosed means that the Runner has been closed.
 var ErrClosed = errors.New("the runner is closed")
+
+const alertWait = 30 * time.Second
 
 // Config sets up a Runner.
 type Config struct {
@@ -27,6 +31,9 @@ type Config struct {
 	State string
 	// Workflow holds the settings that every run starts with.
 	Workflow junban.Workflow
+	// MaxRuns, if above zero, is how many runs go on in the background at once. In any case no more do than the
+	// process can open files for. The others wait their turn.
+	MaxRuns int
 	// Logger hears of the runs that go on in the background, and of schedules. By default it is slog's.
 	Logger *slog.Logger
 }
@@ -36,9 +43,14 @@ type Runner struct {
 	config Config
 	log    *slog.Logger
 
-	ctx  context.Context // of background work; Close cancels it
-	stop context.CancelFunc
-	work sync.WaitGroup
+	ctx      context.Context // of background work; Stop cancels it
+	alertCtx context.Context // of hooks outside runs, which have a little longer
+	stop     func()
+	work     sync.WaitGroup
+	slots    *slots
+
+	backfills sync.Map // by the flow's state, the Range that is left
+	pruned    sync.Map // likewise, when keep was last applied
 
 	mu        sync.Mutex
 	closed    bool
@@ -49,11 +61,17 @@ type Runner struct {
 // New returns a Runner, and touches no file. Call Close when done with it.
 func New(config Config) *Runner {
 	r := &Runner{config: config, log: cmp.Or(config.Logger, slog.Default()), recording: map[*history.Store]int{}}
-	r.ctx, r.stop = context.WithCancel(context.Background())
+	r.slots = newSlots(config.MaxRuns, openFileLimit())
+	ctx, stopRuns := context.WithCancelCause(context.Background())
+	alertCtx, stopAlerts := context.WithCancel(context.Background())
+	r.ctx, r.alertCtx, r.stop = ctx, alertCtx, sync.OnceFunc(func() {
+		stopRuns(flow.ErrInterrupted)
+		time.AfterFunc(alertWait, stopAlerts)
+	})
 	return r
 }
 
-// Stop cancels the background runs and the schedules, and starts no more. It does not wait.
+// Stop interrupts the background runs, ends the schedules, and starts no more. It does not wait.
 func (r *Runner) Stop() {
 	r.mu.Lock()
 	defer r.mu.Unlock()

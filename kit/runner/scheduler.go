@@ -1,203 +1,217 @@
 package runner
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
-	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/junban/junban/kit/flow"
-	"github.com/junban/junban/kit/history"
-	"github.com/junban/junban/kit/internal/tick"
+	"github.com/junban/junban/kit/internal/flowstate"
 )
 
-const (
-	schedulePoll    = time.Second
-	lateLimit       = time.Minute   // a time that is found later than this is missed
-	clockCorrection = 3 * time.Hour // a clock set back further than this is taken to have been wrong, as cron does
-	missedListed    = 10            // the most missed times of one gap that get a record each
-)
+const schedulePoll = time.Second
 
-// Schedule is what a Scheduler needs to know of a flow's file.
-type Schedule struct {
-	File, Name         string
-	Schedule, Timezone string
-	Cron               *flow.Schedule // nil if it has none, or none that can be read
-	Unscheduled        bool           // it is known to have none
-}
+// A Source lists what a Scheduler runs. It is called in each pass.
+type Source func() ([]Scheduled, error)
 
-// Flows gives a Scheduler the flows in the Runner's directory.
-type Flows interface {
-	// Schedules lists them all. It is called every second.
-	Schedules() ([]Schedule, error)
-	// Load returns one, ready to run.
-	Load(file string) (*flow.Graph, error)
-	// Explain says why a flow could not start, for whoever may read the history.
-	Explain(err error) string
-}
-
-// A Scheduler starts flows on their schedules. Any number may share a directory: they take turns under a lock, so
+// A Scheduler starts runs on their schedules. Any number may share a directory: they take turns under a lock, so
 // there is no leader to elect or to lose.
 type Scheduler struct {
 	runner *Runner
-	flows  Flows
+	source Source
+	wake   chan struct{} // a run has ended
+	health atomic.Pointer[passResult]
+	alerts alerts
+
+	passing sync.Mutex
+	crons   map[[2]string]*flow.Schedule
+	unsaved map[string]cursor // by path: what a full disk would make it do again each second
+
+	mu      sync.Mutex
+	running map[string]bool      // by path
+	ended   map[string]time.Time // the last time whose run is over, though a full disk may not say so
 }
 
-// Scheduler returns one for flows, which does nothing until it is started.
-func (r *Runner) Scheduler(flows Flows) *Scheduler { return &Scheduler{r, flows} }
+type passResult struct {
+	at  time.Time
+	err error
+}
 
-// Start makes a pass every second, in the background, until the Runner stops.
+// Scheduler returns one that does nothing until it is started.
+func (r *Runner) Scheduler(source Source) *Scheduler {
+	return &Scheduler{
+		runner: r, source: source, wake: make(chan struct{}, 1), alerts: alerts{runner: r, pending: map[string][]alert{}},
+		crons: map[[2]string]*flow.Schedule{}, unsaved: map[string]cursor{}, running: map[string]bool{}, ended: map[string]time.Time{},
+	}
+}
+
+// Start makes a pass every second, and when a run ends, in the background until the Runner stops. It refuses state
+// that a newer Junban wrote.
 func (s *Scheduler) Start() error {
 	r := s.runner
-	state, err := r.locate()
-	if err != nil {
-		return err
-	}
-	if _, err := s.loadCursors(state); err != nil {
+	if err := s.checkVersions(); err != nil {
 		return err
 	}
 	if err := r.enter(); err != nil {
 		return err
 	}
-	var lastFault string
-	step := func() {
-		var fault string
-		if err := s.Pass(time.Now()); err != nil && r.ctx.Err() == nil {
-			if fault = err.Error(); fault != lastFault {
-				r.log.Error("schedules are held up", "error", err)
-			}
-		}
-		lastFault = fault
-	}
+	s.health.Store(&passResult{at: time.Now()})
 	go func() {
 		defer r.work.Done()
-		step()
-		tick.Every(r.ctx, schedulePoll, step)
+		for r.ctx.Err() == nil {
+			before, err := s.health.Load(), s.Pass(time.Now())
+			if s.health.Store(&passResult{time.Now(), err}); err != nil && r.ctx.Err() == nil && (before.err == nil || faultKind(before.err) != faultKind(err)) {
+				r.log.Error("schedules are held up", "error", err)
+			}
+			select {
+			case <-r.ctx.Done():
+			case <-s.wake:
+			case <-time.After(time.Until(time.Now().Truncate(schedulePoll).Add(schedulePoll))):
+			}
+		}
 	}()
 	return nil
 }
 
-// Pass deals with every scheduled time up to now: it starts the flow, or records the time as missed.
-func (s *Scheduler) Pass(now time.Time) error {
-	state, err := s.runner.locate()
-	if err != nil {
-		return err
+// faultKind leaves out a path, which for a temporary file is never the same.
+func faultKind(err error) string {
+	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
+		err = pathErr.Err
 	}
-	if _, err := os.Stat(state.Real); err != nil { // or its state would bring it back
-		return err
-	}
-	if err := state.Make(stateDir); err != nil {
-		return err
-	}
-	turn := flock.New(state.Path(stateDir, "schedules.lock"))
-	defer turn.Close()
-	if mine, err := turn.TryLock(); !mine {
-		return err
-	}
-	flows, err := s.flows.Schedules()
-	if err != nil {
-		return err
-	}
-	before, err := s.loadCursors(state)
-	if err != nil {
-		return err
-	}
-	cursors, present := maps.Clone(before), map[string]*Schedule{}
-	for _, l := range flows {
-		present[l.File] = &l
-		cursors.follow(l, now)
-	}
-	var faults error
-	for _, file := range slices.Sorted(maps.Keys(cursors)) {
-		c := cursors[file]
-		cron := c.cron(present[file])
-		switch {
-		case cron != nil && present[file] != nil:
-			c.Through, err = s.advance(present[file], cron, c.Through, now)
-			cursors[file], faults = c, errors.Join(faults, err)
-		// An editor may remove a file to save it, so it has until its next time to come back.
-		case cron == nil || now.Sub(cron.Next(c.Through)) >= lateLimit:
-			delete(cursors, file)
-		}
-	}
-	if !maps.Equal(cursors, before) {
-		faults = errors.Join(faults, saveCursors(state, cursors))
-	}
-	return faults
+	return err.Error()
 }
 
-// advance starts, or records as missed, each of a flow's times after through. It returns how far it got.
-func (s *Scheduler) advance(l *Schedule, cron *flow.Schedule, through, now time.Time) (time.Time, error) {
-	if through.Sub(now) > clockCorrection {
-		return now.UTC(), nil
-	}
-	if cron.Next(through).After(now) {
-		return through, nil
-	}
-	// A server that died in a pass may have started a run and not saved its cursor.
-	store, err := s.runner.History()
+func (s *Scheduler) checkVersions() error {
+	dir, err := s.runner.locate()
 	if err != nil {
-		return through, err
+		return err
 	}
-	last, err := store.Runs(s.runner.ctx, history.Filter{Flow: l.File, Trigger: history.Schedule, Limit: 1})
-	if err != nil {
-		return through, err
+	flows, err := dir.Flows()
+	faults := []error{flowstate.ReadJSON(dir.Path(stateDir, "schedules.json"), 1, new(struct{}))}
+	for _, state := range flows {
+		_, err := readCursor(state)
+		faults = append(faults, err)
 	}
-	if len(last) > 0 && last[0].Scheduled.After(through) && last[0].Scheduled.Sub(now) <= clockCorrection {
-		through = last[0].Scheduled
+	if i := slices.IndexFunc(faults, func(err error) bool { return errors.Is(err, flowstate.ErrTooNew) }); i >= 0 {
+		return faults[i]
 	}
-
-	due, unlisted := dueTimes(cron, through, now)
-	for _, t := range due {
-		why := "no server was running at that time"
-		if now.Sub(t) < lateLimit {
-			if why, err = s.start(l.File, t); err != nil {
-				return through, err
-			}
-		}
-		if unlisted > 0 {
-			why += fmt.Sprintf(", nor at %d earlier times from %s", unlisted, cron.Next(through).Format(time.RFC3339))
-		}
-		if why != "" {
-			if err := store.RecordMissed(s.runner.ctx, l.File, l.Name, t, why); err != nil {
-				return through, err
-			}
-			s.runner.log.Warn("scheduled time missed", "flow", l.Name, "time", t, "why", why)
-		}
-		through, unlisted = t.UTC(), 0
-	}
-	return through, nil
+	return err
 }
 
-// dueTimes returns the last few times after through and up to now, and how many came before them.
-func dueTimes(cron *flow.Schedule, through, now time.Time) (due []time.Time, earlier int) {
-	for t := cron.Next(through); !t.IsZero() && !t.After(now); t = cron.Next(t) {
-		if due = append(due, t); len(due) > missedListed {
-			due, earlier = due[1:], earlier+1
-		}
-	}
-	return due, earlier
-}
-
-// start returns why the flow did not start, if it did not. An error leaves the time to a later pass, or another server.
-func (s *Scheduler) start(file string, scheduled time.Time) (why string, err error) {
-	graph, err := s.flows.Load(file)
-	if err == nil {
-		_, err = s.runner.Start(graph, Request{RunOptions: flow.RunOptions{Scheduled: scheduled}, Trigger: history.Schedule})
-	}
-	switch {
-	case err == nil:
-		return "", nil
-	case s.runner.ctx.Err() != nil:
-		return "", err
-	case errors.Is(err, flow.ErrRunning):
-		return strings.Replace(err.Error(), flow.ErrRunning.Error(), "the flow was still running", 1), nil
+// Health returns the error of the last pass since Start, or one that says that a pass is taking over a minute.
+func (s *Scheduler) Health() error {
+	switch last := s.health.Load(); {
+	case last == nil:
+		return errors.New("the scheduler has not been started")
+	case time.Since(last.at) > time.Minute:
+		return fmt.Errorf("the scheduler has made no pass since %s", last.at.Format(time.RFC3339))
 	default:
-		return "the flow could not start: " + s.flows.Explain(err), nil
+		return last.err
 	}
+}
+
+// Pass deals with every scheduled time up to now: it starts its run, queues it, or records it as missed. It does not
+// wait for the runs and hooks that it starts.
+func (s *Scheduler) Pass(now time.Time) error {
+	if err := s.runner.enter(); err != nil {
+		return err
+	}
+	defer s.runner.work.Done()
+	s.passing.Lock()
+	defer s.passing.Unlock()
+	dir, turn, err := s.takeTurn()
+	if err != nil {
+		return err
+	}
+	defer turn.Close()
+	if err := s.migrateCursors(dir); err != nil {
+		return err
+	}
+	all, err := s.source()
+	if err != nil {
+		return err
+	}
+	var followers, due []*follower
+	for _, item := range all {
+		f := s.follow(dir, item, now)
+		if followers = append(followers, f); f.isDue() {
+			due = append(due, f)
+		}
+	}
+	slices.SortStableFunc(due, func(a, b *follower) int { return a.Queue[0].At.Compare(b.Queue[0].At) })
+	full := false // once one has to wait, a smaller run must not pass it
+	for _, f := range due {
+		full = !f.start(full) || full
+	}
+	var faults []error
+	for _, f := range followers {
+		faults = append(faults, f.finish())
+	}
+	return errors.Join(faults...)
+}
+
+func (s *Scheduler) takeTurn() (flowstate.Dir, *flock.Flock, error) {
+	dir, err := s.runner.locate()
+	if err != nil {
+		return dir, nil, err
+	}
+	if _, err := os.Stat(dir.Real); err != nil { // or its state would bring it back
+		return dir, nil, err
+	}
+	if err := dir.Make(stateDir); err != nil {
+		return dir, nil, err
+	}
+	ctx, cancel := context.WithTimeout(s.runner.ctx, time.Minute)
+	defer cancel()
+	turn := flock.New(dir.Path(stateDir, "schedules.lock"), flock.SetPermissions(flowstate.FileMode))
+	if _, err := turn.TryLockContext(ctx, schedulePoll/50); err != nil {
+		return dir, nil, fmt.Errorf("waiting for %s: %w", turn.Path(), err)
+	}
+	return dir, turn, nil
+}
+
+// cron returns nil for a schedule that is empty or cannot be read.
+func (s *Scheduler) cron(schedule, timezone string) *flow.Schedule {
+	key := [2]string{schedule, timezone}
+	if _, known := s.crons[key]; !known {
+		s.crons[key], _ = (&flow.Flow{Schedule: schedule, Timezone: timezone}).Cron()
+	}
+	return s.crons[key]
+}
+
+// launch executes a time's run in the background.
+func (s *Scheduler) launch(f *follower, run *Run, at time.Time, release func()) {
+	r, key, log := s.runner, f.state.Path(), f.log
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.running[key] = true
+	r.work.Go(func() {
+		r.recordOrWarn(run, log)
+		err := r.executeLogged(run, log.With("run", run.number()), "schedule")
+		release()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if delete(s.running, key); !errors.Is(err, flow.ErrInterrupted) {
+			s.ended[key] = at
+		}
+		select {
+		case s.wake <- struct{}{}:
+		default:
+		}
+	})
+}
+
+// own returns whether this scheduler is running the flow, and the time that it has run since it was last asked.
+func (s *Scheduler) own(state flowstate.Flow) (running bool, ended time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer delete(s.ended, state.Path())
+	return s.running[state.Path()], s.ended[state.Path()]
 }

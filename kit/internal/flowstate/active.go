@@ -22,8 +22,11 @@ const (
 	cancelPoll    = 200 * time.Millisecond
 )
 
-// DiedReason is the Reason of a time whose process died.
-const DiedReason = "the process that ran it died"
+// Why a run was interrupted.
+const (
+	DiedReason    = "the process that ran it died"
+	StoppedReason = "the server was stopped"
+)
 
 // Active describes a run in progress.
 type Active struct {
@@ -47,10 +50,10 @@ func (f Flow) probe() (live bool, release func()) {
 
 func (f Flow) readActive() (*Active, error) {
 	var stored storedActive
-	switch err := readJSON(f.Path(activeFile), activeVersion, &stored); {
+	switch err := ReadJSON(f.Path(activeFile), activeVersion, &stored); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
-	case err != nil && !errors.Is(err, errDamaged):
+	case err != nil && !errors.Is(err, ErrDamaged):
 		return nil, err
 	}
 	return &stored.Active, nil

@@ -10,6 +10,7 @@
 //	flows/FILE/active.json     what it is: an [Active]
 //	flows/FILE/times/DAY.json  what came of each [Time]
 //	flows/FILE/hook.json       the last on_failure that loaded
+//	flows/FILE/schedule.json   how far its schedule has got, and paused beside it: those of package runner
 //	flows/FILE/last            the run that started last
 //	flows/FILE/outputs         what the first release knew of outputs, until they all have records
 //	flows/FILE/commands/N      held by a command in progress, and by all that it starts
@@ -63,6 +64,9 @@ func Locate(dir, state string) (d Dir, err error) {
 	d.path = filepath.Join(d.State, known.placeFor(d))
 	return d, err
 }
+
+// Located returns the state at path of the flows in dir, as Locate has found it before.
+func Located(dir, path string) Dir { return Dir{Named: dir, Real: dir, path: path} }
 
 // Path returns the path of something in the state.
 func (d Dir) Path(elem ...string) string { return filepath.Join(d.path, filepath.Join(elem...)) }

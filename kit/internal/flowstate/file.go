@@ -10,7 +10,11 @@ import (
 	"github.com/moby/sys/atomicwriter"
 )
 
-var errDamaged = errors.New("damaged")
+// The errors of ReadJSON, beside those of the file system.
+var (
+	ErrDamaged = errors.New("damaged")
+	ErrTooNew  = errors.New("use a newer Junban")
+)
 
 // writeFile is all or nothing, and lasts through a power cut.
 func writeFile(path string, data []byte) error {
@@ -33,8 +37,8 @@ func WriteJSON(path string, value any) error {
 	return writeFile(path, data)
 }
 
-// readJSON reads an object whose "version" is at most newest.
-func readJSON(path string, newest int, into any) error {
+// ReadJSON reads an object whose "version" is at most newest.
+func ReadJSON(path string, newest int, into any) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
@@ -44,11 +48,11 @@ func readJSON(path string, newest int, into any) error {
 		return tooNew(path, header.Version, newest)
 	}
 	if json.Unmarshal(data, into) != nil {
-		return errDamaged
+		return ErrDamaged
 	}
 	return nil
 }
 
 func tooNew(path string, version, newest int) error {
-	return fmt.Errorf("%s has format version %d, and this program reads version %d; use a newer Junban", path, version, newest)
+	return fmt.Errorf("%s has format version %d, and this program reads version %d; %w", path, version, newest, ErrTooNew)
 }

@@ -109,10 +109,10 @@ func (f Flow) Info(id string) (Info, error) {
 	}
 	var stored storedInfo
 	path := f.Path("runs", id, "run.json")
-	switch err := readJSON(path, infoVersion, &stored); {
+	switch err := ReadJSON(path, infoVersion, &stored); {
 	case errors.Is(err, fs.ErrNotExist):
 		return Info{}, missing
-	case errors.Is(err, errDamaged), err == nil && stored.ID != id:
+	case errors.Is(err, ErrDamaged), err == nil && stored.ID != id:
 		return Info{}, fmt.Errorf("%s is damaged, so that run cannot be resumed; delete it, or start a new run", path)
 	case err != nil:
 		return Info{}, err

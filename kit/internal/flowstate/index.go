@@ -28,11 +28,11 @@ type index struct {
 
 func readIndex(state string) (index, error) {
 	known, path := index{Places: map[string]string{}}, filepath.Join(state, indexFile)
-	err := readJSON(path, indexVersion, &known)
+	err := ReadJSON(path, indexVersion, &known)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return index{indexVersion, map[string]string{}}, nil
-	case errors.Is(err, errDamaged), err == nil && known.Places == nil:
+	case errors.Is(err, ErrDamaged), err == nil && known.Places == nil:
 		return known, fmt.Errorf("%s is damaged; mend or delete it", path)
 	}
 	return known, err

@@ -109,7 +109,7 @@ func findRival(places []string, own Making, ownName string) (stem string, other 
 		for _, entry := range entries {
 			name, isList := strings.CutSuffix(entry.Name(), ".json")
 			stem, other = filepath.Join(place, name), Making{}
-			if !isList || name == ownName || !isLive(stem) || readJSON(stem+".json", makingVersion, &other) != nil {
+			if !isList || name == ownName || !isLive(stem) || ReadJSON(stem+".json", makingVersion, &other) != nil {
 				continue
 			}
 			if path = firstClash(own.Outputs, other.Outputs); path == "" {

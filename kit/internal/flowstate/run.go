@@ -62,7 +62,7 @@ func (r *Run) StoreJobs() error { return r.Jobs.store() }
 
 func (f Flow) startedLast() (id string, err error) {
 	var stored last
-	if err := readJSON(f.Path("last"), lastVersion, &stored); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errDamaged) {
+	if err := ReadJSON(f.Path("last"), lastVersion, &stored); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrDamaged) {
 		return stored.Run, err
 	}
 	// The first release kept no such file.

@@ -61,8 +61,8 @@ func (f Flow) dayPath(day string) string { return f.Path(timesDir, day+".json") 
 
 func (f Flow) readDay(day string) ([]Time, error) {
 	var stored storedTimes
-	switch err := readJSON(f.dayPath(day), timesVersion, &stored); {
-	case errors.Is(err, errDamaged):
+	switch err := ReadJSON(f.dayPath(day), timesVersion, &stored); {
+	case errors.Is(err, ErrDamaged):
 		return nil, fmt.Errorf("%s is damaged; delete it, and that day's times count as not run", f.dayPath(day))
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return nil, err

@@ -1,0 +1,206 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/history"
+	"github.com/junban/junban/kit/internal/flowstate"
+)
+
+// ErrDone refuses a run for a time that has had its run.
+var ErrDone = errors.New("that time has had its run")
+
+func (request Request) isPartial() bool { return false }
+
+// repeats reports whether a request asks for work that may have been done already.
+func (request Request) repeats() bool {
+	return request.Again || request.Force || len(request.From) > 0 || request.isPartial()
+}
+
+// isDone reports whether a request that goes by a time's state has nothing to do. What a person or a failure has
+// ended, a schedule does not start again.
+func (request Request) isDone(t flowstate.Time) bool {
+	if request.Trigger == history.Schedule {
+		return hasEnded(t)
+	}
+	return t.State == flowstate.Succeeded && !request.repeats()
+}
+
+func hasEnded(t flowstate.Time) bool {
+	return t.State == flowstate.Succeeded || t.State == flowstate.Failed || t.State == flowstate.Canceled
+}
+
+// forTime has the request resume the time's run, if it has one that is not pruned.
+func (request Request) forTime(g *flow.Graph, t flowstate.Time) Request {
+	request.Resume = ""
+	if info, err := stateOf(g).Info(t.Run); err == nil && info.Scheduled.Equal(t.At) && !request.isPartial() {
+		request.Resume = t.Run
+	}
+	return request
+}
+
+// OpenTime is Open for the time request.Scheduled: it resumes that time's run, or starts its first. The error is
+// ErrDone if the time has succeeded and the request redoes nothing. That is decided under the flow's lock.
+func (r *Runner) OpenTime(ctx context.Context, g *flow.Graph, request Request) (*Run, error) {
+	for {
+		before, err := stateOf(g).Time(request.Scheduled)
+		if err != nil {
+			return nil, err
+		}
+		if request.isDone(before) {
+			return nil, ErrDone
+		}
+		run, err := r.open(ctx, g, request.forTime(g, before))
+		if after, _ := stateOf(g).Time(request.Scheduled); after.Run == before.Run && after.Ended.Equal(before.Ended) || ctx.Err() != nil {
+			return run, err
+		}
+		if err == nil {
+			_ = run.Close() // it has written nothing
+		}
+	}
+}
+
+// TimeOptions returns the options with which OpenTime would open a run now, or ErrDone.
+func TimeOptions(g *flow.Graph, request Request) (flow.RunOptions, error) {
+	t, err := stateOf(g).Time(request.Scheduled)
+	if err == nil && request.isDone(t) {
+		err = ErrDone
+	}
+	return request.forTime(g, t).RunOptions, err
+}
+
+// refuseSecondMakeUp is called with the flow's lock held. before is the time as it was when the request came.
+func (r *Runner) refuseSecondMakeUp(ctx context.Context, g *flow.Graph, request Request, before flowstate.Time) error {
+	if request.Scheduled.IsZero() || request.Resume != "" || request.repeats() || len(request.Params) > 0 {
+		return nil
+	}
+	t, err := stateOf(g).Time(request.Scheduled)
+	// At a terminal one sees a run fail before asking again. A button can be pressed twice before either has begun.
+	if err != nil || t.Run == "" || t.State != flowstate.Succeeded && request.Trigger != history.Console {
+		return err
+	}
+	if !t.Overdue && (!t.Due || t.Ended.Equal(before.Ended)) { // the first release kept missed times only in the history
+		missed, _ := r.Runs(ctx, history.Filter{Flow: stateOf(g).File, Status: history.Missed})
+		if !slices.ContainsFunc(missed, func(run history.Run) bool { return run.Scheduled.Equal(t.At) }) {
+			return nil
+		}
+	}
+	return fmt.Errorf("%w: run %s (%s) was for it", ErrDone, t.Run, t.State)
+}
+
+// Outcome is what a backfill made of a time.
+type Outcome struct {
+	Time
+	Skipped bool  `json:"skipped,omitempty"` // it had succeeded already
+	Refused bool  `json:"refused,omitempty"` // no run was opened for it
+	Err     error `json:"-"`                 // of its run, or why that was refused
+}
+
+// Backfill runs the flow for each of these [Times] in turn, as by OpenTime, and goes on past a failure. execute is
+// given each run, and must Execute or Close it. Backfill stops when ctx ends or a run is canceled, with that error
+// and the other times as they were.
+func (r *Runner) Backfill(ctx context.Context, g *flow.Graph, times []Time, request Request, execute func(*Run) error) ([]Outcome, error) {
+	outcomes := make([]Outcome, len(times))
+	for i, t := range times {
+		outcomes[i].Time = t
+	}
+	for i := range outcomes {
+		o := &outcomes[i]
+		if request.Scheduled = o.At; o.State == Succeeded && !request.repeats() {
+			o.Skipped = true
+			continue
+		}
+		giveWay(ctx, stateOf(g), o.At)
+		if ctx.Err() != nil {
+			return outcomes, ctx.Err()
+		}
+		run, err := r.OpenTime(ctx, g, request)
+		if err == nil {
+			err = execute(run)
+		}
+		if now, readErr := stateOf(g).Time(o.At); readErr == nil {
+			o.Time = timeOf(now, o.At.Location())
+		}
+		if o.Skipped = errors.Is(err, ErrDone); o.Skipped {
+			continue
+		}
+		if o.Err, o.Refused = err, run == nil; run != nil && request.isPartial() { // the time itself is as it was
+			o.Time = Time{At: o.At, State: Succeeded, Run: run.Flow.ID, Started: run.Flow.Started, Ended: time.Now()}
+			if errors.Is(err, context.Canceled) {
+				o.State = Canceled
+			} else if err != nil {
+				o.State, o.Reason = Failed, firstLine(err)
+			}
+		}
+		if errors.Is(err, context.Canceled) && o.State != Failed || o.Refused && errors.Is(err, flow.ErrRunning) {
+			return outcomes, err
+		}
+	}
+	return outcomes, ctx.Err()
+}
+
+// giveWay leaves the flow free for one pass of a scheduler that has another time waiting.
+func giveWay(ctx context.Context, state flowstate.Flow, next time.Time) {
+	if c, _ := readCursor(state); len(c.Queue) > 0 && !c.Queue[0].At.Equal(next) && time.Since(c.Through) < time.Minute+c.Catchup {
+		sleep(ctx, schedulePoll*3/2)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
+
+// StartBackfill is Backfill in the background, with each run recorded, until the Runner stops. It returns the times,
+// with those that it means to run as Queued. While a Runner backfills a flow, a second backfill is flow.ErrRunning.
+func (r *Runner) StartBackfill(g *flow.Graph, span Range, request Request) ([]Time, error) {
+	times, err := Times(g, span)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.enter(); err != nil {
+		return nil, err
+	}
+	defer r.work.Done()
+	key := stateOf(g).Path()
+	if _, busy := r.backfills.LoadOrStore(key, span); busy {
+		return nil, fmt.Errorf("%w, in a backfill", flow.ErrRunning)
+	}
+	planned := slices.Clone(times)
+	for i, t := range planned {
+		if t.State != Running && (t.State != Succeeded || request.repeats()) {
+			planned[i].State = Queued
+		}
+	}
+	request.Waiting = func(error) {}
+	log := r.log.With("flow", g.Flow.Name)
+	r.work.Go(func() {
+		defer r.backfills.Delete(key)
+		outcomes, err := r.Backfill(r.ctx, g, times, request, func(run *Run) error {
+			r.backfills.Store(key, Range{run.Flow.Scheduled, span.Last})
+			r.recordOrWarn(run, log)
+			return r.executeLogged(run.inTurn(widthOf(g.Flow, len(g.Nodes)), func() {}), log.With("run", run.Flow.ID), request.Trigger)
+		})
+		for _, o := range outcomes {
+			if o.Refused {
+				log.Warn("the backfill could not run a time", "time", o.At, "error", o.Err)
+			}
+		}
+		log.Info("backfill ended", "first", span.First, "last", span.Last, "whole", err == nil)
+	})
+	return planned, nil
+}
+
+// Backfilling returns what is left of the backfill that StartBackfill began for the flow, if that is going on.
+func (r *Runner) Backfilling(g *flow.Graph) (left Range, ok bool) {
+	stored, _ := r.backfills.Load(stateOf(g).Path())
+	left, ok = stored.(Range)
+	return left, ok
+}

@@ -1,0 +1,3 @@
+package runner
+
+func openFileLimit() int { return plentyOfFiles }

@@ -1,0 +1,81 @@
+package runner
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/internal/flowstate"
+)
+
+// The reason why a time was missed starts with one of these.
+const (
+	MissedDown    = "no server was running at that time"
+	MissedBusy    = "the flow was still running"
+	MissedInvalid = "the flow could not start"
+	MissedQueue   = "it waited too long for its turn"
+	MissedRemoved = "the schedule was removed"
+)
+
+func causeOf(reason string) string {
+	for prefix, cause := range causes {
+		if strings.HasPrefix(reason, prefix) {
+			return cause
+		}
+	}
+	return ""
+}
+
+var causes = map[string]string{MissedDown: "down", MissedBusy: "busy", MissedInvalid: "invalid", MissedQueue: "queue", MissedRemoved: "removed"}
+
+// maxListed is the most times of one pass that get an event each. The first of them counts the rest.
+const maxListed = 10
+
+// settle gives this state to the times that nobody has run meanwhile, and returns them.
+func (f *follower) settle(times []time.Time, state flowstate.TimeState, reason string) []time.Time {
+	if len(times) == 0 {
+		return nil
+	}
+	ran := map[int64]bool{}
+	f.fail(f.state.UpdateTimes(times, func(t *flowstate.Time) {
+		if ran[t.At.Unix()] = t.State != "" && t.State != flowstate.Queued; !ran[t.At.Unix()] {
+			t.State, t.Reason, t.Due, t.Overdue, t.OnSchedule = state, reason, true, true, true
+		}
+	}))
+	return slices.DeleteFunc(times, func(at time.Time) bool { return ran[at.Unix()] })
+}
+
+func (f *follower) miss(times []time.Time, reason string) {
+	var events []flow.Event
+	for _, at := range f.settle(times, flowstate.Missed, reason) {
+		events = append(events, flow.Event{Kind: flow.EventMissed, Time: at, Reason: reason})
+	}
+	more := "; so too at %d earlier times from %s"
+	if reason == MissedDown {
+		more = ", nor at %d earlier times from %s"
+	}
+	for _, e := range f.lastFew(events, more) {
+		f.events = append(f.events, e)
+		store, err := f.scheduler.runner.History()
+		if err == nil {
+			err = store.RecordMissed(f.scheduler.runner.alertCtx, f.schedule.File, f.schedule.Name, e.Time, e.Reason)
+		}
+		f.fail(err)
+	}
+}
+
+// lastFew keeps a long gap from paging anyone a thousand times.
+func (f *follower) lastFew(events []flow.Event, more string) []flow.Event {
+	earlier := len(events) - maxListed
+	if earlier <= 0 {
+		return events
+	}
+	first := events[0].Time
+	if zone, err := time.LoadLocation(f.Timezone); err == nil {
+		first = first.In(zone)
+	}
+	events[earlier].Reason += fmt.Sprintf(more, earlier, first.Format(time.RFC3339))
+	return events[earlier:]
+}
