@@ -80,6 +80,9 @@ type builder struct {
 
 	calling string // the method that is being called, to name it after a panic
 	scratch []Target
+	// These are not on the stack, which a task keeps for as long as it waits in Need.
+	given    Policy
+	resolved graph.Policy
 }
 
 func (b *builder) add(tasks []Task) (added graph.Batch, err error) {
@@ -201,25 +204,29 @@ func (b *builder) applySettings(i int32, t Task) error {
 	own, ok := t.(hasPolicy)
 	if ok = ok && !b.isStoodIn(t); !ok && s.Estimate == nil && s.defaultsErr == nil && s.defaults.Demands == nil {
 		return nil
+	} else if b.calling = "Policy"; ok {
+		b.given = own.Policy()
 	}
-	p, err := s.defaults, s.defaultsErr
-	if ok {
-		b.calling = "Policy"
-		given := own.Policy()
-		if p, err = s.resolve(given); given.Resources == nil {
-			err = cmp.Or(err, s.defaultsErr)
-		}
-	} else if doesNothing {
-		p.Demands, err = nil, nil
-	}
-	if err != nil {
+	if err := b.resolvePolicy(ok, doesNothing); err != nil {
 		return b.invalid(i, err)
 	}
 	if b.calling = "Estimate"; s.Estimate != nil {
-		p.Estimate = max(0, s.Estimate(t))
+		b.resolved.Estimate = max(0, s.Estimate(t))
 	}
-	b.graph.SetPolicy(i, &p)
+	b.graph.SetPolicy(i, &b.resolved)
 	return nil
+}
+
+func (b *builder) resolvePolicy(own, doesNothing bool) (err error) {
+	s := b.workflow
+	if own {
+		if err = s.resolve(&b.given, &b.resolved); b.given.Resources == nil {
+			err = cmp.Or(err, s.defaultsErr)
+		}
+	} else if b.resolved, err = s.defaults, s.defaultsErr; doesNothing {
+		b.resolved.Demands, err = nil, nil
+	}
+	return err
 }
 
 func (b *builder) invalid(i int32, err error) error {

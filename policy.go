@@ -92,9 +92,6 @@ type Recipe struct {
 }
 
 func (r *Recipe) resolve() *graph.Recipe {
-	if r == nil {
-		return nil
-	}
 	resolved := &graph.Recipe{Name: r.Name, Reads: r.Reads, WaysOut: r.WaysOut, Fields: textFields(r.Fields), Condition: r.Condition, AllowFailure: r.AllowFailure}
 	if late := r.LateFields; late != nil {
 		resolved.LateFields = func() []identity.Field { return textFields(late()) }
@@ -115,9 +112,9 @@ func textFields(texts map[string]string) []identity.Field {
 	return fields
 }
 
-func (s *settings) resolve(own Policy) (p graph.Policy, err error) {
+func (s *settings) resolve(own *Policy, p *graph.Policy) (err error) {
 	defaults := &s.Defaults
-	p = graph.Policy{
+	p.Demands, p.Rules = s.defaults.Demands, graph.Rules{
 		Retries:    cmp.Or(own.Retries, defaults.Retries),
 		Backoff:    cmp.Or(own.Backoff, defaults.Backoff, time.Second),
 		Timeout:    max(0, cmp.Or(own.Timeout, defaults.Timeout)),
@@ -127,8 +124,9 @@ func (s *settings) resolve(own Policy) (p graph.Policy, err error) {
 		Version:    cmp.Or(own.Version, defaults.Version),
 		OnChange:   graph.OnChange(cmp.Or(own.OnChange, defaults.OnChange)),
 		Disposable: own.Disposable || defaults.Disposable,
-		Demands:    s.defaults.Demands,
-		Recipe:     own.Recipe.resolve(),
+	}
+	if own.Recipe != nil {
+		p.Recipe = own.Recipe.resolve()
 	}
 	switch {
 	case p.Backoff < 0 || p.Poll < 0:
@@ -138,7 +136,7 @@ func (s *settings) resolve(own Policy) (p graph.Policy, err error) {
 	case own.Resources != nil && !s.remote:
 		p.Demands, err = s.demands(own.Resources)
 	}
-	return p, err
+	return err
 }
 
 func (s *settings) demands(amounts map[string]int) (demands []graph.Demand, err error) {

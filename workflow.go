@@ -126,7 +126,7 @@ func (s *settings) configure(w *Workflow) (capacities []int, err error) {
 	if capacities, err = s.capacities(); err != nil {
 		return nil, fmt.Errorf("junban: %w", err)
 	}
-	if s.defaults, err = s.resolve(Policy{}); err != nil {
+	if err = s.resolve(&Policy{}, &s.defaults); err != nil {
 		return nil, fmt.Errorf("junban: Defaults: %w", err)
 	}
 	s.defaults.Demands, s.defaultsErr = s.demands(w.Defaults.Resources)

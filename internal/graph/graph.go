@@ -17,8 +17,9 @@ type Graph struct {
 	// Current is the task whose methods are being called, to name it after a panic.
 	Current int32
 
-	places   places
-	maxTasks int
+	places     places
+	maxTasks   int
+	lastPolicy *Policy
 }
 
 // Init prepares an empty graph.
@@ -135,8 +136,15 @@ func expand[T any](g *Graph, source Source[T], from, to int32) error {
 // Mark gives a task traits.
 func (g *Graph) Mark(i int32, t Traits) { g.traits.Set(i, g.traits.At(i)|t) }
 
-// SetPolicy gives a task a policy of its own.
-func (g *Graph) SetPolicy(i int32, p *Policy) { g.policies.Set(i, p) }
+// SetPolicy gives a task a copy of a policy. Most tasks have that of the one before, and share it.
+func (g *Graph) SetPolicy(i int32, p *Policy) {
+	if g.Policy(i).equal(p) {
+		return
+	} else if g.lastPolicy == nil || !g.lastPolicy.equal(p) {
+		g.lastPolicy = new(*p)
+	}
+	g.policies.Set(i, g.lastPolicy)
+}
 
 // SetValue makes a task one that computes a value.
 func (g *Graph) SetValue(i int32, cell *value.Cell) { g.values.Set(i, cell) }

@@ -3,6 +3,7 @@ package graph
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/junban/junban/internal/column"
@@ -46,9 +47,18 @@ const (
 
 // A Policy is a task's settings, with the defaults filled in.
 type Policy struct {
+	Rules
+	Demands []Demand
+}
+
+func (p *Policy) equal(other *Policy) bool {
+	return p.Rules == other.Rules && slices.Equal(p.Demands, other.Demands)
+}
+
+// Rules are the part of a Policy that can be compared.
+type Rules struct {
 	Retries, Priority                         int
 	Backoff, Timeout, Poll, MaxWait, Estimate time.Duration
-	Demands                                   []Demand
 	Version                                   string
 	OnChange                                  OnChange
 	Disposable                                bool

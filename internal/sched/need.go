@@ -17,8 +17,8 @@ type Wait struct {
 }
 
 type needs struct {
-	by map[int32][]*Wait // a parked node's waits
-	of map[int32][]*Wait // the waits for a node
+	by column.Sparse[[]*Wait] // a parked node's waits
+	of column.Sparse[[]*Wait] // the waits for a node
 
 	// Kept between searches for a cycle, which would otherwise be mostly allocation.
 	searches int
@@ -69,13 +69,10 @@ func (s *Scheduler) park(parent int32, nodes []int32) (w *Wait, cycle []int32) {
 }
 
 func (s *Scheduler) begin(w *Wait) {
-	if s.needs.by == nil {
-		s.needs.by, s.needs.of = map[int32][]*Wait{}, map[int32][]*Wait{}
-	}
-	s.needs.by[w.parent] = append(s.needs.by[w.parent], w)
+	s.needs.by.Set(w.parent, append(s.needs.by.At(w.parent), w))
 	s.nodes[w.parent].unmet++
 	for _, i := range w.nodes {
-		s.needs.of[i] = append(s.needs.of[i], w)
+		s.needs.of.Set(i, append(s.needs.of.At(i), w))
 	}
 	s.move(w.parent, parked)
 }
@@ -102,12 +99,12 @@ func (s *Scheduler) EndWait(w *Wait) {
 }
 
 func (s *Scheduler) satisfyNeeds(i int32) {
-	for _, w := range s.needs.of[i] {
+	for _, w := range s.needs.of.At(i) {
 		if w.unmet > 0 {
 			s.countDown(w)
 		}
 	}
-	delete(s.needs.of, i)
+	s.needs.of.Set(i, nil)
 }
 
 func (s *Scheduler) countDown(w *Wait) {
@@ -117,7 +114,7 @@ func (s *Scheduler) countDown(w *Wait) {
 	w.nodes = nil
 	parent := &s.nodes[w.parent]
 	if parent.unmet--; parent.unmet == 0 {
-		delete(s.needs.by, w.parent)
+		s.needs.by.Set(w.parent, nil)
 		s.enqueue(w.parent, true)
 	}
 }
@@ -127,10 +124,10 @@ func (s *Scheduler) abandonNeeds(i int32) {
 	if s.nodes[i].phase != parked {
 		return
 	}
-	for _, w := range s.needs.by[i] {
+	for _, w := range s.needs.by.At(i) {
 		w.unmet = 0
 	}
-	delete(s.needs.by, i)
+	s.needs.by.Set(i, nil)
 	s.nodes[i].unmet = 0
 }
 
@@ -184,7 +181,7 @@ func (s *Scheduler) search(from []int32, found func(int32) bool, neighbours func
 
 func (s *Scheduler) upstream(i int32, visit func(int32) bool) {
 	visitAll(s.edges.Of(i), func(requirement int32) bool { return s.nodes[requirement].flags&released != 0 || visit(requirement) })
-	for _, w := range s.needs.by[i] {
+	for _, w := range s.needs.by.At(i) {
 		visitAll(w.nodes, visit)
 	}
 }
@@ -193,7 +190,7 @@ func (s *Scheduler) downstream(i int32, visit func(int32) bool) {
 	if s.nodes[i].flags&released == 0 {
 		s.dependents.of(i)(visit)
 	}
-	for _, w := range s.needs.of[i] {
+	for _, w := range s.needs.of.At(i) {
 		if w.unmet > 0 && !visit(w.parent) {
 			return
 		}

@@ -47,7 +47,7 @@ func (s *Scheduler) hurry(nodes []int32, priority int) {
 				s.enqueue(i, true) // Next passes over the entry that it had
 			}
 			stack = append(stack, lift{s.edges.Of(i), rank.Priority})
-			for _, w := range s.needs.by[i] {
+			for _, w := range s.needs.by.At(i) {
 				stack = append(stack, lift{w.nodes, rank.Priority})
 			}
 		}

@@ -84,7 +84,7 @@ func (d *driver) act(i int32) {
 		d.s.Doze(i)
 	case d.s.nodes[i].mode != Run && choice == 4:
 		if d.s.Await(i, []int32{d.Int32N(d.edges.Len())}, d.IntN(2) == 0) {
-			d.waits = append(d.waits, d.s.needs.by[i]...)
+			d.waits = append(d.waits, d.s.needs.by.At(i)...)
 		}
 	case d.s.nodes[i].mode != Run && choice > 2:
 		d.s.Admit(i)

@@ -25,9 +25,10 @@ type Decider struct {
 	Fingerprints *fingerprint.Store
 	World        World
 
-	tasks    atomic.Pointer[[]*task]
-	clock    atomic.Uint32 // it goes up when a task settles, and so dates a look at the disk
-	disposal atomic.Bool   // some task may be dormant
+	tasks         atomic.Pointer[[]*task]
+	clock         atomic.Uint32 // it goes up when a task settles, and so dates a look at the disk
+	disposal      atomic.Bool   // some task may be dormant
+	anyUnrecorded atomic.Bool
 
 	mu         sync.Mutex
 	needed     map[int32][]int32   // what tasks without outputs asked of Need

@@ -40,7 +40,7 @@ func (j *judge) leaderChange(recorded []identity.Field) (cause Cause, changed bo
 	if more == nil || more.leader == nil {
 		return cause, false
 	}
-	field := j.fields[len(j.fields)-1]
+	field := more.fields[len(more.fields)-1]
 	switch at := indexOf(recorded, field.Name, 0); {
 	case at < 0:
 		return Cause{Kind: InputReplaced, Subject: j.name(more.leader.replaced)}, more.leader.replaced != 0

@@ -1,6 +1,7 @@
 package stale
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -51,7 +52,7 @@ func (d *Decider) Record(ctx context.Context, n *graph.Nodes, i int32) (*Recordi
 	if err != nil {
 		return nil, err
 	}
-	if err := r.glance(slices.Concat(now.required, now.passed)); err != nil {
+	if err := cmp.Or(r.glance(now.required), r.glance(now.passed)); err != nil {
 		return nil, err
 	}
 	if j.store != nil {
@@ -118,9 +119,10 @@ func (r *Recording) readPrevious() error {
 func (r *Recording) markDirty() error {
 	j := r.judge
 	var writes []write
-	if j.replaces(j.n, j.node) && !j.n.Is(j.node, graph.Marker) {
-		dirty, n := draft{record.Record{Flags: record.Dirty, Replaced: j.n.Name(j.node)}}, j.World.Nodes()
+	if j.anyUnrecorded.Load() && j.replaces(j.n, j.node) && !j.n.Is(j.node, graph.Marker) {
+		n := j.World.Nodes()
 		for _, dependent := range j.takeUnrecorded(n, j.node) {
+			dirty := draft{record.Record{Flags: record.Dirty, Replaced: j.n.Name(j.node)}}
 			for _, w := range dirty.writes(n, dependent, nil) {
 				w.Guarded = true
 				writes = append(writes, w)

@@ -132,6 +132,7 @@ func (d *Decider) leaveOpen(ctx context.Context, n *graph.Nodes, i int32) {
 
 // noteUnrecorded lets the tasks that make a task's inputs find it, if they replace those.
 func (d *Decider) noteUnrecorded(n *graph.Nodes, i int32) {
+	d.anyUnrecorded.Store(true)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for pending := []int32{i}; len(pending) > 0; pending = pending[1:] {
