@@ -108,7 +108,7 @@ func (a *adapter) Scanner() output.Scanner {
 	defer catch("BulkKey", &a.bulkErr)
 	scanner := bulkScanner{key: bulk.BulkKey()}
 	if _, ok := bulk.(Snapshotter); ok {
-		scanner.options = a.snapshotOptions()
+		scanner.records = !a.external
 	}
 	_ = map[bulkScanner]bool{scanner: true} // a key that cannot be compared panics here
 	return scanner

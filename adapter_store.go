@@ -7,20 +7,21 @@ import (
 	"sync/atomic"
 
 	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/parallel"
 )
 
 // A bulkScanner is the output.Scanner of the targets with one BulkKey.
 type bulkScanner struct {
 	key     any
-	options SnapshotOptions
+	records bool
 }
 
-func (s bulkScanner) Scan(ctx context.Context, outputs []output.Output, found []output.Check) {
+func (bulkScanner) Scan(ctx context.Context, outputs []output.Output, found []output.Check) {
 	targets := make([]Target, len(outputs))
 	for at, o := range outputs {
 		targets[at] = o.(*adapter).target
 	}
-	snapshots, err := snapshotAll(ctx, targets, s.options)
+	snapshots, err := snapshotAll(ctx, targets, outputs[0].(*adapter).snapshotOptions())
 	var rest []Target
 	for at, snapshot := range snapshots {
 		if snapshot == nil {
@@ -66,7 +67,30 @@ func existAll(ctx context.Context, targets []Target) (exist []bool, err error) {
 }
 
 func (a *adapter) snapshotOptions() SnapshotOptions {
-	return SnapshotOptions{Records: !a.external, DryRun: a.builder.fs.ReadOnly}
+	options := SnapshotOptions{Records: !a.external}
+	if !a.builder.fs.ReadOnly && !a.builder.workflow.remote {
+		options.AtEnd = a.builder.endings.add
+	}
+	return options
+}
+
+// endings are the functions that targets have asked to be called when the run ends.
+type endings struct {
+	mu    sync.Mutex
+	calls []func(context.Context)
+}
+
+func (e *endings) add(call func(context.Context)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.calls = append(e.calls, call)
+}
+
+func (e *endings) run(ctx context.Context) {
+	parallel.Do(context.WithoutCancel(ctx), len(e.calls), func(at int) {
+		defer catch("a function for AtEnd", new(error)) // the run's results stand
+		e.calls[at](ctx)
+	})
 }
 
 // takeSnapshot returns nil where only Exists can answer, as for the holder of the claim.

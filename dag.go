@@ -78,6 +78,8 @@ type builder struct {
 	joining  *joining                    // the group of the tasks that are being added, if any
 	standIns graph.StandIns
 
+	endings endings
+
 	calling string // the method that is being called, to name it after a panic
 	scratch []Target
 	// These are not on the stack, which a task keeps for as long as it waits in Need.

@@ -57,7 +57,9 @@ type Snapshotter interface {
 // SnapshotOptions say what a [Snapshotter] is asked for.
 type SnapshotOptions struct {
 	Records bool // without this, Record and Claim are not used
-	DryRun  bool // nothing may be written, not even a cache
+	// AtEnd has a function called when the run ends, such as one that saves a cache.
+	// It is nil where nothing may be written.
+	AtEnd func(func(context.Context))
 }
 
 // A Snapshot is what a store held for a target. The engine keeps it for one run at most.

@@ -82,6 +82,7 @@ func execute(ctx context.Context, w *Workflow, dryRun bool, roots []Task) (*Repo
 		return &Report{}, err
 	}
 	defer r.fs.Close()
+	defer r.endings.run(caller)
 	r.pool.init(&r.runner, r.Concurrency, capacities)
 	if w.Pool != nil && !dryRun {
 		r.member, r.sched.Released = newMembership(&r.settings), r.releaseLocked
