@@ -3,9 +3,11 @@
 package console_test
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -164,14 +166,14 @@ func TestBrowserLosesNobodysChange(t *testing.T) {
 func TestBrowserAsksBeforeLeavingEdits(t *testing.T) {
 	s, b := browserEditChain(t)
 	b.fill("[name=schedule]", "0 3 1 1 *")
-	b.see(".panel", "Jan 1, 03:00")
+	b.see(".panel", fmt.Sprintf("Jan 1, %d, 03:00", time.Now().UTC().Add(-3*time.Hour).Year()+1))
 	b.click("nav a", "Schedules")
 	b.click("dialog button", "Cancel")
 	b.see("h1", "chain")
 	b.click("nav a", "Schedules")
 	b.confirm()
 	b.see("h1", "Schedules")
-	b.see("td", "Jan 1, 03:00")
+	b.see("td", fmt.Sprintf("Jan 1, %d, 03:00", time.Now().UTC().Add(-3*time.Hour).Year()+1))
 
 	b.click("td a", "chain")
 	b.choose("Delete flow")

@@ -114,7 +114,7 @@ func TestBrowserKeepsMarkupAsText(t *testing.T) {
 }
 
 func TestBrowserMountedForAReader(t *testing.T) {
-	s, config := browserSite(t, map[string]string{"a.yaml": `{name: Segments, jobs: [{name: users, task: segmentTask}]}`})
+	s, config := browserSite(t, map[string]string{"a.yaml": `{name: Segments, jobs: [{name: users, task: segmentTask, with: {Table: mail}}]}`})
 	config.Authorize = func(_ *http.Request, action console.Action) error {
 		if action != console.View {
 			return os.ErrPermission
@@ -128,7 +128,10 @@ func TestBrowserMountedForAReader(t *testing.T) {
 	assert.Zero(t, b.count("button", "New flow"))
 	b.click("td a", "Segments")
 	b.clickAt(b.job("users"))
-	b.see("[name=Table]:disabled", "")
+	b.see("[name=Table]:disabled", "mail")
+	b.see("header .badge", "View only")
+	assert.Equal(t, "0px", browserEval[string](b, `() => getComputedStyle(document.querySelector('[name=Table]')).borderWidth`))
+	assert.Zero(t, b.count("[name=Limit], [role=combobox][placeholder^=Add], fieldset button", ""), "nothing invites an edit")
 	assert.Zero(t, b.count(".palette, header button.primary", ""))
 	assert.Empty(t, browserEval[[]string](b,
 		`(base) => performance.getEntriesByType('resource').map((e) => e.name).filter((url) => !url.startsWith(base))`, s.url))

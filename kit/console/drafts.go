@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/junban/junban/kit/digdag"
 	"github.com/junban/junban/kit/flow"
 )
 
@@ -70,7 +69,7 @@ func (c *Console) exportDraft(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return sendJSON(w, r, http.StatusOK, object{"file": digdag.FileName(d.parsed), "dig": string(dig), "warnings": append([]string{}, warnings...)})
+	return sendJSON(w, r, http.StatusOK, object{"file": d.digName(), "dig": string(dig), "warnings": append([]string{}, warnings...)})
 }
 
 func (c *Console) importDraft(w http.ResponseWriter, r *http.Request) error {

@@ -196,6 +196,15 @@ func (c *Console) getDig(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
+// digName is the name of the flow's own file if Digdag takes that for a workflow's, and else one that it does take.
+func (d *document) digName() string {
+	stem := strings.TrimSuffix(d.File, filepath.Ext(d.File))
+	if name := digdag.FileName(&flow.Flow{Name: stem}); name == stem+".dig" {
+		return name
+	}
+	return digdag.FileName(d.parsed)
+}
+
 func (d *document) export(exact bool) (dig []byte, warnings []string, err error) {
 	graph, err := d.runnable()
 	if err != nil {

@@ -1,9 +1,10 @@
 <script setup lang="ts">
 import { Folder, Keyboard, Languages, Moon, Sun, Monitor, X } from '@lucide/vue'
-import { ref, watch } from 'vue'
+import { computed, ref, watch } from 'vue'
 import { RouterLink, RouterView, useRoute } from 'vue-router'
 import { api, failedWith } from './api/client'
 import { info } from './api/info'
+import { key } from './api/key'
 import { connect, disconnected } from './api/live'
 import { useResource } from './api/useResource'
 import { t } from './i18n'
@@ -15,7 +16,7 @@ import NoticeBar from './ui/NoticeBar.vue'
 import { language, theme } from './ui/preferences'
 import { useShortcuts } from './ui/shortcuts'
 import ShortcutsDialog from './ui/ShortcutsDialog.vue'
-import { now } from './ui/time'
+import { clock, now } from './ui/time'
 import { describe, toast } from './ui/toasts'
 
 const THEMES = {
@@ -23,6 +24,8 @@ const THEMES = {
   dark: { icon: Moon, next: 'light' },
   light: { icon: Sun, next: 'system' },
 } as const
+/** After this long without an answer, the server is more than restarting. */
+const RESTART_MS = 8000
 const SECTIONS = ['flows', 'runs', 'schedules'] as const
 
 const route = useRoute()
@@ -35,6 +38,14 @@ const {
   error,
   refresh,
 } = useResource(async () => Object.assign(info, await api.info()), [() => disconnected.value && now.value], 3000)
+const lostAt = ref(0)
+watch(disconnected, () => (lostAt.value = now.value), { flush: 'sync' })
+const whyDisconnected = computed(() => {
+  if (['unauthorized', 'token', 'forbidden'].some((code) => failedWith(error.value, code))) return describe(error.value)
+  if (now.value - lostAt.value < RESTART_MS) return t.reconnecting
+  // Only “junban serve” hands out a key, and only it moves to another port.
+  return t.serverGone(clock(new Date(lostAt.value).toISOString())) + (key() ? t.serverMayHaveMoved : '')
+})
 watch(ready, connect, { once: true })
 watch(
   () => route.path,
@@ -86,7 +97,7 @@ function ignoreRepeat(event: MouseEvent) {
     <main class="screen" @click.capture="ignoreRepeat">
       <template v-if="ready">
         <NoticeBar v-if="disconnected" tone="warn">
-          {{ failedWith(error, 'unauthorized') ? describe(error) : t.reconnecting }}
+          {{ whyDisconnected }}
         </NoticeBar>
         <RouterView :key="route.path" />
       </template>
@@ -128,6 +139,26 @@ function ignoreRepeat(event: MouseEvent) {
 .directory {
   gap: 6px;
   margin-right: 8px;
+}
+@media (max-width: 520px) {
+  .bar {
+    gap: 10px;
+    padding-inline: 12px 4px;
+  }
+  .bar .tabs {
+    gap: 12px;
+    min-width: 0;
+    overflow-x: auto;
+    font-size: 13px;
+  }
+  .bar > .push {
+    flex: none;
+    gap: 0;
+  }
+  .bar button {
+    width: 32px;
+    padding: 0;
+  }
 }
 .toast {
   position: fixed;

@@ -25,12 +25,20 @@ export function url(path: string, query: Query = {}): string {
 
 async function call<Answer>(method: string, address: string, body?: object): Promise<Answer> {
   const headers = { 'Content-Type': 'application/json' }
-  const response = await fetch(address, { method, headers, body: body && JSON.stringify(body) }).catch(
-    (error: unknown) => {
-      throw new ApiError({ code: 'offline', error: String(error) })
-    },
-  )
+  const response = await fetch(address, {
+    method,
+    headers,
+    body: body && JSON.stringify(body),
+    redirect: 'manual',
+  }).catch((error: unknown) => {
+    throw new ApiError({ code: 'offline', error: String(error) })
+  })
   if (response.status === 204) return undefined as Answer
+  // A product that mounts the console may answer a lapsed sign-in with its own page, or a redirect to that.
+  if (response.type === 'opaqueredirect' || (response.ok && response.headers.get('Content-Type')?.includes('html')))
+    throw new ApiError({ code: 'unauthorized', error: `HTTP ${response.status}` })
+  if (response.headers.get('WWW-Authenticate')?.includes('realm="junban"'))
+    throw new ApiError({ code: 'token', error: `HTTP ${response.status}` })
   if (response.ok) return parseExactly(await response.text()) as Answer
   // A proxy in front of the server may refuse with a page of its own.
   const plain = { code: response.status === 401 ? 'unauthorized' : 'internal', error: `HTTP ${response.status}` }
@@ -52,8 +60,9 @@ export const api = {
   copy: (from: string, file: string, name: string) => post<T.FlowFile>(`${flowPath(from)}/copy`, { file, name }),
   check: (file: string, content: T.FlowContent) => post<T.Checked>('check', { file, ...content }),
   export: (file: string, flow: T.Flow, exact: boolean) =>
-    post<{ dig: string; warnings: string[] }>('export', { file, flow, exact }),
-  import: (source: string, name: string, module?: string) => post<{ flow: T.Flow }>('import', { source, name, module }),
+    post<{ file: string; dig: string; warnings: string[] }>('export', { file, flow, exact }),
+  import: (source: string, name: string, module?: string) =>
+    post<{ flow: T.Flow; problems: T.Problem[] }>('import', { source, name, module }),
 
   start: (file: string, options: { params?: T.Params; scheduled?: string } = {}) =>
     post<T.Run>(`${flowPath(file)}/runs`, options),

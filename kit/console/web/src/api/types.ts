@@ -45,10 +45,30 @@ export interface Info {
 
 export type Params = Readonly<Record<string, string>>
 
+export type Resources = Readonly<Record<string, number>>
+
+export interface Wait {
+  sh: string
+  every?: string
+  timeout?: string
+}
+
+export interface DateVariable {
+  format?: string
+  shift?: string
+}
+
 export interface Job {
   name: string
   description?: string
+  after?: readonly string[]
+  for_each?: Readonly<Record<string, string | readonly string[]>>
+  if?: string
+  wait?: Wait
   sh?: string
+  dir?: string
+  capture?: string
+  shell?: string
   task?: string
   flow?: string
   with?: Readonly<Record<string, unknown>>
@@ -56,7 +76,13 @@ export interface Job {
   retries?: number
   backoff?: string
   timeout?: string
+  allow_failure?: boolean
+  resources?: Resources
+  inputs?: readonly string[]
   outputs?: readonly string[]
+  reuse?: boolean
+  on_change?: string
+  concurrency?: number
   position?: Point
 }
 
@@ -65,12 +91,24 @@ export interface Flow {
   description?: string
   timezone?: string
   schedule?: string
+  paused?: boolean
+  catchup?: string
+  late_after?: string
+  keep?: string
+  grace?: string
   concurrency?: number
+  shell?: string
+  on_change?: string
+  dates?: Readonly<Record<string, DateVariable>>
   params?: Params
+  env_file?: readonly string[]
+  secrets?: readonly string[]
+  resources?: Resources
   jobs: readonly Job[]
   edges?: readonly Edge[]
   on_success?: string
   on_failure?: string
+  hook_timeout?: string
 }
 
 export interface FlowSummary {
@@ -82,6 +120,7 @@ export interface FlowSummary {
   schedule?: string
   timezone?: string
   next?: string
+  includedBy?: string[]
   runs: Run[]
 }
 
@@ -93,12 +132,13 @@ export interface FlowFile {
   problems: Problem[]
 }
 
-export type FlowContent = { flow: Flow } | { source: string }
+export type FlowContent = { flow: Flow; base?: string; renamed?: Record<string, string> } | { source: string }
 
 export interface Checked {
   flow: Flow | null
   problems: Problem[]
   next: string[]
+  revision: string
 }
 
 export type State = 'pending' | 'running' | 'succeeded' | 'skipped' | 'failed' | 'blocked' | 'canceled'

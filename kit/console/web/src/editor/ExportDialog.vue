@@ -3,7 +3,6 @@ import { computed, ref } from 'vue'
 import { api } from '../api/client'
 import type { Flow } from '../api/types'
 import { useResource } from '../api/useResource'
-import { stemOf } from '../flows/fileNames'
 import { t } from '../i18n'
 import ModalDialog from '../ui/ModalDialog.vue'
 import NoticeBar from '../ui/NoticeBar.vue'
@@ -11,9 +10,10 @@ import { describe } from '../ui/toasts'
 
 const props = defineProps<{ file: string; flow: Flow }>()
 const exact = ref(false)
-const name = computed(() => `${stemOf(props.file)}.dig`)
 const generate = () => api.export(props.file, props.flow, exact.value)
 const { data, error } = useResource(generate, [exact])
+// The server chooses it, since Digdag refuses many a name that a flow may have.
+const name = computed(() => data.value?.file ?? '.dig')
 
 async function download() {
   const link = document.createElement('a')

@@ -1,11 +1,8 @@
 <script setup lang="ts">
 import { Copy, MousePointerClick, Network, Redo2, Trash2, Undo2, X } from '@lucide/vue'
 import { computed, nextTick, onMounted, shallowRef, useTemplateRef, watch } from 'vue'
-import { api } from '../api/client'
 import { info } from '../api/info'
-import { flowChanges } from '../api/live'
-import type { Job, Problem } from '../api/types'
-import { useResource } from '../api/useResource'
+import type { FlowSummary, Job, Problem } from '../api/types'
 import { BOX, centerOf, type Edge, type Point } from '../graph/geometry'
 import GraphView from '../graph/GraphView.vue'
 import { t } from '../i18n'
@@ -23,7 +20,7 @@ import ProblemList from './ProblemList.vue'
 import type { Undo } from './undo'
 
 const props = defineProps<{
-  file: string
+  otherFlows: readonly FlowSummary[]
   edits: Undo<edit.Draft>
   problems: readonly Problem[]
   nextTimes: readonly string[]
@@ -35,8 +32,6 @@ const panel = useTemplateRef('panel')
 const draft = computed(() => props.edits.present.value)
 const jobs = computed(() => new Map(draft.value.flow.jobs.map((job) => [job.name, job])))
 const edges = computed(() => edit.edgesOf(draft.value.flow))
-const { data: flows } = useResource(api.flows, [flowChanges])
-const otherFlows = computed(() => flows.value?.filter((other) => other.file !== props.file) ?? [])
 
 const picked = shallowRef<ReadonlySet<string>>(new Set())
 // An undo may take a picked job away.
@@ -54,14 +49,15 @@ let renaming = false
 watch(
   picked,
   () => {
-    if (!renaming) formKey.value++
+    if (renaming) return
+    formKey.value++
     props.edits.endGesture()
   },
   { flush: 'sync' },
 )
 
 const faulty = computed(() => new Set(props.problems.map((problem) => problem.job)))
-const isBlank = (one?: Job) => one && !one.sh && !one.task && !one.flow
+const isBlank = (one?: Job) => one && !one.sh && !one.task && !one.flow && !one.wait?.sh
 const shownProblems = computed(() => {
   if (jobs.value.size === 0) return []
   const blank = ({ job: name = '' }: Problem) => isBlank(jobs.value.get(name))
@@ -111,9 +107,9 @@ async function add(added: Job, dropped?: PointerEvent) {
 function rename(from: string, to: string) {
   const next = edit.renameJob(draft.value, from, to)
   if (next === draft.value) return
-  commit(next)
+  commit(next, 'name')
   renaming = true
-  if (picked.value.has(from)) picked.value = new Set([to])
+  picked.value = new Set([to])
   renaming = false
 }
 
@@ -232,8 +228,8 @@ function leaveForm(event: KeyboardEvent) {
             :job
             :draft
             :flows="otherFlows"
-            @edit="(change, name) => commit(edit.editJob(draft, name, change), Object.keys(change).join())"
-            @rename="rename"
+            @edit="commit(edit.editJob(draft, job.name, $event), Object.keys($event).join())"
+            @rename="rename(job.name, $event)"
             @connect="connect"
             @disconnect="disconnect"
             @show="graph?.goTo"
@@ -295,5 +291,31 @@ small.floating {
   grid-auto-rows: max-content;
   padding: 16px;
   overflow: auto;
+}
+.form :deep(.command) {
+  min-height: 72px;
+}
+.form :deep(.fields) {
+  align-items: start;
+}
+/* What cannot be edited reads as a list of facts, not as a form. */
+fieldset:disabled :deep(:is(.empty, .edits, .hint, .fields:not(:has(> :not(.empty))))) {
+  display: none;
+}
+fieldset:disabled :deep(:is(input:not([type='checkbox']), textarea, select)) {
+  min-height: 0;
+  padding: 0;
+  border: 0;
+  border-radius: 0;
+  background: none;
+  color: inherit;
+  opacity: 1;
+  appearance: none;
+  resize: none;
+}
+fieldset:disabled :deep(button.link) {
+  padding-right: 8px;
+  color: inherit;
+  opacity: 1;
 }
 </style>

@@ -3,6 +3,7 @@ import {
   Check,
   Copy,
   Download,
+  Eye,
   Play,
   Save,
   SlidersHorizontal,
@@ -11,11 +12,11 @@ import {
   TriangleAlert,
   Undo2,
 } from '@lucide/vue'
-import { computed, nextTick, ref, shallowRef } from 'vue'
+import { computed, ref, shallowRef } from 'vue'
 import { onBeforeRouteLeave, onBeforeRouteUpdate, RouterLink, useRouter, type NavigationGuard } from 'vue-router'
 import { api } from '../api/client'
 import { info } from '../api/info'
-import { freshest, runChanges } from '../api/live'
+import { flowChanges, freshest, runChanges } from '../api/live'
 import type { Params } from '../api/types'
 import { useResource } from '../api/useResource'
 import NameDialog from '../flows/NameDialog.vue'
@@ -45,10 +46,33 @@ const router = useRouter()
 const openRun = useOpenRun()
 const resumeRun = useResume()
 const open = useFlowFile(props.file)
-const { file: loaded, error, edits, source, edited, graphEdited, sourceEdited, conflict, problems, nextTimes } = open
+const {
+  file: loaded,
+  error,
+  edits,
+  source,
+  edited,
+  graphEdited,
+  sourceEdited,
+  conflict,
+  problems,
+  nextTimes,
+  save,
+} = open
 const flow = computed(() => edits.present.value.flow)
 const title = computed(() => flow.value.name || props.file)
 useTitle(() => (edited.value ? `● ${title.value}` : title.value))
+
+const { data: flows } = useResource(api.flows, [flowChanges])
+const otherFlows = computed(() => flows.value?.filter((other) => other.file !== props.file) ?? [])
+const includedBy = computed(() => flows.value?.find((one) => one.file === props.file)?.includedBy ?? [])
+/** The flow whose schedule starts this one's jobs, if the user could otherwise edit them but may not run any. */
+const scheduledBy = computed(() => {
+  if (!info.can.edit || info.can.run) return undefined
+  return flows.value?.find(({ file, schedule }) => schedule && (file === props.file || includedBy.value.includes(file)))
+    ?.file
+})
+const mayEdit = computed(() => info.can.edit && !scheduledBy.value)
 
 const wantedTab = useQuery('tab')
 const tab = computed(() => wantedTab.value || (loaded.value?.flow ? '' : 'source'))
@@ -66,18 +90,6 @@ const dialog = ref<'copy' | 'export' | 'delete' | 'params' | 'revert'>()
 const { data: recent } = useResource(() => api.runs({ flow: props.file, limit: 20 }), [runChanges])
 const lastRun = computed(() => recent.value?.runs.map(freshest).find((run) => run.status !== 'missed'))
 
-/** Makes the field being typed in commit, as some do only on losing the focus. */
-async function commitField() {
-  if (document.activeElement?.matches('fieldset :is(input, textarea)'))
-    document.activeElement.dispatchEvent(new Event('change'))
-  await nextTick()
-}
-
-async function save() {
-  await commitField()
-  await open.save()
-}
-
 async function start(params?: Params) {
   await save()
   await openRun(api.start(props.file, { params }))
@@ -92,7 +104,11 @@ async function resume(id: number) {
 async function copy(file: string, name: string) {
   const content = open.content()
   if (!edited.value && !conflict.value) await api.copy(props.file, file, name)
-  else await api.save(file, 'flow' in content ? { flow: { ...content.flow, name, schedule: undefined } } : content)
+  else
+    await api.save(
+      file,
+      'flow' in content ? { ...content, flow: { ...content.flow, name, schedule: undefined } } : content,
+    )
   mayLeave = true
 }
 
@@ -108,14 +124,12 @@ let mayLeave = false
 const answerLeave = shallowRef<(leave: boolean) => void>()
 const guard: NavigationGuard = async (to, from) => {
   if (to.path === from.path || mayLeave) return true
-  await commitField()
   if (!edited.value) return true
   return new Promise<boolean>((resolve) => (answerLeave.value = resolve)).finally(() => (answerLeave.value = undefined))
 }
 onBeforeRouteLeave(guard)
 onBeforeRouteUpdate(guard)
 useWindowEvent('beforeunload', (event) => {
-  void commitField()
   if (edited.value) event.preventDefault()
 })
 </script>
@@ -134,12 +148,11 @@ useWindowEvent('beforeunload', (event) => {
           <StateBadge :state="lastRun.status">{{ numberOf(lastRun) }}</StateBadge>
         </RouterLink>
         <div class="row wrap push">
-          <button
-            v-if="info.can.edit"
-            :class="{ 'quiet muted': !edited }"
-            :title="`${t.save} (${MOD}+S)`"
-            @click="attempt(save)"
-          >
+          <span v-if="!mayEdit" class="badge tone-idle">
+            <Eye />
+            {{ t.viewOnly }}
+          </span>
+          <button v-else :class="{ 'quiet muted': !edited }" :title="`${t.save} (${MOD}+S)`" @click="attempt(save)">
             <component :is="edited ? Save : Check" />
             {{ edited ? t.save : t.saved }}
           </button>
@@ -175,7 +188,7 @@ useWindowEvent('beforeunload', (event) => {
               <Undo2 />
               {{ t.discard }}…
             </button>
-            <button v-if="info.can.edit" class="error" @click="dialog = 'delete'">
+            <button v-if="mayEdit" class="error" @click="dialog = 'delete'">
               <Trash2 />
               {{ t.deleteFlow }}…
             </button>
@@ -186,12 +199,14 @@ useWindowEvent('beforeunload', (event) => {
     </header>
 
     <NoticeBar v-if="conflict" tone="warn">
-      {{ error ? t.fileGone : t.fileChanged }}
+      {{ error ? t.fileGone : edited ? t.fileChanged : t.fileOutdated }}
       <template v-if="info.can.edit" #actions>
         <button @click="dialog = 'copy'">{{ t.saveAsCopy }}</button>
-        <button v-if="!error" @click="dialog = 'revert'">{{ t.discard }}</button>
+        <button v-if="!error && edited" @click="dialog = 'revert'">{{ t.discard }}</button>
+        <button v-else-if="!error" @click="attempt(open.revert)">{{ t.reload }}</button>
       </template>
     </NoticeBar>
+    <NoticeBar v-else-if="scheduledBy" tone="accent">{{ t.scheduledBy(scheduledBy) }}</NoticeBar>
     <NoticeBar v-else-if="!loaded.flow" tone="accent">{{ t.textOnly }}</NoticeBar>
     <NoticeBar v-else-if="tab === 'source' ? graphEdited : !tab && sourceEdited" tone="accent">
       {{ t.saveOtherTab }}
@@ -202,10 +217,10 @@ useWindowEvent('beforeunload', (event) => {
       v-model="source"
       :file
       :problems="graphEdited ? [] : problems"
-      :editable="info.can.edit && !graphEdited"
+      :editable="mayEdit && !graphEdited"
     />
     <div v-else-if="tab === 'runs'" class="page stack"><RunHistory :flow="file" /></div>
-    <FlowEditor v-else :file :edits :problems :next-times :editable="info.can.edit && !sourceEdited" />
+    <FlowEditor v-else :other-flows :edits :problems :next-times :editable="mayEdit && !sourceEdited" />
 
     <NameDialog
       v-if="dialog === 'copy'"
@@ -229,6 +244,7 @@ useWindowEvent('beforeunload', (event) => {
       @close="dialog = undefined"
     >
       <p>{{ t.deleteWarning(file) }}</p>
+      <NoticeBar v-if="includedBy.length" tone="warn">{{ t.includedWarning(includedBy.join(', ')) }}</NoticeBar>
     </ModalDialog>
     <ModalDialog
       v-if="dialog === 'revert'"

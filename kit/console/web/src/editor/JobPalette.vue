@@ -15,7 +15,12 @@ const query = ref('')
 const all = computed(() => [
   {
     title: t.command,
-    items: info.shell ? [{ label: t.shellCommand, help: t.shellHelp, job: { name: t.newJob } }] : [],
+    items: info.shell
+      ? [
+          { label: t.shellCommand, help: t.shellHelp, job: { name: t.newJob } },
+          { label: t.waitJob, help: t.waitHint, job: { name: t.newWait, wait: { sh: '' } } },
+        ]
+      : [],
   },
   {
     title: t.goTasks,

@@ -14,20 +14,20 @@ const expanded = ref(false)
 </script>
 
 <template>
-  <div class="field" role="group" :aria-label="label">
+  <div class="field" :class="{ empty: !names.length }" role="group" :aria-label="label">
     <span class="caption">{{ label }}</span>
     <ul v-if="names.length" class="row wrap">
       <li v-for="name in expanded ? names : names.slice(0, FEW)" :key="name" class="row">
         <button type="button" class="link" :title="name" @click="$emit('show', name)">
           <span class="clip">{{ name }}</span>
         </button>
-        <IconButton :icon="X" :label="t.disconnectNamed(name)" @click="$emit('remove', name)" />
+        <IconButton class="edits" :icon="X" :label="t.disconnectNamed(name)" @click="$emit('remove', name)" />
       </li>
     </ul>
     <button v-if="!expanded && names.length > FEW" type="button" class="link" @click="expanded = true">
       {{ t.showAll(names.length) }}
     </button>
-    <PickBox :label="adding" :options="candidates" @pick="$emit('add', $event)" />
+    <PickBox class="edits" :label="adding" :options="candidates" @pick="$emit('add', $event)" />
   </div>
 </template>
 

@@ -14,7 +14,7 @@ const changed = () =>
 <template>
   <ModalDialog :title="t.runWithParams" :action="t.run" :perform="() => start(changed())">
     <FormField v-for="(_, name) in defaults" :key="name" :label="name">
-      <input v-model="values[name]" :name class="mono" />
+      <textarea v-model="values[name]" :name class="mono" rows="1" spellcheck="false" />
     </FormField>
     <small>{{ t.runWithParamsHint }}</small>
   </ModalDialog>

@@ -2,16 +2,16 @@
 import { computed, useTemplateRef } from 'vue'
 import type { Problem } from '../api/types'
 import { t } from '../i18n'
+import { withLineEnds } from './lineEnds'
 import ProblemList from './ProblemList.vue'
 
 const LINE_HEIGHT = 20
 
 const props = defineProps<{ file: string; problems: readonly Problem[]; editable: boolean }>()
 const source = defineModel<string>({ required: true })
-// A text area gives only LF, so a file with CRLF has it put back.
 const typed = computed({
-  get: () => source.value.replaceAll('\r\n', '\n'),
-  set: (value) => (source.value = source.value.includes('\r\n') ? value.replaceAll('\n', '\r\n') : value),
+  get: () => source.value.replace(/\r\n?/g, '\n'),
+  set: (value) => (source.value = withLineEnds(value, source.value)),
 })
 const text = useTemplateRef('text')
 const gutter = useTemplateRef('gutter')

@@ -3,8 +3,9 @@
 import { computed } from 'vue'
 import type { Field } from '../api/types'
 import { t } from '../i18n'
-import FormField from '../ui/FormField.vue'
+import ChoiceField from './ChoiceField.vue'
 import { inputOf, textOf, valueOf } from './fields'
+import TextField from './TextField.vue'
 
 const EXAMPLES: Partial<Record<string, string>> = {
   date: 'YYYY-MM-DD',
@@ -20,32 +21,30 @@ const text = computed({
   get: () => textOf(props.field, value.value),
   set: (typed) => (value.value = valueOf(props.field, typed)),
 })
-const placeholder = computed(() => props.field.default || EXAMPLES[input.value])
+const label = computed(() => (props.field.required ? t.required(props.field.name) : props.field.name))
 const hint = computed(() => [props.field.help, t.fieldHints[input.value]].filter(Boolean).join(' · '))
+const multiline = computed(() => input.value === 'list' || input.value === 'json')
 </script>
 
 <template>
-  <FormField :label="field.required ? t.required(field.name) : field.name" :hint>
-    <select v-if="input === 'bool'" v-model="text" :name="field.name">
-      <option value="">{{ t.byDefault(field.default || 'false') }}</option>
-      <option v-for="choice in new Set(['true', 'false', text || 'true'])" :key="choice">{{ choice }}</option>
-    </select>
-    <textarea
-      v-else-if="input === 'list' || input === 'json' || text.includes('\n')"
-      v-model.lazy="text"
-      :name="field.name"
-      class="mono"
-      :placeholder
-      spellcheck="false"
-    />
-    <input
-      v-else
-      v-model.lazy="text"
-      :name="field.name"
-      :placeholder
-      :aria-required="field.required"
-      autocomplete="off"
-      spellcheck="false"
-    />
-  </FormField>
+  <ChoiceField
+    v-if="input === 'bool'"
+    v-model="text"
+    :name="field.name"
+    :label
+    :hint
+    :unset="t.byDefault(field.default || 'false')"
+    :choices="{ true: 'true', false: 'false' }"
+  />
+  <TextField
+    v-else
+    v-model="text"
+    :name="field.name"
+    :label
+    :hint
+    :multiline
+    :class="{ mono: multiline }"
+    :placeholder="field.default || EXAMPLES[input]"
+    :aria-required="field.required"
+  />
 </template>

@@ -19,7 +19,7 @@ const flow: Flow = {
 const draft = edit.draftOf(flow)
 const origin = { x: 0, y: 0 }
 
-test('a hand-written flow gains positions only once something is moved', () => {
+test('a flow gains positions only once something is moved', () => {
   const edited = edit.editJob(draft, 'b', { sh: 'new' })
   expect(edit.documentOf(edited).jobs.map((job) => job.position)).toEqual([undefined, undefined, undefined])
 
@@ -74,4 +74,21 @@ test('connecting refuses a cycle and ignores a repeat; disconnecting undoes it',
   const connected = edit.connect(draft, ['a', 'c']).draft
   expect(connected.flow.edges).toContainEqual(['a', 'c'])
   expect(edit.disconnect(connected, ['a', 'c']).flow).toEqual(flow)
+})
+
+test('a draft knows what each job was called when it began', () => {
+  const twice = edit.renameJob(edit.renameJob(draft, 'b', 'x'), 'x', 'y')
+  expect(Object.fromEntries(edit.addJob(twice, { name: 'b' }, origin).renamed)).toEqual({ y: 'b', b: '' })
+})
+
+test('edges under "after" are drawn and edited where they are written', () => {
+  const chain = edit.draftOf({ name: 'f', jobs: [{ name: 'a' }, { name: 'b', after: ['a'] }, { name: 'c' }] })
+  const written = ({ flow }: edit.Draft) => [flow.edges, ...flow.jobs.map((job) => job.after)]
+  expect(edit.edgesOf(chain.flow)).toEqual([['a', 'b']])
+  expect(edit.connect(chain, ['b', 'a']).cycle).toEqual(['b', 'a', 'b'])
+  expect(written(edit.connect(chain, ['b', 'c']).draft)).toEqual([[], undefined, ['a'], ['b']])
+  expect(written(edit.renameJob(chain, 'a', 'z'))).toEqual([[], undefined, ['z'], undefined])
+  expect(written(edit.disconnect(chain, ['a', 'b']))).toEqual([[], undefined, undefined, undefined])
+  expect(written(edit.removeJobs(chain, new Set(['a'])))).toEqual([[], undefined, undefined])
+  expect(written(edit.duplicateJobs(chain, new Set(['a', 'b']))).slice(4)).toEqual([undefined, ['a-2']])
 })

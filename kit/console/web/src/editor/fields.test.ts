@@ -1,3 +1,4 @@
+// @vitest-environment happy-dom
 import { expect, test } from 'vitest'
 import type { Kind } from '../api/types'
 import { textOf, valueOf } from './fields'

@@ -1,14 +1,44 @@
-import { computed } from 'vue'
 import { parseExactly } from '../api/json'
 import type { Field, Kind } from '../api/types'
+import { t } from '../i18n'
 
-/** Gives a maker of v-model targets for an object's optional keys, where an empty field means no key. */
-export function fieldsOf<T extends object>(source: () => T, edit: (change: Partial<T>) => void) {
-  return <K extends keyof T>(key: K) =>
-    computed({
-      get: (): NonNullable<T[K]> | '' => source()[key] ?? '',
-      set: (value) => edit({ [key]: value === '' ? undefined : value } as Partial<T>),
-    })
+/** How a value is typed in. An empty field reads as undefined, which leaves the key out. */
+export interface Codec<V> {
+  show: (value: V) => string
+  read: (text: string) => V | undefined
+  check?: (text: string) => string | undefined
+}
+
+const digitsOf = (text: string) => text.normalize('NFKC').trim()
+const checkDigits = (text: string) => (/^\d{1,9}$/.test(digitsOf(text)) ? undefined : t.wholeNumber)
+
+export const TEXT: Codec<string> = { show: String, read: (text) => text || undefined }
+export const WORD: Codec<string> = { show: String, read: (text) => text.trim() || undefined }
+export const FLAG: Codec<boolean> = { show: String, read: (text) => (text ? text === 'true' : undefined) }
+export const LINES: Codec<readonly string[]> = { show: (lines) => lines.join('\n'), read: linesOf }
+export const AMOUNT: Codec<number> = { show: String, read: (text) => Number(digitsOf(text)), check: checkDigits }
+export const COUNT: Codec<number> = {
+  show: String,
+  read: (text) => Number(digitsOf(text)) || undefined,
+  check: (text) => (text.trim() ? checkDigits(text) : undefined),
+}
+/** The values of a fan-out. A lone ${VARIABLE} stays text, which gives an item for each of its lines. */
+export const ITEMS: Codec<string | readonly string[]> = {
+  show: (values) => (typeof values === 'string' ? values : values.join('\n')),
+  read: (text) => (/^\s*\$\{\w+\}\s*$/.test(text) ? text.trim() : linesOf(text)),
+}
+
+/** Gives a function that binds a field to one of an object's optional keys. */
+export function fieldsOf<T extends object>(source: () => T, edit: (change: Partial<T>) => void, prefix = '') {
+  return <K extends keyof T & string>(key: K, { show, read, check }: Codec<NonNullable<T[K]>>) => {
+    const value = source()[key]
+    return {
+      name: prefix + key,
+      modelValue: value === undefined || value === null ? '' : show(value),
+      'onUpdate:modelValue': (text: string) => edit({ [key]: read(text) } as Partial<T>),
+      ...(check && { check }),
+    }
+  }
 }
 
 export function linesOf(text: string): string[] | undefined {

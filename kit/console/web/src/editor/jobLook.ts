@@ -1,13 +1,64 @@
-import { Box, SquareTerminal, TriangleAlert, Workflow } from '@lucide/vue'
+import {
+  Box,
+  CircleSlash,
+  Hourglass,
+  Layers,
+  Split,
+  SquareTerminal,
+  TriangleAlert,
+  Variable,
+  Workflow,
+} from '@lucide/vue'
 import type { Job } from '../api/types'
-import type { Look } from '../graph/look'
+import type { Look, Tag } from '../graph/look'
 import { t } from '../i18n'
 
-export function jobLook(job: Job, faulty = false): Look {
-  const kind = (): Omit<Look, 'title'> => {
-    if (job.task) return { detail: job.task, icon: Box, tone: 'calm' }
-    if (job.flow) return { detail: job.flow, icon: Workflow, tone: 'idle' }
-    return { detail: job.sh?.trim() ? job.sh : t.noCommand, icon: SquareTerminal, tone: 'accent' }
+export type JobKind = 'sh' | 'task' | 'flow' | 'wait'
+
+export function kindOf(job: Job): JobKind {
+  if (job.task) return 'task'
+  if (job.flow) return 'flow'
+  return job.wait && !job.sh ? 'wait' : 'sh'
+}
+
+/** How many jobs a fan-out makes, unless that depends on a variable. */
+function countItems(each: NonNullable<Job['for_each']>): number | undefined {
+  let product = 1
+  for (const values of Object.values(each)) {
+    if (typeof values === 'string' && values.includes('${')) return undefined
+    product *= typeof values === 'string' ? values.split('\n').filter((line) => line.trim()).length : values.length
   }
-  return { title: job.name, ...kind(), ...(faulty && { icon: TriangleAlert, tone: 'warn' }) }
+  return product
+}
+
+function tagsOf(job: Job): Tag[] {
+  const tags: (Tag | false | undefined | '')[] = [
+    job.for_each && {
+      icon: Layers,
+      text: `× ${countItems(job.for_each) ?? '?'}`,
+      label: t.tags.forEach(Object.keys(job.for_each).join(', ')),
+    },
+    job.if && { icon: Split, label: t.tags.if(job.if) },
+    job.wait && kindOf(job) !== 'wait' && { icon: Hourglass, label: t.tags.wait(job.wait.sh) },
+    job.capture && { icon: Variable, label: t.tags.capture(job.capture) },
+    job.allow_failure && { icon: CircleSlash, label: t.tags.allowFailure },
+  ]
+  return tags.filter((tag) => !!tag)
+}
+
+export function jobLook(job: Job, faulty = false): Look {
+  const command = (text?: string) => (text?.trim() ? text : t.noCommand)
+  const looks: Record<JobKind, Omit<Look, 'title'>> = {
+    task: { detail: job.task ?? '', icon: Box, tone: 'calm' },
+    flow: { detail: job.flow ?? '', icon: Workflow, tone: 'idle' },
+    wait: { detail: command(job.wait?.sh), icon: Hourglass, tone: 'idle' },
+    sh: { detail: command(job.sh), icon: SquareTerminal, tone: 'accent' },
+  }
+  return {
+    title: job.name,
+    ...looks[kindOf(job)],
+    tags: tagsOf(job),
+    stacked: !!job.for_each,
+    ...(faulty && { icon: TriangleAlert, tone: 'warn' }),
+  }
 }

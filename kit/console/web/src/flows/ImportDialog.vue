@@ -37,6 +37,7 @@ const { data: preview, error } = useResource(
   200,
 )
 const found = computed(() => (error.value ? undefined : preview.value?.flow))
+const problems = computed(() => preview.value?.problems.map(({ message }) => message) ?? [])
 
 async function read({ target }: Event) {
   const file = (target as HTMLInputElement).files?.[0]
@@ -74,7 +75,9 @@ const create = async (file: string, name: string) => api.save(file, { flow: (awa
       </FormField>
       <NoticeBar v-if="undecodable && !source" tone="bad">{{ t.notUtf8 }}</NoticeBar>
       <NoticeBar v-else-if="error" tone="bad">{{ describe(error) }}</NoticeBar>
-      <NoticeBar v-else-if="found" tone="good">{{ t.importFound(found.jobs.length) }}</NoticeBar>
+      <NoticeBar v-else-if="found" :tone="problems.length ? 'warn' : 'good'">
+        {{ [t.importFound(found.jobs.length), ...problems].join('\n') }}
+      </NoticeBar>
     </template>
   </NameDialog>
 </template>

@@ -11,7 +11,11 @@ test.each([
   ['ja', '@monthly', '毎月 1 日 00:00'],
   ['ja', '5 * * * *', '毎時 5 分'],
   ['ja', '*/15 * * * *', '15 分ごと'],
-  ['ja', '*/45 * * * *', '*/45 * * * *'],
+  ['ja', '*/45 * * * *', '毎時 0・45 分'],
+  ['en', '*/45 * * * *', 'At 0 and 45 minutes past the hour'],
+  ['en', '*/15 * * * *', 'Every 15 minutes'],
+  ['en', '0 */7 * * *', 'At 00:00, 07:00, 14:00 and 21:00'],
+  ['en', '0 0 */15 * *', 'At 00:00, on day 1, 16, and 31 of the month'],
   ['ja', '0 0 1 * 1', '0 0 1 * 1'],
   ['ja', 'soon', 'soon'],
 ] as const)('%s: %s', (chosen, schedule, words) => {

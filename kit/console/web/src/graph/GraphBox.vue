@@ -17,7 +17,7 @@ const size = { width: `${BOX.width}px`, height: `${BOX.height}px` }
 <template>
   <div
     class="box"
-    :class="[`tone-${refused ? 'bad' : look.tone}`, { selected, tinted: refused || look.state }]"
+    :class="[`tone-${refused ? 'bad' : look.tone}`, { selected, stacked: look.stacked, tinted: refused || look.state }]"
     :style="size"
     :data-job="look.title"
     :data-state="look.state"
@@ -31,6 +31,12 @@ const size = { width: `${BOX.width}px`, height: `${BOX.height}px` }
       </strong>
       <small class="clip">{{ look.detail }}</small>
       <ShareBar v-if="look.shares" :shares="look.shares" />
+    </span>
+    <span v-if="look.tags?.length" class="tags">
+      <span v-for="tag in look.tags" :key="tag.label" role="img" :title="tag.label" :aria-label="tag.label">
+        <component :is="tag.icon" />
+        {{ tag.text }}
+      </span>
     </span>
     <template v-if="editable">
       <Handle type="target" :position="Position.Left" />
@@ -49,6 +55,37 @@ const size = { width: `${BOX.width}px`, height: `${BOX.height}px` }
   border-radius: 10px;
   background: var(--surface);
   cursor: pointer;
+}
+.stacked {
+  box-shadow:
+    4px 4px 0 -1px var(--surface),
+    4px 4px 0 0 var(--line-strong),
+    8px 8px 0 -1px var(--surface),
+    8px 8px 0 0 var(--line-strong);
+}
+.tags {
+  position: absolute;
+  top: -10px;
+  right: 10px;
+  display: flex;
+  gap: 3px;
+}
+.tags > span {
+  display: flex;
+  align-items: center;
+  gap: 3px;
+  height: 18px;
+  padding: 0 5px;
+  border: 1px solid var(--line-strong);
+  border-radius: 9px;
+  background: var(--surface);
+  color: var(--muted);
+  font-size: 11px;
+  white-space: nowrap;
+}
+.tags svg.lucide {
+  width: 12px;
+  height: 12px;
 }
 .tinted,
 .box:hover {

@@ -13,6 +13,16 @@ export interface Look {
   state?: string
   /** For a box that stands for many tasks: how they are divided. */
   shares?: readonly Share[]
+  /** Drawn as a pile, as a job that is fanned out is. */
+  stacked?: boolean
+  tags?: readonly Tag[]
+}
+
+/** A small sign on a box's upper edge. */
+export interface Tag {
+  icon: Component
+  label: string
+  text?: string
 }
 
 export interface Share {

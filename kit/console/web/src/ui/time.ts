@@ -51,6 +51,7 @@ export const dateTime = (time: string) => format(time, { dateStyle: 'medium', ti
 /** A scheduled time, with its zone named: the given one if the browser knows it, or else the browser's. */
 export function zoned(time: string, timeZone?: string): string {
   const options = {
+    year: 'numeric',
     month: 'short',
     day: 'numeric',
     weekday: 'short',
