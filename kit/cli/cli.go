@@ -27,6 +27,7 @@ import (
 	"github.com/junban/junban/kit/internal/flowstate"
 	"github.com/junban/junban/kit/internal/suggest"
 	"github.com/junban/junban/kit/registry"
+	"github.com/junban/junban/kit/runner"
 )
 
 // The exit statuses.
@@ -46,7 +47,9 @@ type App struct {
 	Tasks []junban.Task
 	// Workflow holds the settings that every run starts with, such as Resources or an Executor.
 	Workflow junban.Workflow
-	// Location is the zone of dates such as yesterday. By default it is the machine's.
+	// Schedules are Go tasks that serve runs on a schedule, beside the flows.
+	Schedules []runner.Tasks
+	// Location is the zone of dates such as yesterday, and of Schedules that name none. By default it is the machine's.
 	Location *time.Location
 
 	Stdout, Stderr io.Writer // by default, the process's
@@ -63,7 +66,7 @@ func (a App) Main() {
 }
 
 // Run runs one command, and returns its exit status: 0 done, 1 a task failed, 2 bad usage or a bad definition,
-// 130 interrupted. It handles no signals; cancel ctx to interrupt it.
+// 130 interrupted. It handles no signals; cancel ctx to interrupt it. Tasks get the values of ctx.
 func (a App) Run(ctx context.Context, args ...string) int {
 	return (&program{App: a}).run(ctx, args)
 }

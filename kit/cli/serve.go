@@ -32,11 +32,15 @@ func (p *program) serveCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
+			scheduled, err := p.scheduled()
+			if err != nil {
+				return err
+			}
 			log := newBacklog(p.Stderr, p.hurried)
 			defer log.close()
 			config := console.Config{
 				Dir: dir, State: p.state(), Registry: p.types, Shell: !c.Bool("no-shell"), Schedules: !c.Bool("no-schedules"), Hosts: c.StringSlice("allow-host"),
-				MaxRuns: c.Int("max-runs"), OnInvalid: c.String("on-invalid"),
+				MaxRuns: c.Int("max-runs"), OnInvalid: c.String("on-invalid"), Scheduled: scheduled,
 				Workflow: p.Workflow, Token: os.Getenv(tokenVariable), Logger: slog.New(slog.NewTextHandler(log, nil)),
 			}
 			if err := os.Unsetenv(tokenVariable); err != nil { // jobs would inherit it, and might log it

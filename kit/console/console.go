@@ -41,6 +41,8 @@ type Config struct {
 	MaxRuns int
 	// Workflow runs the flows. Its Observer and Logger are called beside the console's, by many runs at once.
 	Workflow junban.Workflow
+	// Context gives its values, such as a database handle, to every run. Under Serve it is by default Serve's.
+	Context context.Context
 	// Logger gets the console's own events and faults. By default it is slog's.
 	Logger *slog.Logger
 
@@ -88,7 +90,7 @@ func New(config Config) (*Console, error) {
 		return nil, err
 	}
 	c := &Console{config: config, log: cmp.Or(config.Logger, slog.Default()), flows: flows}
-	c.runner = runner.New(runner.Config{Dir: flows.dir, State: flows.loader.State, Workflow: config.Workflow, MaxRuns: config.MaxRuns, Logger: c.log})
+	c.runner = runner.New(runner.Config{Dir: flows.dir, State: flows.loader.State, Workflow: config.Workflow, Context: config.Context, MaxRuns: config.MaxRuns, Logger: c.log})
 	c.scheduler = c.runner.Scheduler((&scheduleSource{Console: c}).list)
 	c.poller, c.routes, c.close = &poller{runner: c.runner, flows: flows}, c.newRoutes(), sync.OnceValue(c.shutDown)
 	c.ctx, c.stop = context.WithCancel(context.Background())

@@ -41,6 +41,7 @@ func Serve(ctx context.Context, config Config, addr string, ready func(url strin
 	if config.Authorize == nil {
 		config.Authorize = func(*http.Request, Action) error { return nil } // the token has been checked
 	}
+	config.Context = cmp.Or(config.Context, ctx)
 	c, err := New(config)
 	if err != nil {
 		return err

@@ -31,6 +31,8 @@ type Config struct {
 	State string
 	// Workflow holds the settings that every run starts with.
 	Workflow junban.Workflow
+	// Context gives its values, and nothing else, to the runs that go on in the background.
+	Context context.Context
 	// MaxRuns, if above zero, is how many runs go on in the background at once. In any case no more do than the
 	// process can open files for. The others wait their turn.
 	MaxRuns int
@@ -62,8 +64,9 @@ type Runner struct {
 func New(config Config) *Runner {
 	r := &Runner{config: config, log: cmp.Or(config.Logger, slog.Default()), recording: map[*history.Store]int{}}
 	r.slots = newSlots(config.MaxRuns, openFileLimit())
-	ctx, stopRuns := context.WithCancelCause(context.Background())
-	alertCtx, stopAlerts := context.WithCancel(context.Background())
+	values := context.WithoutCancel(cmp.Or(config.Context, context.Background()))
+	ctx, stopRuns := context.WithCancelCause(values)
+	alertCtx, stopAlerts := context.WithCancel(values)
 	r.ctx, r.alertCtx, r.stop = ctx, alertCtx, sync.OnceFunc(func() {
 		stopRuns(flow.ErrInterrupted)
 		time.AfterFunc(alertWait, stopAlerts)

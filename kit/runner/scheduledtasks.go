@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"runtime"
 	"strconv"
@@ -40,7 +41,7 @@ func (t Tasks) Schedule() Schedule {
 }
 
 // Alert implements [Scheduled].
-func (t Tasks) Alert(ctx context.Context, e flow.Event, _ *slog.Logger) error {
+func (t Tasks) Alert(ctx context.Context, e flow.Event, _ *slog.Logger) (err error) {
 	if t.OnFailure == nil {
 		return ErrNoHook
 	}
@@ -49,7 +50,20 @@ func (t Tasks) Alert(ctx context.Context, e flow.Event, _ *slog.Logger) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, t.flow().Timing().HookTimeout)
 	defer cancel()
+	defer catch("OnFailure", &err)
 	return t.OnFailure(ctx, e)
+}
+
+func (t Tasks) roots(at time.Time) (_ []junban.Task, err error) {
+	defer catch("Roots", &err)
+	return t.Roots(at)
+}
+
+// catch keeps a bug in one schedule from ending the server.
+func catch(callback string, err *error) {
+	if value := recover(); value != nil {
+		*err = fmt.Errorf("panic in %s: %v", callback, value)
+	}
 }
 
 // Open implements [Scheduled].
@@ -60,7 +74,7 @@ func (t Tasks) Open(_ context.Context, r *Runner, request Request) (*Run, error)
 		return nil, err
 	}
 	at := request.Scheduled.In(zone)
-	roots, err := t.Roots(at)
+	roots, err := t.roots(at)
 	if err != nil {
 		return nil, err
 	}

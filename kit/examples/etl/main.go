@@ -10,10 +10,13 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 	_ "time/tzdata"
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/cli"
+	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/runner"
 )
 
 // Sales is one region's total for a day.
@@ -68,5 +71,18 @@ func madeUpSales(day junban.Date) int {
 }
 
 func main() {
-	cli.Main(Report{Regions: []string{"eu", "us"}}, Sales{})
+	regions := []string{"eu", "us"}
+	cli.App{
+		Tasks: []junban.Task{Report{Regions: regions}, Sales{}},
+		Schedules: []runner.Tasks{{
+			Name: "report", Cron: "0 3 * * *", Catchup: 72 * time.Hour,
+			Roots: func(at time.Time) ([]junban.Task, error) {
+				return []junban.Task{Report{Day: junban.DateOf(at).AddDays(-1), Regions: regions}}, nil
+			},
+			OnFailure: func(_ context.Context, e flow.Event) error {
+				_, err := fmt.Println("page someone:", e.Kind, e.Time, e.Reason)
+				return err
+			},
+		}},
+	}.Main()
 }
