@@ -12,6 +12,7 @@ require (
 	github.com/dustin/go-humanize v1.1.0
 	github.com/gofrs/flock v0.13.2
 	github.com/jackc/pgx/v5 v5.13.0
+	github.com/joho/godotenv v1.5.1
 	github.com/mattn/go-runewidth v0.0.34
 	github.com/moby/sys/atomicwriter v0.1.0
 	github.com/ncruces/go-strftime v1.1.0

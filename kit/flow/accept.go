@@ -20,7 +20,7 @@ func (r *Run) Accept(ctx context.Context, jobs [][]string, w junban.Workflow) (a
 	chosen, tasks := map[*step]bool{}, map[string]bool{}
 	var roots []junban.Task
 	for _, path := range jobs {
-		steps, err := r.stepsAt([][]string{path})
+		steps, err := stepsAt(r.allSteps(), path)
 		if err != nil {
 			return nil, err
 		} else if steps = slices.DeleteFunc(steps, func(s *step) bool { return !s.declaresOutputs() }); len(steps) == 0 {
@@ -98,14 +98,20 @@ func (in standIn) Output() junban.Target {
 
 func (in standIn) Policy() junban.Policy {
 	own := job{step: in.step}.Policy()
+	own.Recipe.Condition, own.Recipe.AllowFailure, own.Recipe.LateFields = nil, false, in.step.capturedFields(true)
 	return junban.Policy{Version: own.Version, Recipe: own.Recipe, OnChange: junban.Keep}
 }
 
 func (in standIn) Run(ctx context.Context) error {
-	if in.step.inner == nil {
-		return nil
+	var parts []junban.Task
+	if in.step.inner != nil {
+		parts = append(parts, in.step.inner)
+	} else if in.step.resolved.isLate() {
+		for _, item := range in.step.items {
+			parts = append(parts, item.standIn(in.chosen))
+		}
 	}
-	return junban.Need(ctx, in.step.inner)
+	return junban.Need(ctx, parts...)
 }
 
 func runNothing(ctx context.Context, a junban.Attempt) (junban.Outcome, error) {

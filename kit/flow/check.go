@@ -98,6 +98,7 @@ func (doc *document) check(found *problemList) {
 		}
 		index[job.Name] = i
 	}
+	doc.index = index
 	doc.checkVariables(found)
 	doc.link(index, found)
 	doc.sort(found)
@@ -127,13 +128,13 @@ func (doc *document) checkVariables(found *problemList) {
 	for _, name := range doc.Secrets {
 		sole[name] = "a secret, which comes from the environment or an env_file"
 	}
-	captures := 0
+	doc.captures = map[string]int{}
 	for i := range doc.Jobs {
 		job, at := &doc.Jobs[i], doc.jobLines[i].at("capture")
 		if job.Capture == "" {
 			continue
 		}
-		if captures++; captures == maxCaptures+1 {
+		if doc.captures[job.Capture] = i; len(doc.captures) == maxCaptures+1 {
 			found.add(at, "more than %d jobs of one file have a capture", maxCaptures)
 		}
 		if err := checkVariableName("capture", job.Capture); err != nil {

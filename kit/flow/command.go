@@ -3,6 +3,7 @@ package flow
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"slices"
 	"syscall"
@@ -15,15 +16,16 @@ import (
 type command struct {
 	text, shell, dir string
 	variables        map[string]string
-	unlocked         bool // it needs nothing of the state, which may be what has failed
+	stdout           io.Writer // nil for the log
+	unlocked         bool      // it needs nothing of the state, which may be what has failed
 }
 
-func (j *Resolved) command() command {
-	return command{text: j.Command, shell: j.Shell, dir: j.Dir, variables: j.Variables()}
-}
-
-func (r *Resolution) hookCommand(in *include, text string) command {
-	return command{text: text, shell: in.shell, dir: in.dir, variables: r.flows[in].variables()}
+// hookCommand does what it can with variables that have a fault, which may be what the hook has to tell of.
+func (r *Run) hookCommand(in *include, text string) command {
+	values, _ := r.values(capturesOf(in.job))
+	variables := r.resolution.fork(values).flowScope(in).variables()
+	r.addCaptured(variables, in)
+	return command{text: text, shell: in.shell, dir: in.dir, variables: variables}
 }
 
 // process runs the text as it was written. Variables reach it only through its environment, which is environ, then the
@@ -39,7 +41,7 @@ func (c command) process(environ []string, extra ...string) (cmd *exec.Cmd, clea
 	if cmd, cleanup, err = interpreter.Command(c.text); err != nil {
 		return nil, nil, err
 	}
-	cmd.Dir = c.dir
+	cmd.Dir, cmd.Stdout = c.dir, c.stdout
 	cmd.Env = append(slices.Grow(slices.Clip(environ), 1+len(c.variables)+len(extra)), "PWD="+c.dir)
 	for name, value := range c.variables {
 		cmd.Env = append(cmd.Env, name+"="+value)

@@ -12,7 +12,7 @@ import (
 
 // checkOutputs reports, by line, the outputs that overlap each other or hold one of the flow's own files. Paths are
 // compared both as they are written and as links lead.
-func (rs *resolver) checkOutputs(jobs []Resolved) {
+func (r *Resolution) checkOutputs() {
 	type entry struct {
 		prefix string // the path and a separator, so that what lies inside it sorts right after it
 		output *Output
@@ -26,15 +26,15 @@ func (rs *resolver) checkOutputs(jobs []Resolved) {
 			entries = append(entries, e)
 		}
 	}
-	for _, j := range jobs {
-		for i, output := range j.Outputs {
-			add(output.Path, output.IsDir, entry{output: &j.Outputs[i], owner: j.Node})
+	for _, j := range r.jobs {
+		for _, output := range j.declared() {
+			add(output.Path, output.IsDir, entry{output: &output, owner: j.Node})
 		}
 	}
 	if len(entries) == 0 {
 		return
 	}
-	for _, file := range append(slices.Clip(rs.graph.Files), rs.graph.state.Path()) {
+	for _, file := range r.ownFiles {
 		add(file, true, entry{})
 	}
 	slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(a.prefix, b.prefix) })
@@ -45,12 +45,14 @@ func (rs *resolver) checkOutputs(jobs []Resolved) {
 			continue
 		}
 		report := func(n *Node, format string, args ...any) {
-			rs.report(n.at.at("outputs"), outer.output.varies || e.output != nil && e.output.varies, "", fmt.Errorf(format, args...))
+			r.report(n.at.at("outputs"), outer.output.varies || e.output != nil && e.output.varies, "", fmt.Errorf(format, args...))
 		}
 		switch {
 		case e.output == outer.output:
 		case e.owner == nil:
 			report(outer.owner, "an output holds the flow itself, and a job's outputs are cleared before it runs")
+		case e.prefix == outer.prefix && e.owner.Job == outer.owner.Job && e.owner != outer.owner && e.owner.Parent != nil:
+			report(e.owner, "%s and %s both make %s; name each for_each variable in the output", outer.owner.Name, e.owner.Name, echo.Clip(e.output.Text))
 		case e.prefix == outer.prefix:
 			report(e.owner, "job %q makes %s too", outer.owner.Name, echo.Clip(e.output.Text))
 		default:

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,17 +41,20 @@ func inWords(err error) error {
 }
 
 // timeoutError takes the place of all that the engine says around it.
-type timeoutError struct{ reworded }
+type timeoutError struct {
+	reworded
+	step *step
+}
 
 func (e *timeoutError) Is(target error) bool { return target == context.DeadlineExceeded }
 
 // orTimeout takes the error of work that was done under ctx, whose deadline is that of limit.
-func orTimeout(ctx context.Context, limit time.Duration, err error) error {
+func (s *step) orTimeout(ctx context.Context, limit time.Duration, err error) error {
 	// By the clock, since the tasks of a Go job may hear of the deadline before ctx does.
 	if deadline, _ := ctx.Deadline(); err == nil || limit == 0 || time.Now().Before(deadline) {
 		return err
 	}
-	return &timeoutError{reworded{"it was stopped at its timeout of " + shortDuration(limit) + lastOutput(err), err}}
+	return &timeoutError{reworded{"it was stopped at its timeout of " + shortDuration(limit) + lastOutput(err), err}, s}
 }
 
 func lastOutput(err error) string {
@@ -70,15 +74,17 @@ func (r *Run) reword(t junban.Task, err error) error {
 	if err == nil {
 		return nil
 	}
-	_, isUpstreams := errors.AsType[*junban.TaskError](err)
-	if timeout, ok := errors.AsType[*timeoutError](err); ok && t != nil && (!isUpstreams || errors.As(timeout, new(*junban.TaskError))) {
+	s := stepOf(t)
+	if timeout, ok := errors.AsType[*timeoutError](err); ok && timeout.step == s {
 		err = withText(err, timeout.text)
+	} else if s != nil && s.Job.Wait != nil && !errors.As(err, new(*junban.TaskError)) {
+		err = s.rewordWait(err)
 	}
 	err = inWords(err)
 	if own := r.workflow.WrapError; own != nil && t != nil {
-		err = own(t, err)
+		err = cmp.Or(own(t, err), err)
 	}
-	return withText(err, r.nameJobs(err.Error()))
+	return withText(err, r.resolution.secrets.Mask(r.nameJobs(err.Error())))
 }
 
 var jobIDStart = regexp.MustCompile(`flow\.\w+\(Flow=`)

@@ -90,7 +90,7 @@ func (r *Run) failures(report *junban.Report, err error) map[*include]Event {
 	events := map[*include]Event{}
 	for result := range report.All() {
 		n, ok := NodeOf(result.Task)
-		if !ok || result.State != junban.Failed {
+		if !ok || !Failed(result) {
 			continue
 		}
 		for in := n.within; in != nil && len(events[in].Jobs) < maxNamed; in = in.parent {

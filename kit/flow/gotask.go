@@ -14,9 +14,12 @@ import (
 // JobInfo tells a Go task about the job that runs it.
 type JobInfo struct {
 	Node      *Node
-	Run       string    // the run's ID
-	Scheduled time.Time // in the flow's time zone
-	Params    map[string]string
+	Run       string            // the run's ID
+	Scheduled time.Time         // in the flow's time zone
+	Params    map[string]string // with its for_each variables
+	// Variables are all that a command would get over the process's environment: params, dates, captures, and what env
+	// files set, secrets too.
+	Variables map[string]string
 }
 
 type currentKey struct{}
@@ -39,7 +42,7 @@ func (s *step) leadPolicy(policy *junban.Policy) {
 }
 
 // needTask adds a Go job's task to the run only now, so that all it requires waits for the job's edges.
-func (s *step) needTask(ctx context.Context) error {
+func (s *step) needTask(ctx context.Context, variables map[string]string) error {
 	id, err := junban.ID(s.inner)
 	if err != nil {
 		return junban.Permanent(err)
@@ -49,8 +52,14 @@ func (s *step) needTask(ctx context.Context) error {
 		Resources: s.slots(s.width()), OnChange: onChanges[s.OnChange], Prune: r.workflow.Prune,
 		Logger: slog.New(tasklog.Parts{Job: junban.Log(ctx).Handler(), Run: r.logger.Handler(), File: &s.log, Main: id}),
 	}
-	group.Resources[s.resource()] = 1
-	current := JobInfo{Node: s.Node, Run: r.ID, Scheduled: r.Scheduled.In(r.Graph.zone), Params: s.resolved.Params()}
+	group.Resources[s.resource] = 1
+	current := JobInfo{Node: s.Node, Run: r.ID, Scheduled: r.Scheduled.In(r.Graph.zone), Params: s.resolved.Params(), Variables: variables}
+	for name := range current.Params { // one may name a capture
+		current.Params[name] = variables[name]
+	}
+	if secrets := r.resolution.secrets; secrets != nil {
+		ctx = junban.WithOutputFilter(ctx, secrets.Writer)
+	}
 	err = group.Need(context.WithValue(ctx, currentKey{}, current), s.inner)
 	if failure, ok := errors.AsType[*junban.TaskError](err); ok && failure.ID == id { // the job's name says which task
 		if junban.IsPermanent(err) {
@@ -66,7 +75,7 @@ func (s *step) needTask(ctx context.Context) error {
 func (r *Run) refuseHiddenConflicts(ctx context.Context, w junban.Workflow) error {
 	var tasks []junban.Task
 	someFinished := false
-	for _, s := range r.steps {
+	for _, s := range r.allSteps() {
 		if s.inner != nil {
 			tasks, someFinished = append(tasks, unwrapped(s.inner)), someFinished || s.entry().Done()
 		}
@@ -80,18 +89,16 @@ func (r *Run) refuseHiddenConflicts(ctx context.Context, w junban.Workflow) erro
 	return nil // any other fault is its job's, and the jobs before that may yet mend it
 }
 
-// repeatTasks lets each job run the task that it names, if that has no outputs to show that it need not.
-func (r *Run) repeatTasks() {
-	named := map[string]bool{}
-	for _, s := range r.steps {
-		if s.inner == nil || s.declaresOutputs() {
-			continue
-		}
-		id, _ := junban.ID(s.inner) // a task that has none fails when its job runs
-		if named[id] {
-			s.inner = again{s.inner, s.Name}
-		}
-		named[id] = true
+// repeatTaskLocked lets each job run the task that it names, if that has no outputs to show that it need not.
+func (s *step) repeatTaskLocked() {
+	if s.inner == nil || s.declaresOutputs() {
+		return
+	}
+	id, _ := junban.ID(s.inner) // a task that has none fails when its job runs
+	if owner, named := s.run.taskOwners[id]; !named {
+		s.run.taskOwners[id] = s.Name
+	} else if owner != s.Name {
+		s.inner = again{s.inner, s.Name}
 	}
 }
 
@@ -128,7 +135,7 @@ func unwrapped(t junban.Task) junban.Task {
 type taskExecutor struct{ junban.Executor }
 
 func (e taskExecutor) Execute(ctx context.Context, a junban.Attempt) (junban.Outcome, error) {
-	if _, isJob := a.Task.(job); isJob {
+	if stepOf(a.Task) != nil {
 		return junban.LocalExecutor{}.Execute(ctx, a)
 	}
 	a.Task = unwrapped(a.Task)
@@ -137,7 +144,7 @@ func (e taskExecutor) Execute(ctx context.Context, a junban.Attempt) (junban.Out
 
 func (e taskExecutor) CheckTask(t junban.Task) error {
 	checker, checks := e.Executor.(junban.TaskChecker)
-	if _, isJob := t.(job); isJob || !checks {
+	if stepOf(t) != nil || !checks {
 		return nil
 	}
 	return checker.CheckTask(unwrapped(t))

@@ -13,10 +13,14 @@ type Graph struct {
 	Flow  *Flow
 	File  string   // absolute, with the links to its directory followed
 	Files []string // File, and each that it includes
-	Nodes []*Node  // each after those it follows
+	Nodes []*Node  // each after those it follows; a job with for_each is one node, whose items only a run has
+
+	Resources map[string]int // the capacities that its files give
 
 	zone     *time.Location
 	top      *include
+	includes []*include // top, and each that is under it
+	edges    int
 	state    flowstate.Flow
 	trusted  bool  // it may read the environment, as its commands could
 	mendable error // for Check
@@ -29,6 +33,11 @@ type Node struct {
 	Job   *Job
 	After []*Node
 
+	// Parent is set on an item: a job that a run has made from one with for_each, or from one whose paths name a capture.
+	// The last name in its Path is such as extract[users, eu], and Item holds its for_each variables.
+	Parent *Node
+	Item   map[string]string
+
 	Command   string // Job.Sh, or the on_success command of the flow that the job includes
 	OnFailure string // the on_failure command of the flow that the job includes
 	Shell     string // what runs them, as written; empty for the strict shell
@@ -39,13 +48,21 @@ type Node struct {
 	Retries          int
 	Backoff, Timeout time.Duration
 	Reuse            bool
+	Resources        map[string]int
 	OnChange         string // rebuild, keep, refuse or empty; its own flow's comes before that of an including job
 
-	index    int
-	at       *keyLines
-	within   *include
-	own      *include // the flow that the job includes
-	taskType *registry.Type
+	index     int             // in Graph.Nodes, unless it is a copy
+	plain     []string        // Path, with no item named
+	first     bool            // it follows no job of its own file
+	captures  map[string]bool // the variables that jobs before it in its file capture; shared, so never changed
+	body      []*Node         // with for_each, what each item is a copy of
+	isCopy    bool            // it belongs to one Resolution
+	isPreview bool            // its Item holds no values yet
+	resolved  *Resolved       // of a copy
+	at        *keyLines
+	within    *include
+	own       *include // the flow that the job includes
+	taskType  *registry.Type
 }
 
 // include is one use of a flow: the outermost, or one that a job names.

@@ -28,7 +28,7 @@ func (r *Run) afterFailure(ctx context.Context, events map[*include]Event) error
 			errs = append(errs, r.hook(hookCtx, onFailure, in, in.doc.OnFailure, e.variables()...))
 		}
 	}
-	for _, s := range r.steps {
+	for _, s := range r.allSteps() {
 		if s.own != nil {
 			run(s.own)
 		}
@@ -58,7 +58,7 @@ func (r *Run) hook(ctx context.Context, name string, in *include, command string
 			log.Begin(ctx, r.logPath("hook-"+tasklog.Stem(id), 1))
 			defer log.End(ctx)
 		}
-		c := r.resolution.hookCommand(in, command)
+		c := r.hookCommand(in, command)
 		c.unlocked = name == onFailure
 		return r.shell(ctx, id, c, env...)
 	}}
@@ -69,7 +69,7 @@ func (r *Run) hook(ctx context.Context, name string, in *include, command string
 	case errors.Is(context.Cause(ctx), timedOut):
 		err = timedOut
 	}
-	return &HookError{Hook: id, Err: err}
+	return &HookError{Hook: id, Err: r.reword(nil, err)}
 }
 
 // HookError is the failure of an on_success or on_failure command.

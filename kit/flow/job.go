@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
+	"sync/atomic"
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/internal/flowstate"
@@ -26,19 +28,49 @@ type step struct {
 	resolved  *Resolved
 	task      junban.Task // its job
 	inner     junban.Task // what a Go job needs
-	after     []*step     // those of its edges, and those that declare its inputs as outputs
-	dates     string      // a digest of the dates that it names, or that reach it through jobs without outputs
-	redo      redo
-	editedOld bool   // since the first release made its outputs
-	forcedFor string // why, if nobody asked for it
+	after     []*step     // those of its edges, its items, and those that declare its inputs as outputs
+	captures  []capture
+	dates     string // a digest of the dates that it names, or that reach it through jobs without outputs
+	leftOut   bool   // by RunOptions.Only
+	skippable bool   // an `if` may skip it
+	resource  string // by which its concurrency is limited
 	log       tasklog.Writer
+
+	redo             redo
+	editedOld        bool   // since the first release made its outputs
+	forcedFor        string // why, if nobody asked for it
+	marked           bool   // markForced has seen it
+	forcesDownstream bool   // it is forced, or a late item of its is
+
+	items        []*step
+	batch        []*step           // a late parent's items, with the jobs that they include; nil until they are made
+	expandedFrom map[string]string // the captures that those were made from
+	lateParent   *step             // whose batch it is in
+
+	// These are set as it runs. The steps after it read them once it has ended.
+	answer    answer
+	undecided bool   // in a plan, an `if` has yet to be asked
+	skippedBy string // the job whose `if` said no
+	waited    bool
+	notYet    atomic.Pointer[error] // how its `wait` last failed
+	worked    bool                  // it has succeeded in this start, or passes on a job that has
+}
+
+func stepOf(t junban.Task) *step {
+	switch j := t.(type) {
+	case job:
+		return j.step
+	case waitingJob:
+		return j.step
+	}
+	return nil
 }
 
 // NodeOf returns the job that a task in a run's events or report stands for. The other tasks there are those that
 // `task` jobs need.
 func NodeOf(t junban.Task) (*Node, bool) {
-	if j, ok := t.(job); ok {
-		return j.step.Node, true
+	if s := stepOf(t); s != nil {
+		return s.Node, true
 	}
 	return nil, false
 }
@@ -52,7 +84,9 @@ func (j job) Requires() []junban.Task {
 }
 
 func (j job) Output() junban.Target {
-	if len(j.step.resolved.Outputs) == 0 {
+	if j.step.resolved.isLate() { // only its items can say whether they have finished
+		return nil
+	} else if len(j.step.resolved.Outputs) == 0 {
 		return marker{j.step}
 	}
 	var targets junban.Targets
@@ -98,7 +132,12 @@ func (s *step) setStatus(status flowstate.Status) error {
 func (j job) Policy() junban.Policy {
 	s := j.step
 	policy := junban.Policy{Retries: s.Retries, Backoff: s.Backoff, Timeout: s.Timeout, Resources: s.slots(1), Recipe: s.recipe()}
-	policy.OnChange = onChanges[s.OnChange]
+	if s.resolved.fansOut { // the settings are for its items
+		return junban.Policy{Retries: -1, Timeout: -1, Resources: map[string]int{}, OnChange: junban.Rebuild, Recipe: policy.Recipe}
+	}
+	if policy.OnChange = onChanges[s.OnChange]; s.Job.Wait != nil {
+		policy.Poll, policy.MaxWait = s.Job.Wait.times()
+	}
 	if len(s.resolved.Outputs) == 0 {
 		if policy.Version = s.version(); s.Job.OnChange == "" || s.inner != nil { // it is about outputs
 			policy.OnChange = junban.Rebuild
@@ -113,11 +152,34 @@ func (j job) Policy() junban.Policy {
 func (j job) Run(ctx context.Context) error {
 	ctx = junban.WithGrace(ctx, j.step.within.timing().Grace)
 	attempt, _ := junban.CurrentAttempt(ctx)
-	return orTimeout(ctx, attempt.Timeout, j.step.work(ctx, attempt))
+	return j.step.orTimeout(ctx, attempt.Timeout, j.step.work(ctx, attempt))
 }
 
-func (s *step) work(ctx context.Context, attempt junban.Attempt) error {
-	r := s.run
+func (s *step) work(ctx context.Context, attempt junban.Attempt) (err error) {
+	if s.resolved.isLate() {
+		err = s.runItems(ctx)
+	} else {
+		err = s.perform(ctx, attempt)
+	}
+	// Work that was told to stop may be cut short, whatever it returned.
+	if err = cmp.Or(err, ctx.Err()); err != nil || s.leftOut || slices.ContainsFunc(s.batch, func(item *step) bool { return item.leftOut }) {
+		return err
+	}
+	if s.resolved.fansOut {
+		err = s.gather(ctx)
+	}
+	if err = cmp.Or(err, s.checkMade()); err != nil {
+		return err
+	}
+	s.worked = s.doesWork() || s.waited || slices.ContainsFunc(s.after, (*step).hasWorked) || slices.ContainsFunc(s.batch, (*step).hasWorked)
+	// The engine has yet to publish the outputs. Until it has, their claims or the dirty record say that they are unfinished.
+	if err := errors.Join(s.run.state.Restore(), s.setStatus(flowstate.Finished)); err != nil {
+		return junban.Permanent(fmt.Errorf("the job finished, but that cannot be recorded: %w", err))
+	}
+	return nil
+}
+
+func (s *step) perform(ctx context.Context, attempt junban.Attempt) error {
 	unlock, err := s.awaitTurn(ctx)
 	if err != nil {
 		return err
@@ -128,28 +190,34 @@ func (s *step) work(ctx context.Context, attempt junban.Attempt) error {
 			return junban.Permanent(fmt.Errorf("the job's start cannot be recorded: %w", err))
 		}
 	}
-	s.log.Begin(ctx, r.logPath(tasklog.Stem(s.Name), attempt.Number))
-	switch {
+	if !s.doesWork() {
+		return nil
+	}
+	variables, err := s.variables()
+	if err != nil {
+		return err
+	}
+	c := command{text: s.Command, shell: s.Shell, dir: s.resolved.Dir, variables: variables}
+	env := []string{"JUNBAN_JOB=" + s.Job.Name, fmt.Sprint("JUNBAN_ATTEMPT=", attempt.Number)}
+	switch s.beginLog(ctx); {
 	case s.inner != nil:
-		err = s.needTask(ctx)
-	case s.Command != "":
-		err = r.shell(ctx, s.Name, s.resolved.command(), "JUNBAN_JOB="+s.Job.Name, fmt.Sprint("JUNBAN_ATTEMPT=", attempt.Number))
+		err = s.needTask(ctx, variables)
+	case s.Job.Capture != "":
+		err = s.runAndCapture(ctx, c, env...)
+	default:
+		err = s.run.shell(ctx, s.Name, c, env...)
 	}
 	if err == nil || s.inner == nil { // or some of its tasks may still be at work
 		s.log.End(ctx)
 	}
-	// Work that was told to stop may be cut short, whatever it returned.
-	if err = cmp.Or(err, ctx.Err()); err != nil {
-		return err
-	}
-	if err := s.checkMade(); err != nil {
-		return err
-	}
-	// The engine has yet to publish the outputs. Until it has, their claims or the dirty record say that they are unfinished.
-	if err := errors.Join(r.state.Restore(), s.setStatus(flowstate.Finished)); err != nil {
-		return junban.Permanent(fmt.Errorf("the job finished, but that cannot be recorded: %w", err))
-	}
-	return nil
+	return err
+}
+
+func (s *step) hasWorked() bool { return s.worked }
+
+func (s *step) beginLog(ctx context.Context) {
+	attempt, _ := junban.CurrentAttempt(ctx)
+	s.log.Begin(ctx, s.run.logPath(tasklog.Stem(s.Name), attempt.Number))
 }
 
 // checkMade says in a flow's terms what the engine would say in Go's.

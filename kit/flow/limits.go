@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"fmt"
 	"maps"
 
 	"github.com/junban/junban"
@@ -8,10 +9,29 @@ import (
 
 // A flow's concurrency counts jobs, and a Go job's counts its tasks, all in one pool. So each limit is a resource, of
 // which a job takes a slot. A Go job gives that back while it waits, and its tasks share the slot instead.
+//
+// A run's resources are fixed before its late items are known. So each job of an item has a number of lanes, each a
+// resource, which the items take in turn.
 
-const flowResource = "the concurrency of the flow"
+const (
+	flowResource = "the concurrency of the flow"
+	lanes        = 256
+)
 
-func (n *Node) resource() string { return "the concurrency of job " + n.Name }
+func lane(n *Node, number int) string {
+	return fmt.Sprint("lane ", number, " of the concurrency of job ", JobName(n.plain))
+}
+
+func (s *step) takeLaneLocked() {
+	if s.Limit == 0 && s.inner == nil {
+		return
+	}
+	if s.resource = "the concurrency of job " + s.Name; s.lateParent != nil {
+		first := lane(s.Node, 0)
+		s.resource = lane(s.Node, s.run.lanes[first]%lanes)
+		s.run.lanes[first]++
+	}
+}
 
 // limit sets the workers and resources with which a number of jobs run at once.
 func (r *Run) limit(w *junban.Workflow, jobs int) {
@@ -19,24 +39,49 @@ func (r *Run) limit(w *junban.Workflow, jobs int) {
 	widest, capacities := 1, map[string]int{}
 	for _, s := range r.steps {
 		widest = max(widest, s.Job.Concurrency)
+		for _, preview := range s.resolved.preview {
+			widest = max(widest, preview.Job.Concurrency)
+		}
 	}
 	if r.slot, w.Concurrency = 1, jobs; widest > 1 {
-		jobs = min(jobs, len(r.steps))
+		jobs = min(jobs, maxJobs)
 		r.slot, w.Concurrency = divisible, jobs*min(widest, divisible)
 		capacities[flowResource] = jobs * r.slot
 	}
-	for _, s := range r.steps {
-		if s.Limit > 0 {
-			capacities[s.resource()] = min(s.Limit, len(r.steps)) * r.slot
-		} else if s.inner != nil {
-			capacities[s.resource()] = s.width()
+	capacityOf := func(n *Node) int {
+		if n.Limit > 0 {
+			return min(n.Limit, maxJobs) * r.slot
 		}
+		return n.width()
+	}
+	for _, s := range r.steps {
+		if s.resource != "" {
+			capacities[s.resource] = capacityOf(s.Node)
+		}
+		for _, preview := range s.resolved.preview {
+			if (preview.Limit > 0 || preview.taskType != nil) && !has(capacities, lane(preview.Node, 0)) {
+				for number := range lanes {
+					capacities[lane(preview.Node, number)] = capacityOf(preview.Node)
+				}
+			}
+		}
+	}
+	for name, capacity := range r.Graph.Resources {
+		if w.Pool != nil && r.executing {
+			w.Pool.SetCapacity(name, capacity)
+		} else {
+			capacities[name] = capacity
+		}
+	}
+	if w.Pool != nil {
+		w.Pool = w.Pool.With(capacities)
+		return
 	}
 	maps.Copy(capacities, w.Resources)
 	w.Resources = capacities
 }
 
-func (s *step) width() int { return max(s.Job.Concurrency, 1) }
+func (n *Node) width() int { return max(n.Job.Concurrency, 1) }
 
 // slots returns what each holds, of so many that share a job's slot.
 func (s *step) slots(sharing int) map[string]int {
@@ -44,12 +89,15 @@ func (s *step) slots(sharing int) map[string]int {
 	if s.inner == nil { // a Go job's tasks take the defaults themselves
 		maps.Copy(held, s.run.workflow.Defaults.Resources)
 	}
+	if s.doesWork() && s.own == nil {
+		maps.Copy(held, s.Resources)
+	}
 	if s.run.slot > 1 {
 		held[flowResource] = share
 	}
 	for in := s.within; in.parent != nil; in = in.parent {
 		if in.doc.Concurrency > 0 {
-			held[in.job.resource()] = share
+			held[s.run.stepOf(in.job).resource] = share
 		}
 	}
 	return held

@@ -48,7 +48,6 @@ type loading struct {
 	sources map[string]*source // by path
 	chain   []*source          // the includes being followed
 	graph   *Graph
-	edges   int // in graph
 }
 
 // source is a flow file that has been read.
@@ -112,7 +111,10 @@ func (l Loader) load(file string, data []byte) (*Graph, error) {
 	zone, _ := top.doc.Location() // a bad one has been reported
 	ld.graph.Flow, ld.graph.zone = top.doc.Flow, cmp.Or(zone, time.UTC)
 	ld.graph.top = &include{doc: top.doc, dir: filepath.Dir(path), shell: top.doc.Shell}
-	ld.expand(top, ld.graph.top, nil)
+	if ld.expand(&ld.graph.Nodes, top, ld.graph.top, nil); ld.graph.edges > maxEdges {
+		return nil, ld.err()
+	}
+	ld.gatherResources()
 	var mendable problemList
 	ld.graph.resolveRun(RunInfo{ID: "1", Scheduled: time.Now()}, &ld.problemList, &mendable)
 	if len(ld.list) > 0 {

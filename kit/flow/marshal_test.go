@@ -231,7 +231,9 @@ func TestSavingChangesOnlyWhatWasEdited(t *testing.T) {
      five
  jobs: []`},
 		"a param is renamed, and a number stays bare": {
-			func(f *flow.Flow) { f.Params = map[string]string{"SERVER": "db", "PORT": "5433", "NOTE": "🚀\n𠮷\n"} }, `
+			func(f *flow.Flow) {
+				f.Params = map[string]string{"SERVER": "db", "PORT": "5433", "NOTE": "🚀\n𠮷\n"}
+			}, `
  name: f
  params:
 -    HOST: db    # primary

@@ -30,7 +30,7 @@ func (r *Run) migrate() (err error) {
 	}
 	m.keys = map[*step][]string{}
 	for i, digest := range r.oldDigests() {
-		s := r.steps[i]
+		s := r.stepOf(r.Graph.Nodes[i])
 		entries := []flowstate.Entry{s.entry()}
 		if s.entry().Digest() != "" {
 			_ = r.state.Jobs.Set(s.Name, flowstate.Entry{Status: s.entry().Status})
@@ -81,7 +81,7 @@ func (r *Run) oldDigests() []string {
 		}
 		return scopes[in]
 	}
-	digests := make([]string, len(r.steps))
+	digests := make([]string, len(r.Graph.Nodes))
 	for i, n := range r.Graph.Nodes {
 		upstream := make([]string, len(n.After))
 		for at, parent := range n.After {
@@ -89,7 +89,7 @@ func (r *Run) oldDigests() []string {
 		}
 		slices.Sort(upstream)
 		digests[i] = digestOf(n.Name, n.Command, n.Job.Task, n.Job.With, n.Job.Outputs, scopeOf(cmp.Or(n.own, n.within)), n.Job.Params,
-			filepath.ToSlash(r.Graph.relativeDir(n)), upstream)
+			filepath.ToSlash(r.Graph.relativeDir(n.Dir)), upstream)
 	}
 	return digests
 }
@@ -102,7 +102,7 @@ func (s *step) oldKeys() (keys []string) {
 	for _, output := range s.resolved.Outputs {
 		path := filepath.Clean(output.Text)
 		if !filepath.IsAbs(path) {
-			path = filepath.Join(s.run.Graph.relativeDir(s.Node), path)
+			path = filepath.Join(s.run.Graph.relativeDir(s.resolved.Dir), path)
 		}
 		keys = append(keys, "output "+strconv.QuoteToGraphic(filepath.ToSlash(path)))
 	}

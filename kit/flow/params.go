@@ -9,11 +9,9 @@ import (
 
 // Documents returns the flow, and each that it includes, once.
 func (g *Graph) Documents() []*Flow {
-	seen := map[*Flow]bool{g.Flow: true}
-	for _, n := range g.Nodes {
-		if n.own != nil {
-			seen[n.own.doc.Flow] = true
-		}
+	seen := map[*Flow]bool{}
+	for _, in := range g.includes {
+		seen[in.doc.Flow] = true
 	}
 	return slices.Collect(maps.Keys(seen))
 }

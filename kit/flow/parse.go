@@ -40,8 +40,10 @@ type document struct {
 	jobLines  []keyLines
 	edgeLines []int
 	size      yamledit.Size
-	parents   [][]int // for each job, those that it follows
-	order     []int   // every job; after its parents, unless there is a cycle
+	index     map[string]int // of each job, by name
+	captures  map[string]int // the job that sets each variable
+	parents   [][]int        // for each job, those that it follows
+	order     []int          // every job; after its parents, unless there is a cycle
 }
 
 // keyLines is where a map and its keys stand. Lines are indexed as keys is, and are 0 for a key that is absent.

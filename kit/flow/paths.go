@@ -38,9 +38,9 @@ func pathFrom(dir, name string) string {
 }
 
 // relativeDir returns where a job runs, from the outermost flow's directory.
-func (g *Graph) relativeDir(n *Node) string {
-	dir, _ := filepath.Rel(filepath.Dir(g.File), n.Dir)
-	return cmp.Or(dir, n.Dir)
+func (g *Graph) relativeDir(dir string) string {
+	relative, _ := filepath.Rel(filepath.Dir(g.File), dir)
+	return cmp.Or(relative, dir)
 }
 
 // Output is a file or directory that a job makes.
@@ -49,7 +49,7 @@ type Output struct {
 	Path  string // absolute
 	IsDir bool
 
-	varies bool
+	varies, vague bool
 }
 
 // Input is a file or directory that a job reads, or a pattern for some.
@@ -139,6 +139,10 @@ func checkOutputName(text string) error {
 }
 
 func (j *Resolved) expandPaths() {
+	if err := j.expandDir(); err != nil {
+		j.scope.report(j.at.at("dir"), true, fmt.Sprintf("dir %q", j.Job.Dir), err)
+	}
+	dirIsVague := j.vague
 	for _, template := range j.Job.Inputs {
 		if input, err := j.input(template); err != nil {
 			j.scope.report(j.at.at("inputs"), true, fmt.Sprintf("input %q", template), err)
@@ -150,9 +154,40 @@ func (j *Resolved) expandPaths() {
 		if output, err := j.output(template); err != nil {
 			j.scope.report(j.at.at("outputs"), true, fmt.Sprintf("output %q", template), err)
 		} else {
+			output.vague, output.varies = output.vague || dirIsVague, output.varies || isTemplate(j.Job.Dir)
 			j.Outputs = append(j.Outputs, output)
 		}
 	}
+}
+
+func (j *Resolved) expandDir() error {
+	if j.Job.Dir == "" {
+		return nil
+	}
+	v, err := j.expand(j.Job.Dir, nil)
+	switch {
+	case err != nil:
+		return err
+	case v.empty != "":
+		return fmt.Errorf("${%s} is empty, so the path would name another place", v.empty)
+	case len(v.text) > maxPathBytes:
+		return errPathTooLong
+	}
+	j.Dir = pathFrom(j.Dir, v.text)
+	return nil
+}
+
+// declared returns the job's outputs; for a parent with no items yet, those that are the same for any.
+func (j *Resolved) declared() []Output {
+	outputs := slices.Clip(j.Outputs)
+	for _, preview := range j.preview {
+		for _, output := range preview.Outputs {
+			if !output.vague && j.isLate() {
+				outputs = append(outputs, output)
+			}
+		}
+	}
+	return outputs
 }
 
 func (j *Resolved) input(template string) (Input, error) {
@@ -191,7 +226,7 @@ func (j *Resolved) output(template string) (Output, error) {
 	case checkOutput(template) != nil:
 		return Output{}, errReported
 	}
-	output := Output{v.text, pathFrom(j.Dir, v.text), strings.HasSuffix(v.text, "/"), true}
+	output := Output{v.text, pathFrom(j.Dir, v.text), strings.HasSuffix(v.text, "/"), true, v.vague}
 	if home, _ := os.UserHomeDir(); home != "" && output.Path == filepath.Clean(home) {
 		return output, errors.New("it is the home directory, and a job's outputs are cleared before it runs")
 	}

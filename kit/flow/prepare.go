@@ -2,13 +2,10 @@ package flow
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/internal/flowstate"
-	"github.com/junban/junban/kit/internal/suggest"
 )
 
 // redo says how much of a job is forced.
@@ -22,7 +19,7 @@ const (
 
 // prepare reads the flow's state, and makes a task of each job. It writes nothing.
 func (g *Graph) prepare(options RunOptions) (r *Run, err error) {
-	r = &Run{Graph: g, trust: options.Trust, byID: make(map[string]*step, len(g.Nodes))}
+	r = &Run{Graph: g, options: options, byID: make(map[string]*step, len(g.Nodes)), taskOwners: map[string]string{}, forcedTasks: map[string]bool{}, lanes: map[string]int{}}
 	if r.RunInfo, err = g.runFor(options); err != nil {
 		return nil, err
 	}
@@ -32,40 +29,59 @@ func (g *Graph) prepare(options RunOptions) (r *Run, err error) {
 	if r.resolution, err = g.Resolve(r.RunInfo); err != nil {
 		return nil, err
 	}
-	for _, n := range g.Nodes {
-		r.addStep(n)
+	if r.earlier = r.state.Jobs; r.Starts == 1 {
+		r.earlier = g.state.LastJobs()
 	}
-	r.repeatTasks()
+	r.steps = r.newSteps(r.resolution, nil)
 	if err := r.migrate(); err != nil {
 		return nil, err
 	}
-	before := r.state.Jobs
-	if r.Starts == 1 {
-		before = g.state.LastJobs()
+	r.link(r.steps)
+	if options.Force || len(options.From) > 0 {
+		r.markForced(r.steps) // which forgets the captures of the jobs that are to be redone
 	}
-	for _, s := range r.steps {
-		s.link()
-		if s.carryOver(before.Get(s.Name)); options.Force {
-			s.redo, s.forcedFor = forcedAll, ""
+	r.expandKnown(r.steps)
+	return r, cmp.Or(r.checkChoices(nil), r.checkOnly())
+}
+
+// addSteps takes a late parent's items.
+func (r *Run) addSteps(resolution *Resolution, parent *step) []*step {
+	steps := r.newSteps(resolution, parent)
+	r.link(steps)
+	return steps
+}
+
+func (r *Run) newSteps(resolution *Resolution, lateParent *step) []*step {
+	steps := make([]*step, len(resolution.jobs))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i, j := range resolution.jobs {
+		s := &step{Node: j.Node, run: r, resolved: j, inner: j.Task, captures: capturesOf(j.Node), lateParent: lateParent}
+		plain := job{r.Graph.Flow.Name, j.Name, s}
+		if s.task = plain; j.Job.Wait != nil && !j.fansOut {
+			s.task = waitingJob{plain.Flow, plain.Name, plain}
 		}
+		id, _ := junban.ID(s.task) // two strings are always a valid identity
+		steps[i], j.step, r.byID[id] = s, s, s
+		s.repeatTaskLocked()
+		s.takeLaneLocked()
 	}
-	redone, err := r.stepsAt(options.From)
-	for _, s := range redone {
-		s.redo, s.forcedFor = max(s.redo, forced), ""
-	}
-	return r, err
+	return steps
 }
 
-func (r *Run) addStep(n *Node) {
-	s := &step{Node: n, run: r, resolved: r.resolution.Job(n)}
-	s.task, s.inner, s.dates = job{r.Graph.Flow.Name, n.Name, s}, s.resolved.Task, s.datesDigest()
-	id, _ := junban.ID(s.task) // two strings are always a valid identity
-	r.steps, r.byID[id] = append(r.steps, s), s
-}
+func (r *Run) stepOf(n *Node) *step { return r.resolution.Job(n).step }
 
-func (s *step) link() {
-	for _, parent := range s.resolved.waitsFor {
-		s.after = append(s.after, s.run.steps[parent.index])
+func (r *Run) link(steps []*step) {
+	for _, s := range steps {
+		for _, parent := range s.resolved.waitsFor {
+			s.after = append(s.after, r.stepOf(parent))
+		}
+		for _, item := range s.resolved.items {
+			s.items = append(s.items, item.step)
+		}
+		s.dates, s.skippable = s.datesDigest(), s.maySkip()
+		s.carryOver(r.earlier.Get(s.Name))
+		s.choose()
 	}
 }
 
@@ -83,83 +99,72 @@ func (s *step) carryOver(e flowstate.Entry) {
 	}
 }
 
-// stepsAt takes a job that includes a flow to mean all the jobs of that flow.
-func (r *Run) stepsAt(paths [][]string) (steps []*step, err error) {
-	for _, path := range paths {
-		found := len(steps)
-		var names []string
-		for _, s := range r.steps {
-			if names = append(names, s.Name); len(path) > 0 && s.under(path) {
-				steps = append(steps, s)
-			}
-		}
-		if len(steps) == found {
-			return nil, fmt.Errorf("the flow has no job %q%s", JobName(path), suggest.Hint(JobName(path), slices.Values(names)))
-		}
-	}
-	return steps, nil
-}
-
-func (n *Node) under(path []string) bool {
-	return len(n.Path) >= len(path) && slices.Equal(n.Path[:len(path)], path)
-}
-
 // configure returns the workflow that runs the jobs, and notes in the journal which are forced. It writes nothing.
 func (r *Run) configure(w junban.Workflow) junban.Workflow {
 	r.workflow = w
 	w.Prune = false // it is for Go tasks
 	w.WrapError = r.reword
-	w.Resources = maps.Clone(w.Resources)
 	r.limit(&w, cmp.Or(w.Concurrency, r.Graph.Flow.Workers()))
 	if w.Executor != nil {
 		w.Executor = taskExecutor{w.Executor}
 	}
-	if r.markForced(); slices.ContainsFunc(r.steps, func(s *step) bool { return s.redo != notForced }) {
-		w.Force = r.forcing(w.Force)
+	for _, s := range r.allSteps() {
+		s.marked = false
+	}
+	// An item that is made later may be forced. But a Force, even of nothing, would turn Prune off.
+	if r.markForced(r.steps); slices.ContainsFunc(r.steps, func(s *step) bool { return s.forcesDownstream || s.resolved.isLate() && !r.workflow.Prune }) {
+		w.Force = r.isForced
 	}
 	return w
 }
 
 // markForced goes downstream as the engine will, since a marker has no claim to keep it unfinished through a kill.
-func (r *Run) markForced() {
-	seen := make([]bool, len(r.steps))
-	var mark func(*step) bool
-	mark = func(s *step) bool {
-		if seen[s.index] {
-			return s.redo != notForced
-		}
-		seen[s.index] = true
-		if force := r.workflow.Force; force != nil && force(s.task) {
-			s.redo = max(s.redo, forced)
-		}
-		for _, parent := range s.after {
-			if mark(parent) && s.redo == notForced {
-				s.redo, s.forcedFor = forced, "forced, being downstream of "+parent.Name
-			}
-		}
-		if s.redo != notForced {
-			_ = r.state.Jobs.Set(s.Name, flowstate.Entry{Status: []flowstate.Status{forced: flowstate.Dirty, forcedAll: flowstate.AllDirty}[s.redo]})
-		}
-		return s.redo != notForced
-	}
-	for _, s := range r.steps {
-		mark(s)
+func (r *Run) markForced(steps []*step) {
+	for _, s := range steps {
+		s.markForced()
 	}
 }
 
-func (r *Run) forcing(callers func(junban.Task) bool) func(junban.Task) bool {
-	named, all := map[string]bool{}, false
-	for _, s := range r.steps {
-		if s.inner != nil && s.redo != notForced {
-			id, _ := junban.ID(s.inner) // a task that has none fails when its job runs
-			named[id], all = true, all || s.redo == forcedAll
+func (s *step) markForced() (forcesDownstream bool) {
+	r := s.run
+	if s.marked || s.leftOut {
+		return s.forcesDownstream
+	}
+	s.marked = true
+	if force := r.workflow.Force; force != nil && force(s.task) {
+		s.redo = max(s.redo, forced)
+	}
+	for _, parent := range s.after {
+		if parent.markForced() && s.redo == notForced {
+			s.redo, s.forcedFor = forced, "forced, being downstream of "+parent.Name
 		}
 	}
-	return func(t junban.Task) bool {
-		if j, ok := t.(job); ok {
-			return j.step.redo != notForced
-		}
-		id, _ := junban.ID(t)
-		return all || named[id] || callers != nil && callers(t)
+	if parent := s.lateParent; parent != nil && parent.redo > s.redo {
+		s.redo, s.forcedFor = parent.redo, parent.forcedFor
 	}
+	if s.redo != notForced {
+		_ = r.state.Jobs.Set(s.Name, flowstate.Entry{Status: []flowstate.Status{forced: flowstate.Dirty, forcedAll: flowstate.AllDirty}[s.redo]})
+	}
+	if s.inner != nil && s.redo != notForced {
+		id, _ := junban.ID(s.inner) // a task that has none fails when its job runs
+		r.mu.Lock()
+		r.forcedTasks[id], r.forcesAll = true, r.forcesAll || s.redo == forcedAll
+		r.mu.Unlock()
+	}
+	s.forcesDownstream = s.redo != notForced || slices.ContainsFunc(r.options.From, s.leadsTo)
+	for _, item := range s.batch {
+		s.forcesDownstream = item.markForced() || s.forcesDownstream
+	}
+	return s.forcesDownstream
+}
+
+func (r *Run) isForced(t junban.Task) bool {
+	if s := stepOf(t); s != nil {
+		return s.redo != notForced
+	}
+	id, _ := junban.ID(t)
+	r.mu.RLock()
+	isForced := r.forcesAll || r.forcedTasks[id]
+	r.mu.RUnlock()
+	return isForced || r.workflow.Force != nil && r.workflow.Force(t)
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,20 +22,40 @@ var onChanges = map[string]junban.OnChange{"rebuild": junban.Rebuild, "keep": ju
 // recipe says what a job is made from. Its name and its flow's are not among that, nor retries and the like. Every
 // field is always there, since one that a record lacks counts as unchanged.
 func (s *step) recipe() *junban.Recipe {
-	fields := map[string]string{"command": digestOf(s.Command, s.Job.Task, s.resolved.With), "shell": s.Shell, "dir": s.dirFromOutputs(), "time": "", "date": ""}
-	if s.Reuse {
-		fields["params"] = s.paramsDigest(s.resolved.UndatedParams())
-	} else {
-		fields["params"], fields["date"] = s.paramsDigest(s.resolved.Params()), s.dates
-		if s.run.TimeGiven {
-			fields["time"] = s.run.Scheduled.UTC().Format(time.RFC3339Nano)
-		}
+	recipe := &junban.Recipe{Name: s.Name, Explain: s.explain, WaysOut: s.waysOut(), AllowFailure: s.mayFail()}
+	if s.skippable || s.leftOut || s.Job.Wait != nil { // a wait must come before its inputs are looked at
+		recipe.Condition = s.condition
 	}
-	recipe := &junban.Recipe{Name: s.Name, Fields: fields, Explain: s.explain, WaysOut: s.waysOut()}
+	if s.resolved.fansOut {
+		if s.Job.Capture != "" && !s.resolved.isLate() {
+			recipe.LateFields = func() map[string]string { return map[string]string{"capture": s.Job.Capture + "=" + s.itemsCaptured()} }
+		}
+		return recipe
+	}
+	if recipe.Fields = s.fields(); s.doesWork() {
+		recipe.LateFields = s.capturedFields(false)
+	}
 	if len(s.resolved.Inputs) > 0 {
 		recipe.Reads = s.inputPaths
 	}
 	return recipe
+}
+
+func (s *step) mayFail() bool {
+	return s.Job.AllowFailure != nil && *s.Job.AllowFailure && !s.resolved.fansOut
+}
+
+func (s *step) fields() map[string]string {
+	fields := map[string]string{"command": digestOf(s.Command, s.Job.Task, s.resolved.With), "shell": s.Shell, "dir": s.dirFromOutputs(), "time": "", "date": ""}
+	if s.Reuse {
+		fields["params"] = s.paramsDigest(s.resolved.UndatedParams())
+	} else {
+		fields["params"], fields["date"] = s.paramsDigest(s.resolved.recordedParams()), s.dates
+		if s.run.TimeGiven {
+			fields["time"] = s.run.Scheduled.UTC().Format(time.RFC3339Nano)
+		}
+	}
+	return fields
 }
 
 // version is what a job without outputs stands for downstream. It holds no date, which would defeat `reuse` there.
@@ -42,10 +63,14 @@ func (s *step) version() string {
 	if !s.doesWork() {
 		return ""
 	}
-	return digestOf(s.Command, s.Job.Task, s.Job.With, s.Shell, s.paramsDigest(s.resolved.UndatedParams()))
+	parts := []any{s.Command, s.Job.Task, s.Job.With, s.Shell, s.paramsDigest(s.resolved.UndatedParams())}
+	if s.Job.Dir != "" || s.Job.Capture != "" {
+		parts = append(parts, s.Job.Dir, s.Job.Capture)
+	}
+	return digestOf(parts...)
 }
 
-func (s *step) doesWork() bool { return s.inner != nil || s.Command != "" }
+func (s *step) doesWork() bool { return s.inner != nil || s.Command != "" && !s.resolved.fansOut }
 
 // paramsDigest takes in the names that the command reads, too.
 func (s *step) paramsDigest(params map[string]string) string {
@@ -60,13 +85,13 @@ func (s *step) paramsDigest(params map[string]string) string {
 // dirFromOutputs returns where a job runs, in a way that is the same for every flow that includes it, and moves with the tree.
 func (s *step) dirFromOutputs() string {
 	if len(s.resolved.Outputs) == 0 {
-		return filepath.ToSlash(s.run.Graph.relativeDir(s.Node))
+		return filepath.ToSlash(s.run.Graph.relativeDir(s.resolved.Dir))
 	}
 	first := slices.MinFunc(s.resolved.Outputs, func(a, b Output) int { return strings.Compare(a.Path, b.Path) })
 	if filepath.IsAbs(first.Text) { // it stays where it is when a new release of the flow is put elsewhere
-		return ""
+		return s.Job.Dir
 	}
-	dir, _ := filepath.Rel(filepath.Dir(first.Path), s.Dir)
+	dir, _ := filepath.Rel(filepath.Dir(first.Path), s.resolved.Dir)
 	return filepath.ToSlash(dir)
 }
 
@@ -76,11 +101,17 @@ func (s *step) datesDigest() string {
 		return ""
 	}
 	var all []string
-	if own := s.resolved.Dates(); len(own) > 0 {
+	own := s.resolved.Dates()
+	for _, preview := range s.resolved.preview {
+		if len(preview.Outputs) == 0 && !preview.Reuse {
+			maps.Copy(own, preview.Dates())
+		}
+	}
+	if len(own) > 0 {
 		all = append(all, digestOf(junban.DateOf(s.run.Scheduled.In(s.run.Graph.zone)).String(), own))
 	}
-	for _, n := range s.After {
-		if parent := s.run.steps[n.index]; parent.dates != "" && len(parent.resolved.Outputs) == 0 {
+	for _, parent := range s.follows() {
+		if parent.dates != "" && len(parent.resolved.Outputs) == 0 {
 			all = append(all, parent.dates)
 		}
 	}
@@ -110,7 +141,7 @@ func (s *step) inputPaths() (all []string, err error) {
 		all = append(all, paths...)
 	}
 	slices.Sort(all)
-	return slices.DeleteFunc(slices.Compact(all), func(path string) bool { return s.run.resolution.makerOf(path) == s.Node }), nil
+	return slices.DeleteFunc(slices.Compact(all), func(path string) bool { return s.resolved.resolution.makerOf(path) == s.Node }), nil
 }
 
 // short spells a path from the flow's directory, if it lies there.
@@ -128,6 +159,33 @@ var fieldWords = map[string]string{
 
 // explain words a cause in a flow's terms.
 func (s *step) explain(cause junban.Cause) string {
+	words := s.explainCause(cause)
+	if words != "" && !s.run.executing && s.undecided && cause.Kind < junban.UpToDate {
+		words += "; an if may yet skip it"
+	}
+	return words
+}
+
+func (s *step) explainCause(cause junban.Cause) string {
+	switch {
+	case cause.Kind == junban.Excluded && cause.Subject == "":
+		return "only other jobs were asked for"
+	case cause.Kind == junban.Excluded:
+		return s.ifOf(cause.Subject) + " said no"
+	case cause.Kind == junban.FieldChanged && strings.HasPrefix(cause.Subject, "${"):
+		if _, known := s.run.values(s.captures); !known && !s.run.executing {
+			return "it gets " + cause.Subject + ", which may change"
+		}
+		return cause.Subject + " has another value"
+	case s.resolved.isLate() && !s.run.executing && s.batch == nil:
+		return "its items are known once ${" + slices.Min(slices.Collect(maps.Keys(s.resolved.unknown))) + "} has been captured"
+	case s.resolved.fansOut && cause.Kind >= junban.UpToDate:
+		return "its items finished earlier in this run"
+	case s.resolved.fansOut:
+		return "it ends when its items have"
+	case cause.Kind == junban.OutputMissing && len(s.resolved.Outputs) > 0:
+		return s.run.Graph.short(cause.Subject) + " is missing"
+	}
 	if len(s.resolved.Outputs) == 0 {
 		switch cause.Kind {
 		case junban.OutputMissing:

@@ -9,9 +9,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/secret"
 	"github.com/junban/junban/kit/internal/yamledit"
 )
 
@@ -19,27 +21,53 @@ const jobVariable = "JUNBAN_JOB"
 
 // Resolution is a flow with the variables of one run put in. It may be read from many goroutines.
 type Resolution struct {
-	jobs   []Resolved // by Node.index
+	*resolver
+	jobs   []*Resolved // each after those it follows, and a parent after its items
+	nodes  []*Resolved // by Node.index
 	flows  map[*include]*scope
 	makers map[string]*Node // by the path of an output
+	outer  *Resolution      // that of the parent, if this holds items which were made late
 }
 
-// Resolved is a job with the variables of one run put in. Its values may hold secrets from the environment.
+// Resolved is a job with the variables of one run put in. Its variables may hold secrets; its fields hold none that the
+// flow declares.
 type Resolved struct {
 	*Node
+	Dir     string // where its commands run
 	Inputs  []Input
 	Outputs []Output
 	With    map[string]any
 	Task    junban.Task // what a `task` job runs, built from With
 
+	resolution *Resolution
 	scope      *scope
-	waitsFor   []*Node           // After, and the jobs that make its inputs
-	dates      map[string]string // in Inputs, Outputs and With
+	order      int               // in its resolution's jobs
+	waitsFor   []*Node           // After, its items, and the jobs that make its inputs
+	dates      map[string]string // in Dir, Inputs, Outputs and With
+	unknown    map[string]bool   // the captures in those, or in for_each, that have no value yet
+	vague      bool              // something in those has no value yet
 	withVaries bool
+	step       *step // in a run
+
+	fansOut bool
+	items   []*Resolved     // unless it is late
+	preview []*Resolved     // the jobs of an item to come, if it has none yet
+	listed  map[string]bool // the captures in for_each
 }
 
-// Job returns a node of the graph, resolved.
-func (r *Resolution) Job(n *Node) *Resolved { return &r.jobs[n.index] }
+// Job returns a node of the graph, or an item, resolved.
+func (r *Resolution) Job(n *Node) *Resolved {
+	if n.isCopy {
+		return n.resolved
+	}
+	return r.nodes[n.index]
+}
+
+// Jobs returns the graph's jobs, and the items that need no capture, each after those it follows. A parent follows its items.
+func (r *Resolution) Jobs() []*Resolved { return r.jobs }
+
+// Items returns the items of a job with for_each, unless they depend on a capture.
+func (j *Resolved) Items() []*Resolved { return j.items }
 
 // HookVariables returns what the outermost flow's hooks get over the process's environment, or nil if it has none.
 func (r *Resolution) HookVariables() map[string]string {
@@ -53,17 +81,34 @@ func (r *Resolution) HookVariables() map[string]string {
 
 func (in *include) hasHooks() bool { return in.doc.OnSuccess != "" || in.doc.OnFailure != "" }
 
-// Variables returns what the job's command gets over the process's environment, but for JUNBAN_ATTEMPT.
-func (j *Resolved) Variables() map[string]string { return j.scope.variables() }
-
-// Params returns the job's params, expanded.
-func (j *Resolved) Params() map[string]string {
-	return j.scope.params(func(v value) string { return v.text })
+// Variables returns what the job's command gets over the process's environment, but for JUNBAN_ATTEMPT. A capture that
+// has yet to be made is left as ${NAME}. The parent of items has no variables.
+func (j *Resolved) Variables() map[string]string {
+	if j.fansOut {
+		return nil
+	}
+	return j.scope.variables()
 }
 
-// UndatedParams is Params with each date left as ${NAME}, so it is the same whatever time the run is for.
+// Params returns the job's params and for_each variables, expanded.
+func (j *Resolved) Params() map[string]string {
+	return j.params(func(v value) string { return v.text })
+}
+
+// UndatedParams is Params with each date, capture and secret left as a name, so it is the same whatever time the run is for.
 func (j *Resolved) UndatedParams() map[string]string {
-	return j.scope.params(func(v value) string { return v.undated })
+	return j.params(func(v value) string { return v.undated })
+}
+
+func (j *Resolved) recordedParams() map[string]string {
+	return j.params(func(v value) string { return v.recorded })
+}
+
+func (j *Resolved) params(pick func(value) string) map[string]string {
+	if j.fansOut {
+		return map[string]string{}
+	}
+	return j.scope.params(pick)
 }
 
 var word = regexp.MustCompile(`[A-Za-z0-9_]+`)
@@ -72,6 +117,9 @@ var word = regexp.MustCompile(`[A-Za-z0-9_]+`)
 // or through the params that those name. JUNBAN_DATE and JUNBAN_SCHEDULED_TIME are among the date variables.
 func (j *Resolved) Dates() map[string]string {
 	dates := map[string]string{}
+	if j.fansOut {
+		return dates
+	}
 	maps.Copy(dates, j.dates)
 	// Any word counts, since a command in another language has its own way to read a variable.
 	names := word.FindAllString(j.Command, -1)
@@ -132,6 +180,13 @@ type resolver struct {
 	run   map[string]value
 	files map[*document]*fileVariables
 
+	envFiles   map[*document]map[string]string
+	secrets    *secret.Set
+	ownFiles   []string          // which no output may hold
+	captured   map[string]string // by the name of the job
+	previewing bool
+	size       *graphSize
+
 	certain, mendable *problemList // faults of every run, and those that follow from a variable
 	spent             yamledit.Size
 	unknowns          int
@@ -149,14 +204,11 @@ func (g *Graph) resolveRun(run RunInfo, certain, mendable *problemList) *Resolut
 		},
 	}}
 	told := map[string]string{"JUNBAN_RUN": run.ID, "JUNBAN_DATE": scheduled.Format(time.DateOnly), "JUNBAN_SCHEDULED_TIME": scheduled.Format(time.RFC3339)}
+	if rs.ownFiles = append(slices.Clip(g.Files), g.state.Path()); g.trusted {
+		rs.readEnvironment()
+	}
 	resolution := rs.resolve(func(name string) (string, bool) { return told[name], true })
-	for i := range resolution.jobs {
-		rs.buildTask(&resolution.jobs[i])
-	}
-	if len(certain.list) == 0 {
-		rs.checkOutputs(resolution.jobs)
-		rs.linkInputs(resolution)
-	}
+	resolution.finish()
 	return resolution
 }
 
@@ -171,36 +223,99 @@ func (rs *resolver) resolve(told func(name string) (string, bool)) *Resolution {
 	if g.Flow.Timezone != "" {
 		rs.run["TZ"] = plain(g.Flow.Timezone)
 	}
-	r := &Resolution{jobs: make([]Resolved, len(g.Nodes)), flows: map[*include]*scope{}}
-	rs.flowScope(r, g.top)
-	for i, n := range g.Nodes {
-		j := &r.jobs[i]
-		j.waitsFor = slices.Clip(n.After)
-		if j.Node = n; n.own == nil {
-			j.scope = rs.flowScope(r, n.within).forJob(n)
-			j.scope.check()
-			j.expandPaths()
-			j.expandWith()
-		} else if j.scope = rs.flowScope(r, n.own); !n.own.hasHooks() {
-			j.scope = j.scope.outer
-		}
+	for _, in := range g.includes { // so that forks only read them
+		rs.variablesOf(in.doc)
+	}
+	rs.size = new(graphSize)
+	rs.size.add(len(g.Nodes), g.edges)
+	r := &Resolution{resolver: rs, nodes: make([]*Resolved, len(g.Nodes)), flows: map[*include]*scope{}}
+	r.flowScope(g.top)
+	for _, n := range g.Nodes {
+		r.add(n)
 	}
 	return r
 }
 
-func (rs *resolver) flowScope(r *Resolution, in *include) *scope {
+// graphSize counts the items too, whenever they are made.
+type graphSize struct{ jobs, edges atomic.Int64 }
+
+// add reports whether that many more are within the limits.
+func (s *graphSize) add(jobs, edges int) bool {
+	if allJobs, allEdges := s.jobs.Add(int64(jobs)), s.edges.Add(int64(edges)); allJobs > maxJobs || allEdges > maxEdges {
+		s.jobs.Add(-int64(jobs))
+		s.edges.Add(-int64(edges))
+		return false
+	}
+	return true
+}
+
+// fork returns a Resolution with no jobs yet, in which these captures are known, by the names of their jobs.
+func (r *Resolution) fork(captured map[string]string) *Resolution {
+	rs := *r.resolver
+	rs.captured, rs.spent, rs.unknowns, rs.certain = captured, yamledit.Size{}, 0, new(problemList)
+	rs.mendable = rs.certain
+	return &Resolution{resolver: &rs, nodes: r.nodes, flows: map[*include]*scope{}, outer: r}
+}
+
+func (r *Resolution) add(n *Node) *Resolved {
+	j := &Resolved{Node: n, Dir: n.Dir, resolution: r, waitsFor: slices.Clip(n.After)}
+	if n.isCopy {
+		n.resolved = j
+	} else {
+		r.nodes[n.index] = j
+	}
+	if n.body != nil {
+		j.fanOut()
+	} else if j.scope = r.scopeOf(n); n.own == nil {
+		j.expandPaths()
+		if j.expandWith(); len(j.unknown) > 0 && n.Parent == nil {
+			j.putOff()
+		}
+	}
+	j.order, r.jobs = len(r.jobs), append(r.jobs, j)
+	return j
+}
+
+// scopeOf returns the variables of a job's command, which for one that includes a flow is that flow's on_success.
+func (r *Resolution) scopeOf(n *Node) *scope {
+	if n.own == nil {
+		s := r.flowScope(n.within).forJob(n)
+		s.check()
+		return s
+	} else if n.own.hasHooks() {
+		return r.flowScope(n.own)
+	}
+	return r.flowScope(n.own).outer
+}
+
+func (r *Resolution) flowScope(in *include) *scope {
 	if s := r.flows[in]; s != nil {
 		return s
 	}
-	s := &scope{resolver: rs, file: rs.variablesOf(in.doc)}
+	s := &scope{resolver: r.resolver, in: in, file: r.files[in.doc]}
 	if in.parent != nil {
-		s.outer = rs.flowScope(r, in.parent).forJob(in.job)
+		s.outer = r.flowScope(in.parent).forJob(in.job)
 		s.outer.check()
+		s.checkSecrets()
 	}
 	if r.flows[in] = s; in.hasHooks() {
 		s.check()
 	}
 	return s
+}
+
+// finish does what only a run needs.
+func (r *Resolution) finish() {
+	for _, j := range r.jobs {
+		r.buildTask(j)
+		for _, preview := range j.preview {
+			r.buildTask(preview)
+		}
+	}
+	if len(r.certain.list) == 0 {
+		r.checkOutputs()
+		r.linkInputs()
+	}
 }
 
 var (
@@ -240,8 +355,8 @@ func (rs *resolver) report(at place, varies bool, what string, err error) {
 
 func (j *Resolved) expand(template string, escape func(string) string) (value, error) {
 	v, err := j.scope.expand(template, binding{}, escape)
-	j.dates = mergeDates(j.dates, v.dates)
-	return v, err
+	j.dates, j.unknown, j.vague = mergeMaps(j.dates, v.dates), mergeMaps(j.unknown, v.unknown), j.vague || v.vague
+	return v, cmp.Or(err, v.refuseSecret())
 }
 
 // expandWith leaves With nil if a value in it has a fault.
@@ -281,7 +396,7 @@ func (j *Resolved) expandWith() {
 }
 
 func (rs *resolver) buildTask(j *Resolved) {
-	if j.taskType == nil || j.With == nil {
+	if j.taskType == nil || j.With == nil || j.vague {
 		return
 	}
 	var err error

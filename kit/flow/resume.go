@@ -18,17 +18,20 @@ type OvertakenError struct {
 }
 
 func (e *OvertakenError) Error() string {
-	const shown = 10
 	var names []string
-	for _, n := range e.Jobs[:min(len(e.Jobs), shown)] {
+	for _, n := range e.Jobs {
 		names = append(names, n.Name)
 	}
-	list := strings.Join(names, ", ")
-	if len(e.Jobs) > shown {
-		list += fmt.Sprintf(" and %d more", len(e.Jobs)-shown)
-	}
 	return fmt.Sprintf("another run has started since run %s, and may have overwritten the files of these finished jobs, "+
-		"which declare no outputs: %s", e.Run, list)
+		"which declare no outputs: %s", e.Run, someOf(names))
+}
+
+func someOf(names []string) string {
+	const shown = 10
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
 }
 
 // First returns those of the jobs that follow no other of them. Redoing these redoes all.
@@ -63,10 +66,10 @@ func (r *Run) Check(ctx context.Context, w junban.Workflow) error {
 	if err := r.refuseHiddenConflicts(ctx, w); err != nil {
 		return err
 	}
-	if r.checked = !slices.ContainsFunc(r.steps, (*step).isSuspect); r.checked {
+	if r.checked = !slices.ContainsFunc(r.allSteps(), (*step).isSuspect); r.checked {
 		return nil
 	}
-	plan, err := r.configure(w).Plan(ctx, r.tasks()...)
+	plan, err := r.configure(w).Plan(ctx, roots(r.allSteps())...)
 	if err != nil && (plan.Len() == 0 || ctx.Err() != nil) {
 		return err
 	}
@@ -74,29 +77,29 @@ func (r *Run) Check(ctx context.Context, w junban.Workflow) error {
 }
 
 func (r *Run) checkPlan(plan *junban.Report) error {
-	due := make([]bool, len(r.steps))
+	due := map[*step]bool{}
 	for result := range plan.All() {
-		if n, ok := NodeOf(result.Task); ok {
-			due[n.index] = result.State != junban.Skipped
+		if s := stepOf(result.Task); s != nil && result.State != junban.Skipped && s.batch == nil { // its items speak for a late parent
+			due[s] = true
 		}
 	}
 	// The hook follows every job, and may read what any of them wrote.
-	hookIsDue := r.Graph.Flow.OnSuccess != "" && (!r.Finished || slices.Contains(due, true))
-	leadsToWork := make([]bool, len(r.steps))
+	hookIsDue := r.Graph.Flow.OnSuccess != "" && len(r.options.Only) == 0 && (!r.Finished || len(due) > 0)
+	leadsToWork := map[*step]bool{}
 	var suspects []*Node
-	for i, s := range slices.Backward(r.steps) {
-		for _, parent := range s.after {
-			leadsToWork[parent.index] = leadsToWork[parent.index] || leadsToWork[i] || due[i]
+	for _, s := range slices.Backward(r.allSteps()) {
+		for _, parent := range slices.Concat(s.after, s.items) {
+			leadsToWork[parent] = leadsToWork[parent] || leadsToWork[s] || due[s]
 		}
-		if !due[i] && (leadsToWork[i] || hookIsDue) && s.isSuspect() {
+		if !due[s] && (leadsToWork[s] || hookIsDue) && s.isSuspect() {
 			suspects = append(suspects, s.Node)
 		}
 	}
-	if slices.Reverse(suspects); len(suspects) > 0 && !r.trust {
+	if slices.Reverse(suspects); len(suspects) > 0 && !r.options.Trust {
 		return &OvertakenError{r.ID, suspects}
 	}
 	for _, n := range suspects { // so that a second resume does not ask again
-		_ = r.steps[n.index].setStatus(flowstate.Finished)
+		_ = r.stepOf(n).setStatus(flowstate.Finished)
 	}
 	r.checked = true
 	return nil
@@ -109,5 +112,5 @@ func (s *step) isSuspect() bool {
 
 func (s *step) declaresOutputs() (declares bool) {
 	defer func() { _ = recover() }() // the engine reports a panic in Output when the job runs
-	return len(s.Job.Outputs) > 0 || s.inner != nil && s.inner.Output() != nil
+	return len(s.resolved.Outputs) > 0 || s.inner != nil && s.inner.Output() != nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,6 +25,9 @@ type RunOptions struct {
 	Resume string
 	// From holds the paths of jobs to redo, with all that is downstream, even if they finished or their outputs exist.
 	From [][]string
+	// Only, if set, holds the paths of the only jobs that may run. Such a run has no on_success, and does not count as
+	// finished. Force and From then apply to these jobs alone.
+	Only [][]string
 	// Force redoes every job, and every Go task that they need.
 	Force bool
 	// Trust resumes a run that would be refused with an [*OvertakenError], and takes those jobs' files as they are.
@@ -43,18 +47,26 @@ type Run struct {
 	tracker    *flowstate.Tracker // nil before Execute
 	unlock     func() error       // nil once it is closed
 	withdraw   func()             // what it has told other runs of its outputs
+	options    RunOptions
 	resolution *Resolution
-	steps      []*step // by Node.index
-	byID       map[string]*step
-	slot       int // what a job takes of a limit
+	steps      []*step            // as the resolution's jobs; late items are under their parents
+	earlier    *flowstate.Journal // this run's, or for a new run that of the last
+	slot       int                // what a job takes of a limit
 	migration  migration
 	turns      sync.Map // the keys that Go jobs hold, in awaitTurn
 	logger     *slog.Logger
-	trust      bool
 	checked    bool // it is safe to resume
+	executing  bool // the checks are over, so nothing more is only a plan
 	environ    []string
 	stdin      *os.File        // the null device, opened once for all commands
 	workflow   junban.Workflow // as the caller gave it
+
+	mu          sync.RWMutex // guards the rest, which late items add to
+	byID        map[string]*step
+	taskOwners  map[string]string // the first job to name each Go task
+	forcedTasks map[string]bool
+	forcesAll   bool           // every Go task is forced
+	lanes       map[string]int // how many items have taken one
 }
 
 // Open takes the flow's lock, or fails at once with [ErrRunning], and prepares a run. No job starts until Execute.
@@ -80,7 +92,7 @@ func (g *Graph) Plan(ctx context.Context, options RunOptions, w junban.Workflow)
 	if err := r.refuseOldEdits(); err != nil {
 		return new(junban.Report), err
 	}
-	plan, err := r.configure(w).Plan(ctx, r.tasks()...)
+	plan, err := r.configure(w).Plan(ctx, roots(r.allSteps())...)
 	if refusal := r.checkPlan(plan); refusal != nil && plan.Len() > 0 {
 		return new(junban.Report), refusal
 	}
@@ -89,16 +101,25 @@ func (g *Graph) Plan(ctx context.Context, options RunOptions, w junban.Workflow)
 
 // Node returns the job whose task has this ID, as in the "task" attribute of a log record.
 func (r *Run) Node(taskID string) (*Node, bool) {
-	if s := r.byID[taskID]; s != nil {
+	if s := r.stepWithID(taskID); s != nil {
 		return s.Node, true
 	}
 	return nil, false
 }
 
-func (r *Run) tasks() []junban.Task {
-	tasks := make([]junban.Task, len(r.steps))
-	for i, s := range r.steps {
-		tasks[i] = s.task
+func (r *Run) stepWithID(taskID string) *step {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.byID[taskID]
+}
+
+// roots leaves out what Only does. The engine still finds those of them that are upstream, which records name.
+func roots(steps []*step) []junban.Task {
+	tasks := make([]junban.Task, 0, len(steps))
+	for _, s := range steps {
+		if !s.leftOut {
+			tasks = append(tasks, s.task)
+		}
 	}
 	return tasks
 }
@@ -116,6 +137,7 @@ func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Re
 	if err := r.Check(ctx, w); err != nil {
 		return report, errors.Join(err, r.Close())
 	}
+	r.executing = true
 	outer := r.configure(w)
 	var ended *junban.Event
 	if w.Observer != nil {
@@ -138,10 +160,10 @@ func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Re
 			w.Observer.Observe(*ended)
 		}
 	}()
-	wasFinished := r.Finished
-	outer.Logger = slog.New(tasklog.NewRouter(w.Logger, r.logWriter))
+	wasFinished, partial := r.Finished, len(r.options.Only) > 0
+	outer.Logger = r.resolution.secrets.Logger(slog.New(tasklog.NewRouter(w.Logger, r.logWriter)))
 	r.logger = outer.Logger
-	ctx, err = r.track(ctx, false)
+	ctx, err = r.track(ctx, partial)
 	defer func() { err = r.conclude(ctx, report, err) }()
 	if err != nil {
 		return report, err
@@ -150,10 +172,10 @@ func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Re
 		return report, inWords(err)
 	}
 	report, err = r.runJobs(ctx, outer)
-	if err == nil && (!wasFinished || report.Count(junban.Succeeded) > 0) {
+	if err == nil && !partial && (!wasFinished || slices.ContainsFunc(r.steps, func(s *step) bool { return s.worked })) {
 		err = r.hook(ctx, "on_success", r.Graph.top, r.Graph.Flow.OnSuccess)
 	}
-	if err != nil {
+	if err != nil || partial && !wasFinished {
 		return report, err
 	}
 	r.Finished = true
@@ -161,14 +183,18 @@ func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Re
 }
 
 func (r *Run) runJobs(ctx context.Context, w junban.Workflow) (*junban.Report, error) {
-	report, err := w.Run(ctx, r.tasks()...)
+	report, err := w.Run(ctx, roots(r.steps)...)
 	err = r.reword(nil, err)
-	for _, s := range r.steps {
-		s.log.End(ctx)
+	for _, s := range r.allSteps() {
+		if s.log.End(ctx); s.mayFail() {
+			if result, _ := report.Result(s.task); result.Allowed { // so that a resume does not force all that is downstream
+				_ = s.setStatus(flowstate.Passed)
+			}
+		}
 	}
 	if storeErr := r.finishMigration(func(s *step) bool {
 		result, _ := report.Result(s.task)
-		return result.State == junban.Succeeded || result.State == junban.Skipped && result.Cause.Kind != junban.Unverified
+		return result.State == junban.Succeeded || result.State == junban.Skipped && result.Cause.Kind != junban.Unverified && result.Cause.Kind != junban.Excluded
 	}); storeErr != nil {
 		err = errors.Join(err, storeErr)
 	}
@@ -197,7 +223,7 @@ func (r *Run) begin(ctx context.Context, log *slog.Logger) (err error) {
 }
 
 func (r *Run) logWriter(taskID string) *tasklog.Writer {
-	if s := r.byID[taskID]; s != nil {
+	if s := r.stepWithID(taskID); s != nil {
 		return &s.log
 	}
 	return nil

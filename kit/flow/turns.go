@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -18,6 +19,12 @@ func (r *Run) awaitOutputs(ctx context.Context, log *slog.Logger) (err error) {
 	own := flowstate.Making{Flow: r.Graph.File, Run: r.ID, Outputs: map[string]string{}}
 	dirs, links, digests := map[string]bool{}, realPaths{}, map[*step]string{}
 	for _, s := range r.steps {
+		if s.leftOut {
+			continue
+		}
+		for _, preview := range s.resolved.preview {
+			dirs[preview.within.dir] = dirs[preview.within.dir] || len(preview.Outputs) > 0
+		}
 		for _, output := range s.outputs() {
 			spellings := links.spellings(output.Path, output.IsDir)
 			own.Outputs[spellings[len(spellings)-1]] = s.madeFrom(digests)
@@ -27,14 +34,21 @@ func (r *Run) awaitOutputs(ctx context.Context, log *slog.Logger) (err error) {
 	if len(own.Outputs) == 0 {
 		return nil
 	}
+	maps.DeleteFunc(dirs, func(_ string, declares bool) bool { return !declares })
 	r.withdraw, err = r.Graph.state.Announce(ctx, slices.Collect(maps.Keys(dirs)), own, func(other flowstate.Making, path string) {
 		log.Warn(fmt.Sprintf("waiting for run %s of %s to end: it makes %s too, and may make it differently", other.Run, r.Graph.short(other.Flow), r.Graph.short(path)))
 	})
 	return err
 }
 
-// outputs takes in the files of a Go job's own task.
+// outputs takes in the files of a Go job's own task, and those of late items, with ${NAME} for what is not known yet.
 func (s *step) outputs() (outputs []Output) {
+	if s.resolved.isLate() {
+		for _, preview := range s.resolved.preview {
+			outputs = append(outputs, preview.Outputs...)
+		}
+		return outputs
+	}
 	if s.inner == nil || !s.declaresOutputs() {
 		return s.resolved.Outputs
 	}
@@ -49,14 +63,16 @@ func (s *step) outputs() (outputs []Output) {
 
 // madeFrom is the same for two jobs, of any flows, only if either would take the other's outputs as up to date.
 func (s *step) madeFrom(known map[*step]string) string {
-	if known[s] == "" {
+	if known[s] == "" && len(s.captures) > 0 { // which no two runs can know to be the same
+		known[s] = rand.Text()
+	} else if known[s] == "" {
 		var before []string
 		for _, parent := range s.after {
 			before = append(before, parent.madeFrom(known))
 		}
 		slices.Sort(before)
-		fields := s.recipe().Fields
-		if fields["dir"] = s.Dir; !s.doesWork() && len(before) == 1 { // it only passes on
+		fields := s.fields()
+		if fields["dir"] = s.resolved.Dir; !s.doesWork() && len(before) == 1 { // it only passes on
 			known[s] = before[0]
 		} else {
 			known[s] = digestOf(fields, s.resolved.Inputs, before)
@@ -71,6 +87,11 @@ func (s *step) awaitTurn(ctx context.Context) (unlock func(), err error) {
 		return func() {}, nil
 	}
 	key := digestOf(s.within.doc.Name, s.Job.Name, s.Command, s.Job.Task, s.Params(s.run.Params))
+	for n := s.Node; n != nil; n = n.within.job {
+		if n.Item != nil {
+			key = digestOf(key, n.Item)
+		}
+	}
 	if s.inner != nil { // it holds the lock without a worker, so another job of this run must not take the last one to wait
 		if _, held := s.run.turns.LoadOrStore(key, true); held {
 			return func() {}, nil

@@ -1,8 +1,10 @@
 package flow
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"os"
 	"slices"
@@ -14,24 +16,39 @@ import (
 
 // value is text with its variables expanded.
 type value struct {
-	text    string
-	undated string            // with each date left as ${NAME}
-	dates   map[string]string // those that went into it; shared, so never changed
-	empty   string            // an empty variable that went into it
+	text     string
+	recorded string // with each secret and capture left as a name, so that a record can be made from it
+	undated  string // and each date
+
+	// What went into it. The maps are shared, so never changed.
+	dates    map[string]string
+	captures map[string]bool
+	unknown  map[string]bool // those of the captures that have no value yet
+	vague    bool            // it has one of those, or the variable of an item to come
+	empty    string          // an empty variable
+	secret   string
 }
 
-func plain(text string) value { return value{text: text, undated: text} }
+func plain(text string) value { return value{text: text, recorded: text, undated: text} }
+
+// concealed is for text from outside the flow, which may hold a secret.
+func (rs *resolver) concealed(text string) value {
+	hidden := rs.secrets.Hide(text)
+	return value{text: text, recorded: hidden, undated: hidden, secret: rs.secrets.In(text)}
+}
 
 func dated(name, text string) value {
-	return value{text: text, undated: "${" + name + "}", dates: map[string]string{name: text}}
+	return value{text: text, recorded: text, undated: "${" + name + "}", dates: map[string]string{name: text}}
 }
 
 // level is where a variable is set. Each comes over those after it.
 type level int
 
 const (
-	jobLevel   level = iota
-	outerLevel       // by the including job and its flow, or for the run
+	jobLevel  level = iota
+	itemLevel       // by for_each
+	captureLevel
+	outerLevel // by the including job and its flow, or for the run
 	flowLevel
 	dateLevel
 	runLevel
@@ -42,6 +59,7 @@ const (
 // a thousand params do not cost a thousand steps for each job. Once check has run, a scope is only read.
 type scope struct {
 	*resolver
+	in     *include
 	file   *fileVariables
 	outer  *scope // the including job's; nil in the outermost flow
 	job    *Node  // nil for the flow itself
@@ -100,13 +118,15 @@ func templatesIn(params map[string]string) (names []string) {
 
 // forJob takes the scope of the job's flow.
 func (s *scope) forJob(n *Node) *scope {
-	job := &scope{resolver: s.resolver, file: s.file, outer: s.outer, job: n, shared: s}
+	job := &scope{resolver: s.resolver, in: s.in, file: s.file, outer: s.outer, job: n, shared: s}
 	if s.file.named[jobVariable] {
 		job.shared = nil
 	}
-	for name := range n.Job.Params {
-		if s.file.named[name] {
-			job.shared = nil
+	for _, names := range []iter.Seq[string]{maps.Keys(n.Job.Params), maps.Keys(n.Item), maps.Keys(n.captures)} {
+		for name := range names {
+			if s.file.named[name] {
+				job.shared = nil
+			}
 		}
 	}
 	return job
@@ -116,6 +136,12 @@ func (s *scope) forJob(n *Node) *scope {
 func (s *scope) find(name string, from level) (*scope, level) {
 	if from <= jobLevel && s.job != nil && has(s.job.Job.Params, name) {
 		return s, jobLevel
+	}
+	if from <= itemLevel && s.job != nil && has(s.job.Item, name) {
+		return s, itemLevel
+	}
+	if from <= captureLevel && s.job != nil && s.job.captures[name] {
+		return s, captureLevel
 	}
 	if from <= outerLevel {
 		if s.outer == nil && has(s.given, name) {
@@ -148,6 +174,12 @@ func (s *scope) lookup(name string, from level) (value, error) {
 	switch owner, at := s.find(name, from); {
 	case at == jobLevel:
 		return owner.param(binding{at, name}, owner.job.Job.Params[name])
+	case at == itemLevel:
+		v := plain(owner.job.Item[name])
+		v.vague = owner.job.isPreview
+		return v, nil
+	case at == captureLevel:
+		return owner.capture(name), nil
 	case at == outerLevel:
 		return plain(s.given[name]), nil
 	case at == flowLevel:
@@ -163,10 +195,36 @@ func (s *scope) lookup(name string, from level) (value, error) {
 	case name == "JUNBAN_ATTEMPT" || name == "JUNBAN_FAILED_JOBS":
 		return value{}, fmt.Errorf("${%s} is set only for commands", name)
 	}
-	if text, ok := s.Variable(name); ok {
-		return plain(text), nil
+	if job, captured := s.file.doc.captures[name]; captured {
+		return value{}, fmt.Errorf("${%s} is captured by job %q, so only the jobs after that have it", name, s.file.doc.Jobs[job].Name)
+	}
+	if text, ok := s.environment(s.in, name); ok {
+		return s.concealed(text), nil
+	}
+	if s.in.hasSecret(name) {
+		return value{}, errReported
 	}
 	return value{}, s.unknown(name)
+}
+
+func (s *scope) capture(name string) value {
+	v := plain("${" + name + "}")
+	v.captures = map[string]bool{name: true}
+	if text, known := s.captured[s.in.capturer(name)]; known {
+		v.text, v.secret = text, s.secrets.In(text)
+	} else {
+		v.unknown, v.vague = v.captures, true
+	}
+	return v
+}
+
+// capturer returns the name of the job that captures a variable.
+func (in *include) capturer(variable string) string {
+	var path []string
+	if in.job != nil {
+		path = slices.Clip(in.job.Path)
+	}
+	return JobName(append(path, in.doc.Jobs[in.doc.captures[variable]].Name))
 }
 
 func (s *scope) unknown(name string) error {
@@ -225,19 +283,21 @@ func (s *scope) expand(template string, self binding, escape func(string) string
 		return value{}, err
 	}
 	var out value
-	var text, undated strings.Builder
+	var text, recorded, undated strings.Builder
 	add := func(v value, isVariable bool) error {
 		if isVariable && escape != nil {
 			v.text = escape(v.text)
 		}
-		size := max(len(v.text), len(v.undated))
-		if max(text.Len(), undated.Len())+size > maxExpandedBytes {
+		size := max(len(v.text), len(v.recorded), len(v.undated))
+		if max(text.Len(), recorded.Len(), undated.Len())+size > maxExpandedBytes {
 			return errValueTooLong
 		}
 		text.WriteString(v.text)
 		undated.WriteString(v.undated)
-		out.dates = mergeDates(out.dates, v.dates)
-		return s.spend(1+len(out.dates), size)
+		recorded.WriteString(v.recorded)
+		out.dates, out.captures, out.unknown = mergeMaps(out.dates, v.dates), mergeMaps(out.captures, v.captures), mergeMaps(out.unknown, v.unknown)
+		out.vague, out.secret = out.vague || v.vague, cmp.Or(out.secret, v.secret)
+		return s.spend(1+len(out.dates)+len(out.captures), size)
 	}
 	if rest, ok := strings.CutPrefix(template, "~/"); ok {
 		home, err := s.home()
@@ -272,11 +332,12 @@ func (s *scope) expand(template string, self binding, escape func(string) string
 			return value{}, err
 		}
 	}
-	out.text, out.undated = text.String(), undated.String()
+	out.text, out.recorded, out.undated = text.String(), recorded.String(), undated.String()
 	return out, nil
 }
 
-func mergeDates(a, b map[string]string) map[string]string {
+// mergeMaps changes neither, and may return one of them.
+func mergeMaps[V any](a, b map[string]V) map[string]V {
 	if len(a) == 0 {
 		return b
 	}
@@ -287,11 +348,11 @@ func mergeDates(a, b map[string]string) map[string]string {
 	return a
 }
 
-func (s *scope) home() (string, error) {
-	if home, ok := s.Variable("HOME"); ok && home != "" {
+func (rs *resolver) home() (string, error) {
+	if home, ok := rs.Variable("HOME"); ok && home != "" {
 		return strings.TrimSuffix(home, "/"), nil
 	}
-	if home, err := os.UserHomeDir(); err == nil && s.graph.trusted { // Windows has another name for it
+	if home, err := os.UserHomeDir(); err == nil && rs.graph.trusted { // Windows has another name for it
 		return home, nil
 	}
 	return "", errors.New("~ needs HOME, which is not set here")
@@ -316,7 +377,7 @@ func (s *scope) check() {
 	}
 }
 
-// names returns every param and date that is set.
+// names returns every param, date, for_each variable and capture that is set.
 func (s *scope) names() map[string]bool {
 	names := map[string]bool{}
 	add := func(params map[string]string) {
@@ -327,6 +388,8 @@ func (s *scope) names() map[string]bool {
 	for add(s.given); s != nil; s = s.outer {
 		if add(s.file.doc.Params); s.job != nil {
 			add(s.job.Job.Params)
+			add(s.job.Item)
+			maps.Copy(names, s.job.captures)
 		}
 		for name := range s.file.dates {
 			names[name] = true
@@ -335,11 +398,11 @@ func (s *scope) names() map[string]bool {
 	return names
 }
 
-// params leaves out the dates.
+// params leaves out the dates and captures.
 func (s *scope) params(pick func(value) string) map[string]string {
 	params := map[string]string{}
 	for name := range s.names() {
-		if _, at := s.find(name, jobLevel); at < dateLevel {
+		if _, at := s.find(name, jobLevel); at < dateLevel && at != captureLevel {
 			v, _ := s.lookup(name, jobLevel) // check has found no fault
 			params[name] = pick(v)
 		}
@@ -350,6 +413,11 @@ func (s *scope) params(pick func(value) string) map[string]string {
 // variables returns all that a command gets over the process's environment.
 func (s *scope) variables() map[string]string {
 	variables := map[string]string{}
+	for in := s.in; in != nil; in = in.parent {
+		for name := range s.envFiles[in.doc] {
+			variables[name], _ = s.environment(s.in, name)
+		}
+	}
 	for name, v := range s.run {
 		variables[name] = v.text
 	}

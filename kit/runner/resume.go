@@ -1,11 +1,9 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,8 +11,6 @@ import (
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/history"
-	"github.com/junban/junban/kit/internal/echo"
-	"github.com/junban/junban/kit/internal/suggest"
 )
 
 // ErrNotResumable means that a recorded run does not allow a resume.
@@ -73,19 +69,12 @@ func TimeToResume(g *flow.Graph, resume, text string) (time.Time, error) {
 // JobPaths gives the RunOptions.From for jobs as a person names them: as in a report, or by the plain name of one of
 // the flow's own.
 func JobPaths(g *flow.Graph, names []string) (paths [][]string, err error) {
-	if len(names) == 0 {
-		return nil, nil
-	}
-	byName := make(map[string]*flow.Node, len(g.Nodes))
-	for _, n := range g.Nodes {
-		byName[n.Name] = n
-	}
 	for _, name := range names {
-		n := cmp.Or(byName[name], byName[flow.JobName([]string{name})])
-		if n == nil {
-			return nil, fmt.Errorf("the flow has no job %s%s", echo.Quote(name), suggest.Hint(name, slices.Values(slices.Sorted(maps.Keys(byName)))))
+		path, err := g.JobPath(name)
+		if err != nil {
+			return nil, err
 		}
-		paths = append(paths, n.Path)
+		paths = append(paths, path)
 	}
 	return paths, nil
 }

@@ -28,6 +28,7 @@ const (
 	Dirty    Status = "dirty"     // it must run, even if its outputs exist
 	AllDirty Status = "all-dirty" // so must every Go task that it needs
 	Begun    Status = "begun"
+	Passed   Status = "passed" // the run went on without it: it was skipped, or allowed to fail
 	Finished Status = "finished"
 	Suspect  Status = "suspect" // it finished, but another run has started since, and may have overwritten its files
 )
@@ -102,7 +103,7 @@ func parseLine(line string) (name string, e Entry, ok bool) {
 	status, rest, _ := strings.Cut(line, " ")
 	encoded, name, named := strings.Cut(rest, " ")
 	record, err := base64.RawStdEncoding.DecodeString(encoded)
-	return name, Entry{Status(status), string(record)}, named && err == nil && slices.Contains([]Status{Dirty, AllDirty, Begun, Finished, Suspect}, Status(status))
+	return name, Entry{Status(status), string(record)}, named && err == nil && slices.Contains([]Status{Dirty, AllDirty, Begun, Passed, Finished, Suspect}, Status(status))
 }
 
 func parseVersion1Line(line string) (name string, e Entry, ok bool) {

@@ -1,0 +1,166 @@
+package flow
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/joho/godotenv"
+
+	"github.com/junban/junban/kit/internal/secret"
+)
+
+// readEnvironment reads every env_file and finds every secret, before anything is expanded.
+func (rs *resolver) readEnvironment() {
+	rs.envFiles = map[*document]map[string]string{}
+	values := map[string]string{}
+	for _, in := range rs.graph.includes { // each after the one that includes it
+		if rs.envFiles[in.doc] == nil && len(in.doc.EnvFile) > 0 {
+			rs.envFiles[in.doc] = rs.readEnvFiles(in)
+		}
+		for _, name := range in.doc.Secrets {
+			text, _ := rs.environment(in, name)
+			switch {
+			case in.isGiven(name): // checkSecrets sees that it is made from another
+			case strings.TrimSpace(text) == "":
+				rs.mendable.add(in.doc.lines.at("secrets"), "the secret %s is not set, or is empty; set it in the environment, or in an env_file", name)
+			case values[name] != "" && values[name] != text:
+				values[name+" of "+in.doc.Name] = text
+			default:
+				values[name] = text
+			}
+		}
+	}
+	rs.secrets = secret.NewSet(values)
+	top := rs.graph.top.doc
+	for _, name := range slices.Sorted(maps.Keys(rs.given)) {
+		if held := rs.secrets.In(rs.given[name]); held != "" || slices.Contains(top.Secrets, name) {
+			rs.mendable.add(top.lines.at("secrets"), "a run's params are stored, so %s cannot be given as one; set the secret %s in the environment, or in an env_file", name, cmp.Or(held, name))
+		} else if job, captured := top.captures[name]; captured {
+			rs.mendable.add(top.jobLines[job].at("capture"), "%s is what it captures, and cannot be given as a param", name)
+		}
+	}
+}
+
+// isGiven reports whether an including job or flow has a param of this name.
+func (in *include) isGiven(name string) bool {
+	return in.parent != nil && (has(in.job.Job.Params, name) || has(in.parent.doc.Params, name) || in.parent.isGiven(name))
+}
+
+// checkSecrets takes the scope of an included flow. Those who include it may give it one secret under the name of another.
+func (s *scope) checkSecrets() {
+	for _, name := range s.file.doc.Secrets {
+		if _, at := s.find(name, jobLevel); at == environmentLevel {
+			continue
+		}
+		if v, err := s.lookup(name, jobLevel); err == nil && v.secret == "" {
+			s.mendable.add(s.in.job.at.at("flow"), "%s is a secret of the included flow, so its value here must be made from a secret", name)
+		}
+	}
+}
+
+// environment looks in the process's environment, then in the env files from the outermost flow inwards.
+func (rs *resolver) environment(in *include, name string) (text string, ok bool) {
+	if text, ok = rs.Variable(name); ok && (text != "" || !in.hasSecret(name)) {
+		return text, true
+	}
+	for ; in != nil; in = in.parent {
+		if inFile, set := rs.envFiles[in.doc][name]; set {
+			text, ok = inFile, true
+		}
+	}
+	return text, ok
+}
+
+func (in *include) hasSecret(name string) bool {
+	return in != nil && (slices.Contains(in.doc.Secrets, name) || in.parent.hasSecret(name))
+}
+
+func (rs *resolver) readEnvFiles(in *include) map[string]string {
+	all := map[string]string{}
+	for _, file := range in.doc.EnvFile {
+		path := file
+		if rest, ok := strings.CutPrefix(file, "~/"); ok {
+			home, _ := rs.home()
+			path = home + "/" + rest
+		}
+		path = pathFrom(in.dir, path)
+		variables, err := readEnvFile(path)
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err
+		}
+		if err != nil {
+			rs.mendable.add(in.doc.lines.at("env_file"), "env_file %q: %v", file, err)
+		}
+		maps.Copy(all, variables)
+		rs.ownFiles = append(rs.ownFiles, path)
+	}
+	return all
+}
+
+var (
+	braced        = regexp.MustCompile(`\$\{(\w*)\}?`)
+	errNotEnvFile = errors.New("it must be lines of NAME=value; look for a line with no =, or a quotation mark that is not closed")
+)
+
+// readEnvFile's errors never repeat the file's text, as the library's would.
+func readEnvFile(path string) (map[string]string, error) {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("it is not a regular file")
+	case info.Size() > maxEnvFileBytes:
+		return nil, fmt.Errorf("it is larger than %d MiB", maxEnvFileBytes>>20)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	// The library would drop $WORD from a password without a word, so it is shown only the $ of ${NAME}.
+	const dollar = "\uF8FF\uFFFE"
+	text := strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "$", dollar)
+	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		return nil, errors.New("it is not UTF-8 text; save it as that")
+	}
+	written, err := godotenv.Unmarshal(text)
+	variables, _ := godotenv.Unmarshal(strings.ReplaceAll(text, dollar+"{", "${"))
+	if err != nil {
+		return nil, errNotEnvFile
+	}
+	for _, all := range []map[string]string{written, variables} {
+		for name := range all {
+			all[name] = strings.ReplaceAll(all[name], dollar, "$")
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		meant := braced.ReplaceAllStringFunc(written[name], func(reference string) string {
+			if value, set := variables[braced.FindStringSubmatch(reference)[1]]; set {
+				return value
+			}
+			return reference
+		})
+		if name == "" || strings.ContainsAny(name, " \t") {
+			return nil, errNotEnvFile
+		} else if variables[name] != written[name] && variables[name] != meant {
+			return nil, fmt.Errorf("the value of %s has a ${ that names no upper-case variable set above it; put the value in single quotes to take it as it is", name)
+		}
+	}
+	maps.DeleteFunc(variables, func(name, _ string) bool { return strings.HasPrefix(name, "JUNBAN_") }) // the run sets those
+	return variables, nil
+}
+
+// refuseSecret is for a value that would be stored or shown.
+func (v value) refuseSecret() error {
+	if v.secret == "" {
+		return nil
+	}
+	return fmt.Errorf("it would hold the secret %s, and so store it; a secret reaches a job only as a variable", v.secret)
+}
