@@ -66,13 +66,15 @@ type Result struct {
 	Type       string // as [TypeName] gives it
 	// Cause is why it ran, would run or was skipped. For such a task, Reason starts with its wording.
 	Cause Cause
+	// Note is the end of Reason: what its Executor said, and which earlier outputs were kept.
+	Note string
 	// Allowed says that it is Failed and the run need not be, by its [Recipe] or that of its Group's leader.
 	Allowed bool
 }
 
 func newResult(n *graph.Nodes, r report.Result) Result {
 	return Result{
-		Task: taskAt(n, r.Node), ID: r.ID, Type: r.Type, State: State(r.State), Reason: r.Reason, Err: r.Err,
+		Task: taskAt(n, r.Node), ID: r.ID, Type: r.Type, State: State(r.State), Reason: r.Reason, Note: r.Note, Err: r.Err,
 		Allowed: r.Allowed, Attempts: r.Attempts, Start: r.Start, End: r.End, Cause: Cause{CauseKind(r.Cause.Kind), r.Cause.Subject, r.Cause.Unchecked},
 	}
 }

@@ -43,6 +43,7 @@ type Result struct {
 	State      State
 	Cause      stale.Cause
 	Reason     string
+	Note       string
 	Err        error
 	Allowed    bool
 	Attempts   int
@@ -117,13 +118,14 @@ func (l *Log) Result(n *graph.Nodes, i int32, id string, s *Snapshot) Result {
 			result.Err = fmt.Errorf("%w; then %w", s.Err, canceled)
 		}
 	}
-	result.Reason = fault.Sentence(l.reason(n, i, s), s.Note)
+	result.Note = s.Note
 	for _, kept := range s.Kept[:min(len(s.Kept), shownKept)] {
-		result.Reason = fault.Sentence(result.Reason, kept)
+		result.Note = fault.Sentence(result.Note, kept)
 	}
 	if hidden := len(s.Kept) - shownKept; hidden > 0 {
-		result.Reason += fmt.Sprintf("; and %d more likewise", hidden)
+		result.Note += fmt.Sprintf("; and %d more likewise", hidden)
 	}
+	result.Reason = fault.Sentence(l.reason(n, i, s), result.Note)
 	if s.attempts > 0 && !l.Decider.DryRun && s.state != Skipped {
 		result.Attempts, result.Start = int(s.attempts), l.Began.Add(s.start)
 		if s.state != Running {

@@ -100,6 +100,8 @@ func TestBrowserEditsByKeyboardAlone(t *testing.T) {
 	tabTo("[role=combobox]", "Add an earlier job")
 	b.press("c" + kb.Enter)
 	b.press(kb.Enter, chromedp.ModifierCtrl)
+	b.see("dialog [type=submit]:focus", "Run")
+	b.press(kb.Enter)
 
 	b.seeStatus(1, "succeeded")
 	saved := s.document("chain.yaml")
@@ -120,7 +122,7 @@ func TestBrowserAddsGoTasksAndFlows(t *testing.T) {
 	b.do(chromedp.SendKeys(chromedp.CSS("[name=DryRun]"), "t"))
 	b.click(".palette button", "chain")
 	b.connect("segmentTask", "chain")
-	b.click("button", "Save and run")
+	b.launch("Save and run")
 
 	b.seeStatus(1, "succeeded")
 	b.see("[role=log]", "segment of users on 2027-01-02")

@@ -178,7 +178,7 @@ func BenchmarkBrowserLiveChange(b *testing.B) {
 			text += fmt.Sprintf("  - {name: g%d, task: gateTask, with: {Name: g%[1]d}}\n", i)
 		}
 		s, page := browserServe(b, map[string]string{"gates.yaml": text})
-		page.click("button", "Run gates")
+		page.launch("Run gates")
 		measure(b, s, page)
 	})
 	b.Run("elsewhere", func(b *testing.B) {

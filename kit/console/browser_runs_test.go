@@ -26,14 +26,14 @@ edges: [[first, second]]
 
 func TestBrowserCancelsAndResumes(t *testing.T) {
 	s, b := browserServe(t, map[string]string{"gates.yaml": browserGates})
-	b.click("button", "Run gates")
+	b.launch("Run gates")
 	s.gate <- nil
 	b.seeState("second", "running")
 	b.click("button", "Cancel run")
 	b.confirm()
 	b.seeStatus(1, "canceled")
 
-	b.click("button", "Resume")
+	b.launch("Resume")
 	b.seeStatus(2, "running")
 	b.seeState("first", "skipped")
 	s.gate <- nil
@@ -51,7 +51,7 @@ func TestBrowserCancelsAndResumes(t *testing.T) {
 
 func TestBrowserRerunsFromAJob(t *testing.T) {
 	s, b := browserServe(t, map[string]string{"chain.yaml": browserChain})
-	b.click("button", "Run chain")
+	b.launch("Run chain")
 	b.seeStatus(1, "succeeded")
 	b.clickAt(b.job("b"))
 	b.click("button", "Rerun from here")
@@ -62,12 +62,12 @@ func TestBrowserRerunsFromAJob(t *testing.T) {
 
 func TestBrowserShowsAFlowsOwnRunNumber(t *testing.T) {
 	_, b := browserServe(t, map[string]string{"chain.yaml": browserChain, "f.yaml": `{name: fails, jobs: [{name: a, sh: "false"}]}`})
-	b.click("button", "Run chain")
+	b.launch("Run chain")
 	b.seeStatus(1, "succeeded")
 	b.click("nav a", "Flows")
-	b.click("button", "Run fails")
+	b.launch("Run fails")
 	b.seeStatus(2, "failed")
-	b.click("button", "Resume")
+	b.launch("Resume")
 	b.seeStatus(3, "failed")
 	b.see("header a[href$='/runs/2']", "continues an earlier start")
 	b.see("h1", "#1")
@@ -91,10 +91,10 @@ edges: [[export, send]]
 // browserOvertake fails run 1 of a flow named export, lets run 2 succeed, and goes back to run 1.
 func browserOvertake(t *testing.T, source string) (*site, *tab) {
 	s, b := browserServe(t, map[string]string{"export.yaml": source})
-	b.click("button", "Run export")
+	b.launch("Run export")
 	b.seeStatus(1, "failed")
 	s.write("up", "")
-	b.click("button", "Run again")
+	b.launch("Run again")
 	b.seeStatus(2, "succeeded")
 	b.visit("#/runs/1")
 	b.seeStatus(1, "failed")
@@ -104,7 +104,7 @@ func browserOvertake(t *testing.T, source string) (*site, *tab) {
 func TestBrowserRedoesTheJobsOfAnOvertakenRun(t *testing.T) {
 	s, b := browserOvertake(t, browserExport)
 	b.click("button", "Resume")
-	b.see("dialog h2", "may have overwritten")
+	b.see("dialog h3", "may have overwritten")
 	b.see("dialog li", "export")
 	b.see("dialog [type=submit]:disabled", "Resume")
 	b.click("dialog button", "Cancel")
@@ -122,8 +122,7 @@ func TestBrowserTrustsTheFilesOfAnOvertakenRun(t *testing.T) {
 	s, b := browserOvertake(t, browserExport)
 	b.click("button", "日本語")
 	b.click("button", "ここから再実行")
-	b.click("dialog [type=submit]", "再実行")
-	b.see("dialog h2", "上書きした可能性")
+	b.see("dialog h3", "上書きした可能性")
 	b.click("dialog label", "そのまま使う")
 	b.confirm()
 	b.seeStatus(3, "succeeded")
@@ -137,7 +136,6 @@ func TestBrowserAsksAgainWhenARedoNeedsOtherFiles(t *testing.T) {
 edges: [[export, report], [rates, report], `, 1))
 	b.click("button", "Resume")
 	b.click("dialog label", "Run these jobs again")
-	b.click("dialog [type=submit]", "")
 	b.see("dialog li", "rates")
 	b.see("dialog [type=submit]:disabled", "")
 	b.click("dialog label", "Trust their files")
@@ -151,6 +149,8 @@ func TestBrowserRunsWithParameters(t *testing.T) {
 	b.click("td a", "p")
 	b.choose("Run with parameters")
 	b.fill("dialog [name=REGION]", "東京")
+	b.click("dialog [type=submit]", "")
+	b.see("dialog dd", "東京")
 	b.confirm()
 	b.seeStatus(1, "succeeded")
 	assert.Equal(t, "東京\n", s.read("ran"))
@@ -158,7 +158,7 @@ func TestBrowserRunsWithParameters(t *testing.T) {
 
 func TestBrowserPagesThroughALongLog(t *testing.T) {
 	_, b := browserServe(t, map[string]string{"l.yaml": `{name: long, jobs: [{name: a, sh: "seq -f line-%g- 1200"}]}`})
-	b.click("button", "Run long")
+	b.launch("Run long")
 	b.seeStatus(1, "succeeded")
 	b.do(chromedp.Reload())
 	b.see("[role=log]", "line-1200-")
@@ -182,7 +182,7 @@ func TestBrowserSurvivesABrokenConnection(t *testing.T) {
 		})
 	})
 	b := browserOpen(t, s.url)
-	b.click("button", "Run gates")
+	b.launch("Run gates")
 	b.seeState("first", "running")
 	b.seeCount("[role=log] .text", "at the gate", 1)
 

@@ -66,7 +66,7 @@ func browserSite(t testing.TB, files map[string]string) (*site, console.Config) 
 	for name, text := range files {
 		s.write(name, text)
 	}
-	types, err := registry.New(gateTask{Gate: s.gate}, segmentTask{})
+	types, err := registry.New(gateTask{Gate: s.gate}, segmentTask{}, browserFileTask{})
 	require.NoError(t, err)
 	return s, console.Config{Dir: s.dir, Registry: types, Logger: slog.New(slog.DiscardHandler)}
 }

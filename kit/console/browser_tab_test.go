@@ -257,3 +257,10 @@ func (b *tab) confirm() {
 	b.click("dialog [type=submit]", "")
 	b.seeCount("dialog", "", 0)
 }
+
+// launch presses a button that starts a run, and agrees to its plan.
+func (b *tab) launch(button string) {
+	b.Helper()
+	b.click("button", button)
+	b.confirm()
+}

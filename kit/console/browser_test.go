@@ -39,7 +39,7 @@ func TestBrowser(t *testing.T) {
 	b.connect("ジョブ１", "ジョブ３")
 	b.connect("ジョブ２", "ジョブ３")
 
-	b.click("button", "Save and run")
+	b.launch("Save and run")
 	b.seeState("ジョブ１", "succeeded")
 	b.seeState("ジョブ２", "running")
 	b.seeState("ジョブ３", "pending")
@@ -58,7 +58,7 @@ func TestBrowser(t *testing.T) {
 	b.click("a", "Edit job")
 	b.see("[name=name]", "ジョブ２")
 	b.fill("[name=sh]", "echo 2 >> ran")
-	b.click("button", "Save and resume")
+	b.launch("Save and resume")
 	b.seeStatus(2, "succeeded")
 	b.seeState("ジョブ１", "skipped")
 	b.seeState("ジョブ３", "succeeded")
@@ -191,7 +191,7 @@ func TestBrowserLeavesNoWayInWithAnotherLocalServer(t *testing.T) {
 	}
 
 	b.do(chromedp.Navigate(base))
-	b.click("button", "Run chain")
+	b.launch("Run chain")
 	b.seeStatus(1, "succeeded")
 	b.click("a", "Download")
 	b.until("the log's download", func() bool {

@@ -1,21 +1,48 @@
 package console
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"strings"
 
+	"github.com/junban/junban"
 	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/history"
 	"github.com/junban/junban/kit/runner"
 )
 
-func (c *Console) start(w http.ResponseWriter, r *http.Request, graph *flow.Graph, options flow.RunOptions) error {
-	id, err := c.runner.Start(graph, runner.Request{RunOptions: options, Trigger: history.Console})
+// start answers with the run, or for a dry run with the plan.
+func (c *Console) start(w http.ResponseWriter, r *http.Request, graph *flow.Graph, request runner.Request) error {
+	q := queryOf(r)
+	if dryRun := q.choice("dryRun", "true", "false") == "true"; q.err != nil {
+		return q.err
+	} else if dryRun {
+		return c.sendPlan(w, r, graph, request.RunOptions)
+	}
+	request.Trigger = history.Console
+	id, err := c.runner.Start(graph, request)
 	if err != nil {
 		return err
 	}
 	return c.sendRun(w, r, http.StatusCreated, id)
+}
+
+// sendPlan gives a job that cannot run as one that fails, and refuses only what starting would.
+func (c *Console) sendPlan(w http.ResponseWriter, r *http.Request, graph *flow.Graph, options flow.RunOptions) error {
+	plan, err := c.runner.Plan(r.Context(), graph, options)
+	if err != nil && (plan.Len() == 0 || r.Context().Err() != nil) {
+		if failureOf(err) == nil && (errors.Is(err, junban.ErrOutputConflict) || errors.Is(err, junban.ErrStale)) {
+			return problemsOf(filepath.Base(graph.File), err)
+		}
+		return err
+	}
+	tasks, counts := history.Planned(plan), history.Counts{}
+	for _, task := range tasks {
+		counts[task.State]++
+	}
+	return sendJSON(w, r, http.StatusOK, object{"tasks": tasks[:min(len(tasks), history.MaxGraphTasks)], "counts": counts})
 }
 
 func (c *Console) startRun(w http.ResponseWriter, r *http.Request) error {
@@ -36,11 +63,11 @@ func (c *Console) startRun(w http.ResponseWriter, r *http.Request) error {
 	}
 	options := flow.RunOptions{Params: body.Params}
 	if body.Scheduled != nil {
-		if options.Scheduled, err = graph.Flow.ParseTime(*body.Scheduled); err != nil {
+		if options.Scheduled, err = runner.ParseTime(graph, *body.Scheduled); err != nil {
 			return badRequest("scheduled: %v", err)
 		}
 	}
-	return c.start(w, r, graph, options)
+	return c.start(w, r, graph, runner.Request{RunOptions: options})
 }
 
 // checkParams allows only the flow's own. Params reach commands as their environment, and one who may run a flow
@@ -55,6 +82,31 @@ func checkParams(f *flow.Flow, params map[string]string) error {
 		}
 	}
 	return nil
+}
+
+// runAgain takes the params from the record, so they may be any: whoever gave them could.
+func (c *Console) runAgain(w http.ResponseWriter, r *http.Request, store *history.Store, id int64) error {
+	run, err := store.Get(r.Context(), id)
+	if err != nil {
+		return err
+	}
+	if run.Flow == "" {
+		return refuse(http.StatusConflict, "not_resumable", "run %s is a Go program's; run that again", run.Number())
+	}
+	graph, err := c.flows.load(run.Flow)
+	if err != nil {
+		return err
+	}
+	options := flow.RunOptions{Params: run.Params, Scheduled: run.Scheduled}
+	if options.Scheduled.IsZero() { // the first release kept the time that a command was given only in the flow's state
+		stored, _ := graph.Runs()
+		for _, info := range stored {
+			if info.ID == run.FlowRun && info.TimeGiven && (run.CanRerun || run.ResumedBy != 0) {
+				options.Scheduled = info.Scheduled
+			}
+		}
+	}
+	return c.start(w, r, graph, runner.Request{RunOptions: options, Again: true})
 }
 
 func (c *Console) cancelRun(w http.ResponseWriter, r *http.Request, _ *history.Store, id int64) error {
@@ -102,5 +154,5 @@ func (c *Console) continueRun(w http.ResponseWriter, r *http.Request, id int64, 
 	if err != nil {
 		return problemsOf(run.Flow, err)
 	}
-	return c.start(w, r, graph, flow.RunOptions{Resume: run.FlowRun, From: from, Trust: trust})
+	return c.start(w, r, graph, runner.Request{RunOptions: flow.RunOptions{Resume: run.FlowRun, From: from, Trust: trust}})
 }

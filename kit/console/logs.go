@@ -2,6 +2,7 @@ package console
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -36,13 +37,13 @@ func (c *Console) downloadLog(w http.ResponseWriter, r *http.Request, store *his
 	if err != nil {
 		return err
 	}
-	ending := endingLine(run.End, "the run", run.Status, run.Error)
+	ending := endingLine(run.End, "the run", string(run.Status), run.Error)
 	if filter.Task != nil && *filter.Task != history.NoTask {
 		task, _, err := store.Task(r.Context(), id, *filter.Task)
 		if err != nil {
 			return err
 		}
-		ending = endingLine(task.End, task.Name, task.State, task.Error)
+		ending = endingLine(task.End, task.Name, task.State.String(), task.Error)
 	}
 	w.Header().Set("Content-Type", plainText)
 	attachAs(w, fmt.Sprintf("run-%s.log", run.Number()))
@@ -64,9 +65,12 @@ func (c *Console) downloadLog(w http.ResponseWriter, r *http.Request, store *his
 }
 
 // endingLine tells a failure, which is in no line of the log. It is empty if there was none.
-func endingLine(end time.Time, name string, state any, failure string) string {
+func endingLine(end time.Time, name, state, failure string) string {
 	if failure == "" || end.IsZero() {
 		return ""
 	}
-	return fmt.Sprintf("%s %s: %v: %s\n", end.Format(history.TimeLayout), name, state, strings.ReplaceAll(failure, "\n", "\n    "))
+	if state != string(history.Canceled) || !strings.HasSuffix(failure, context.Canceled.Error()) {
+		state += ": " + strings.ReplaceAll(failure, "\n", "\n    ")
+	}
+	return fmt.Sprintf("%s %s: %s\n", end.Format(history.TimeLayout), name, state)
 }

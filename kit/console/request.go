@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/junban/junban/kit/history"
@@ -165,6 +166,15 @@ func (q *query) number(key string, absent, least, most int64) int64 {
 func (q *query) cursor(key string) int64 { return q.number(key, 0, 0, 1<<53) }
 
 func (q *query) limit(absent, most int64) int { return int(q.number("limit", absent, 1, most)) }
+
+// time reads an RFC 3339 time; absent is the zero one.
+func (q *query) time(key string) time.Time {
+	t, err := time.Parse(time.RFC3339, q.Get(key))
+	if err != nil && q.Get(key) != "" {
+		q.err = badRequest("%s must be a time such as 2027-01-02T03:00:00Z", key)
+	}
+	return t
+}
 
 // task reads a task's index, or history.NoTask; absent is nil.
 func (q *query) task(key string) *int {

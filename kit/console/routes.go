@@ -59,6 +59,8 @@ func (c *Console) newRoutes() *http.ServeMux {
 	route("GET /api/runs/{id}/tasks/{index}", View, c.withRun(c.getTask))
 	route("GET /api/runs/{id}/log", View, c.withRun(c.getLog))
 	route("GET /api/runs/{id}/log.txt", View, c.withRun(c.downloadLog))
+	route("GET /api/runs/{id}/orphans", View, c.withRun(c.getOrphans))
+	route("POST /api/runs/{id}/again", Run, c.withRun(c.runAgain))
 	route("POST /api/runs/{id}/cancel", Run, c.withRun(c.cancelRun))
 	route("POST /api/runs/{id}/resume", Run, c.withRun(c.resumeRun))
 	route("POST /api/runs/{id}/rerun", Run, c.withRun(c.rerunFrom))

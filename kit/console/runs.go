@@ -12,13 +12,18 @@ import (
 const (
 	runsPerPage, maxRunsPerPage = 50, 1000
 	tasksPerPage                = 100
+	maxParamFilters             = 20
 )
 
 func (c *Console) listRuns(w http.ResponseWriter, r *http.Request) error {
 	q := queryOf(r)
 	limit := q.limit(runsPerPage, maxRunsPerPage)
 	status := q.choice("status", "running", "succeeded", "failed", "canceled", "interrupted", "missed")
-	filter := history.Filter{Flow: q.Get("flow"), Status: history.Status(status), Before: q.cursor("before"), Limit: limit + 1}
+	filter := history.Filter{Flow: q.Get("flow"), Status: history.Status(status), From: q.time("from"), To: q.time("to"),
+		Params: q.Values["param"], Before: q.cursor("before"), Limit: limit + 1}
+	if len(filter.Params) > maxParamFilters {
+		return badRequest("param may be given at most %d times", maxParamFilters)
+	}
 	if q.err != nil {
 		return q.err
 	}
@@ -55,6 +60,14 @@ func (c *Console) getGraph(w http.ResponseWriter, r *http.Request, store *histor
 		return err
 	}
 	return sendJSON(w, r, http.StatusOK, graph)
+}
+
+func (c *Console) getOrphans(w http.ResponseWriter, r *http.Request, store *history.Store, id int64) error {
+	orphans, err := store.Orphans(r.Context(), id)
+	if err != nil {
+		return err
+	}
+	return sendJSON(w, r, http.StatusOK, object{"orphans": orphans})
 }
 
 var taskOrders = map[string]history.Order{"start": history.ByStart, "duration": history.ByDuration}

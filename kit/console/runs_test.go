@@ -29,11 +29,19 @@ func TestAFailedRunIsResumedAndThenRerun(t *testing.T) {
 	assert.True(t, f.awaitEnd(1).CanResume)
 	assert.Equal(t, map[string]string{"one": "succeeded", "two": "failed", "three": "blocked"}, f.states(1))
 
+	var causes []string
+	for _, task := range decode[struct{ Tasks []history.Task }](f.call("POST /api/runs/1/resume?dryRun=true", nil), http.StatusOK).Tasks {
+		causes = append(causes, fmt.Sprint(task.Name, " ", task.State, " ", task.Cause.Kind))
+	}
+	assert.ElementsMatch(t, []string{"one skipped finished", "two pending not-finished", "three pending not-finished"}, causes)
+	f.call("POST /api/runs/1/resume?dryRun=yes", nil).refused(http.StatusBadRequest, "bad_request")
+
 	second := decode[history.Run](f.call("POST /api/runs/1/resume", nil), http.StatusCreated)
 	assert.Equal(t, []any{first.ID, first.Scheduled, map[string]string{"REGION": "jp"}}, []any{second.Resumes, second.Scheduled, second.Params})
 	f.verdicts <- nil
 	assert.Equal(t, history.Succeeded, f.awaitEnd(2).Status)
 	assert.Equal(t, map[string]string{"one": "skipped", "two": "succeeded", "three": "succeeded"}, f.states(2))
+	assert.Equal(t, second.ID, f.awaitEnd(1).ResumedBy)
 	f.call("POST /api/runs/1/resume", nil).refused(http.StatusConflict, "not_resumable")
 	f.call("POST /api/runs/2/resume", nil).refused(http.StatusConflict, "not_resumable")
 	f.call("POST /api/runs/2/rerun", object{"job": "four"}).refused(http.StatusUnprocessableEntity, "invalid")
@@ -54,6 +62,12 @@ func TestAFailedRunIsResumedAndThenRerun(t *testing.T) {
 	assert.Equal(t, []any{int64(3), 2, true}, []any{newest.Runs[0].ID, len(newest.Runs), newest.More})
 	oldest := decode[page](f.call("GET /api/runs?before=2&status=failed", nil), http.StatusOK)
 	assert.Equal(t, []any{1, false}, []any{len(oldest.Runs), oldest.More})
+	for query, want := range map[string]int{
+		"param=REGION=jp": 3, "param=REGION=j": 0, "param=gIoN&param=J": 3, "param=REGION=jp&param=eu": 0, "param=%25": 0,
+		"from=2027-01-01T18:00:00Z&to=2027-01-01T18:00:01Z": 3, "from=2027-01-01T17:00:00Z&to=2027-01-01T18:00:00Z": 0, "to=1999-01-01T00:00:00Z": 0,
+	} {
+		assert.Len(t, decode[page](f.call("GET /api/runs?"+query, nil), http.StatusOK).Runs, want, query)
+	}
 
 	require.NoError(t, os.RemoveAll(filepath.Join(f.dir, ".junban", "flows")))
 	f.call("POST /api/runs/3/rerun", object{"job": "one"}).refused(http.StatusConflict, "not_resumable")
@@ -114,7 +128,7 @@ func TestARunFromGoCodeCanBeSearchedAndItsLogRead(t *testing.T) {
 	for _, path := range []string{"2", "x", "2/graph", "2/tasks", "1/tasks/9", "2/log", "2/log.txt"} {
 		f.call("GET /api/runs/"+path, nil).refused(http.StatusNotFound, "not_found")
 	}
-	for _, path := range []string{"runs?limit=0", "runs?status=lost", "runs/1/tasks?state=x", "runs/1/tasks?limit=5001", "runs/1/log?after=-1", "runs?%zz", "events?log=all"} {
+	for _, path := range []string{"runs?limit=0", "runs?status=lost", "runs/1/tasks?state=x", "runs/1/tasks?limit=5001", "runs/1/log?after=-1", "runs?%zz", "runs?from=today", "events?log=all"} {
 		f.call("GET /api/"+path, nil).refused(http.StatusBadRequest, "bad_request")
 	}
 }

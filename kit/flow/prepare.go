@@ -95,7 +95,7 @@ func (s *step) carryOver(e flowstate.Entry) {
 	case e.Status == flowstate.AllDirty && (resumed || s.inner != nil):
 		s.redo = forcedAll
 	case e.Status == flowstate.Begun && hasOutputs && (resumed || e.Record != ""): // only a job without outputs has a record here
-		s.redo, s.forcedFor = max(s.redo, forced), "it began earlier, and did not finish"
+		s.redo, s.forcedFor = max(s.redo, forced), beganEarlier
 	}
 }
 

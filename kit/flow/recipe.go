@@ -189,7 +189,10 @@ func (s *step) explainCause(cause junban.Cause) string {
 	if len(s.resolved.Outputs) == 0 {
 		switch cause.Kind {
 		case junban.OutputMissing:
-			return "it had not finished in this run"
+			if s.run.Starts > 1 {
+				return "it did not finish before the run was resumed"
+			}
+			return "it declares no outputs, so it runs once in each run"
 		case junban.UpToDate, junban.OutputFound, junban.OutputExists, junban.Unverified:
 			return "it finished earlier in this run"
 		case junban.VersionChanged, junban.FieldChanged:

@@ -83,9 +83,9 @@ type conditions struct {
 	args  []any
 }
 
-func (c *conditions) add(wanted bool, term string, arg any) {
+func (c *conditions) add(wanted bool, term string, args ...any) {
 	if wanted {
-		c.terms, c.args = append(c.terms, term), append(c.args, arg)
+		c.terms, c.args = append(c.terms, term), append(c.args, args...)
 	}
 }
 

@@ -75,7 +75,7 @@ func (r *Recorder) Estimate() func(junban.Task) time.Duration {
 		return nil
 	}
 	return func(task junban.Task) time.Duration {
-		t := Task{Type: junban.TypeName(task)}
+		t := entry{Task: Task{Type: junban.TypeName(task)}}
 		if describe != nil {
 			describe(task, &t)
 		}

@@ -74,8 +74,14 @@ func supersede(tx *sql.Tx, revision int64, row *Run, resumed bool) error {
 
 // RecordMissed records that the flow in file, of that name, did not run at a scheduled time, and why.
 func (s *Store) RecordMissed(ctx context.Context, file, name string, scheduled time.Time, why string) error {
+	return s.RecordMiss(ctx, file, name, scheduled, why, Miss{})
+}
+
+// RecordMiss is RecordMissed with the cause as data too.
+func (s *Store) RecordMiss(ctx context.Context, file, name string, scheduled time.Time, why string, miss Miss) error {
 	now := time.Now()
 	row := Run{Name: name, Flow: file, Status: Missed, Trigger: Schedule, Start: now, End: now, Scheduled: scheduled, Error: why}
+	row.Miss = miss
 	return s.write(ctx, func(tx *sql.Tx, revision int64) error { return insertRun(tx, revision, &row) })
 }
 
@@ -89,14 +95,18 @@ func makeUp(tx *sql.Tx, revision int64, run *Run) error {
 	return err
 }
 
-func describeJob(task junban.Task, t *Task) {
+func describeJob(task junban.Task, t *entry) {
 	node, ok := flow.NodeOf(task)
 	if !ok {
 		return
 	}
 	t.Name, t.Job = node.Name, node.Path[0]
+	t.isJob, t.isGoJob, t.waits = true, node.Job.Task != "", node.Job.Wait != nil
+	t.Joins = node.Job.Flow != "" && node.Command == ""
 	if len(node.Path) == 1 {
 		t.Position = node.Job.Position
+	} else {
+		t.Parent = flow.JobName(node.Path[:len(node.Path)-1])
 	}
 	switch {
 	case node.Job.Task != "":
@@ -106,6 +116,19 @@ func describeJob(task junban.Task, t *Task) {
 	default:
 		t.Type = "sh"
 	}
+}
+
+// failedHooks finds the hooks' errors among all that a run returned.
+func failedHooks(err error) (hooks []FailedHook) {
+	switch err := err.(type) { //nolint:errorlint // each is wanted, not only the first
+	case *flow.HookError:
+		return []FailedHook{{err.Hook, errorText(err.Err)}}
+	case interface{ Unwrap() []error }:
+		for _, inner := range err.Unwrap() {
+			hooks = append(hooks, failedHooks(inner)...)
+		}
+	}
+	return hooks
 }
 
 // isHook reports the names under which a flow's hooks log. They are not tasks.

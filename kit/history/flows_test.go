@@ -34,6 +34,7 @@ on_failure: echo sorry
 	assert.Equal(t, &flow.Position{X: 1.5, Y: 2}, tasks["ジョブ１"].Position)
 	assert.Equal(t, []any{"publish", "sh", junban.Blocked}, []any{tasks["publish/up"].Job, tasks["publish/up"].Type, tasks["publish/up"].State})
 	assert.Equal(t, "gate failed upstream", tasks["publish/up"].Reason)
+	assert.Equal(t, []any{Cause{Kind: CauseBlocked, Subject: "gate"}, "publish"}, []any{tasks["publish/up"].Cause, tasks["publish/up"].Parent})
 	assert.Equal(t, "flow", tasks["publish"].Type)
 	assert.Equal(t, []string{"one"}, logOf(t, s, first.ID, LogFilter{Task: new(tasks["ジョブ１"].Index)}))
 	assert.Equal(t, []string{"sorry"}, logOf(t, s, first.ID, LogFilter{Task: new(NoTask)}))

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/gofrs/flock"
 
@@ -103,4 +105,24 @@ func cancelRunning(c Counts) Counts {
 	c[junban.Canceled] += c[junban.Running]
 	c[junban.Running] = 0
 	return c
+}
+
+// An Orphan is a job whose processes outlived the process that ran it.
+type Orphan struct {
+	Job       string `json:"job"`
+	Processes []int  `json:"processes"`
+}
+
+// Orphans returns the jobs of an interrupted run that are still at work. The flow's next run stops them.
+func (s *Store) Orphans(ctx context.Context, id int64) ([]Orphan, error) {
+	orphans := []Orphan{}
+	run, err := s.Get(ctx, id)
+	if err != nil || run.Status != Interrupted || !run.CanRerun {
+		return orphans, err
+	}
+	for job, processes := range s.state.Flow(run.Flow).Orphans(run.FlowRun) {
+		orphans = append(orphans, Orphan{job, processes})
+	}
+	slices.SortFunc(orphans, func(a, b Orphan) int { return strings.Compare(a.Job, b.Job) })
+	return orphans, nil
 }

@@ -7,13 +7,15 @@ import (
 	"time"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/flow"
 )
 
 // A model is a run as its events have told it, and what of that is not yet written. Changes to one task between two
 // writes cost one row. It does no I/O and has no lock.
 type model struct {
-	describe func(junban.Task, *Task) // fills in what the engine does not know; may be nil
+	describe func(junban.Task, *entry) // fills in what the engine does not know; may be nil
 	past     *durations
+	isPlan   bool
 
 	numbers  map[string]int // a task's Index by ID. A log line may come before its task's event, so both assign them
 	byEvent  []*entry       // by Event.Index
@@ -23,6 +25,8 @@ type model struct {
 	dirty    []*entry
 	backlog  []*entry // dirty too, and taken first
 	attempts []taskAttempt
+	failed   map[string]string // the names of the tasks that have, by ID
+	allowed  int               // of the failures in tally
 }
 
 type entry struct {
@@ -34,6 +38,10 @@ type entry struct {
 	counted  junban.State // in the tallies, if taken
 	taken    bool
 	dirty    bool
+
+	isJob, waits, isGoJob bool
+	named                 *entry // a Go job's task
+	countedAllowed        bool
 }
 
 type group struct {
@@ -44,8 +52,8 @@ type group struct {
 	dirty      bool
 }
 
-func newModel(past *durations, describe func(junban.Task, *Task)) model {
-	return model{past: past, describe: describe, numbers: map[string]int{}, groups: map[string]*group{}}
+func newModel(past *durations, describe func(junban.Task, *entry)) model {
+	return model{past: past, describe: describe, numbers: map[string]int{}, groups: map[string]*group{}, failed: map[string]string{}}
 }
 
 func (m *model) number(id string) int {
@@ -65,8 +73,12 @@ func (m *model) apply(e *junban.Event) {
 		m.require(t, e.Requires)
 		m.change(t, e)
 	case junban.TaskNeeded:
-		m.require(m.byEvent[e.Index], e.Requires)
-		m.fileUnder(m.byEvent[e.Index].Job, e.Requires)
+		t := m.byEvent[e.Index]
+		m.require(t, e.Requires)
+		m.fileUnder(t, e.Requires)
+		if t.isGoJob && len(e.Requires) == 1 {
+			t.named = m.byEvent[e.Requires[0]]
+		}
 	case junban.TaskChanged:
 		m.change(m.byEvent[e.Index], e)
 	}
@@ -75,7 +87,7 @@ func (m *model) apply(e *junban.Event) {
 func (m *model) add(e *junban.Event) *entry {
 	t := &entry{Task: Task{Index: m.number(e.ID), Name: e.ID, Type: e.Type}}
 	if m.describe != nil {
-		m.describe(e.Task, &t.Task)
+		m.describe(e.Task, t)
 	}
 	t.expected = m.past.expect(t.Name, t.Type)
 	if t.group = m.groups[t.Type]; t.group == nil {
@@ -103,10 +115,14 @@ func (m *model) require(t *entry, indexes []int) {
 }
 
 // fileUnder makes the Go tasks that a flow's job needs, and all that they require, parts of that job.
-func (m *model) fileUnder(job string, indexes []int) {
-	for pending := slices.Clip(indexes); job != "" && len(pending) > 0; pending = pending[1:] {
+func (m *model) fileUnder(needer *entry, indexes []int) {
+	parent := needer.Parent
+	if needer.isJob {
+		parent = needer.Name
+	}
+	for pending := slices.Clip(indexes); needer.Job != "" && len(pending) > 0; pending = pending[1:] {
 		if t := m.byEvent[pending[0]]; t.Job == "" {
-			t.Job, pending = job, append(pending, t.requires...)
+			t.Job, t.Parent, pending = needer.Job, parent, append(pending, t.requires...)
 			m.touch(t)
 		}
 	}
@@ -115,9 +131,21 @@ func (m *model) fileUnder(job string, indexes []int) {
 func (m *model) change(t *entry, e *junban.Event) {
 	g := t.group
 	t.State, t.Reason, t.Error, t.Attempts, t.Start, t.End = e.State, e.Reason, "", e.Attempts, e.Start, e.End
+	t.Cause, t.Note, t.Allowed = m.causeOf(t, &e.Result), e.Note, e.Allowed
 	if e.State != junban.Blocked { // or its Reason names the task that has the error
 		t.Error = errorText(e.Err)
 	}
+	if e.State == junban.Failed {
+		m.failed[e.ID] = t.Name
+	}
+	switch {
+	case t.isJob:
+		t.Outputs = flow.OutputsOf(e.Task)
+		t.Outputs = t.Outputs[:min(len(t.Outputs), maxOutputs)]
+	case ended(t.State) && len(m.entries) <= MaxGraphTasks: // while it runs, it may be changing its own fields
+		t.Outputs = outputsOf(e.Task)
+	}
+	t.followNamed()
 	if !t.Start.IsZero() && (g.start.IsZero() || t.Start.Before(g.start)) {
 		g.start = t.Start
 	}
@@ -129,6 +157,40 @@ func (m *model) change(t *entry, e *junban.Event) {
 	}
 	m.followAttempt(t, e.Time)
 	m.touch(t)
+}
+
+// followNamed makes a Go job tell of its task. The job itself always runs, if only to find that the task need not.
+func (t *entry) followNamed() {
+	named := t.named
+	if named == nil || t.State != junban.Succeeded && t.State != junban.Failed {
+		return
+	}
+	if t.Outputs == nil {
+		t.Outputs = named.Outputs
+	}
+	switch named.State {
+	case junban.Skipped:
+		if t.State == junban.Succeeded {
+			t.State, t.Attempts, t.Start, t.End = junban.Skipped, 0, time.Time{}, time.Time{}
+			t.Cause, t.Reason = named.Cause, named.Reason
+		}
+	case junban.Succeeded, junban.Failed:
+		if t.Cause.Kind == flow.CauseEveryRun || t.Cause.Kind == flow.CauseNotFinished {
+			t.Cause, t.Reason = named.Cause, named.Reason
+		}
+	}
+}
+
+const maxOutputs = 20
+
+func outputsOf(task junban.Task) (names []string) {
+	defer func() { _ = recover() }() // the engine reports a panic in Output
+	for _, output := range junban.Outputs(task.Output()) {
+		if names = append(names, output.String()); len(names) == maxOutputs {
+			break
+		}
+	}
+	return names
 }
 
 // followAttempt notes when an attempt begins or ends. A task that is Pending with no error is only waiting, in Need.
@@ -186,7 +248,10 @@ func (m *model) count(t *entry) {
 		}
 		tally[t.State]++
 	}
-	t.counted, t.taken, t.group.dirty = t.State, true, true
+	if t.Allowed && !t.countedAllowed {
+		m.allowed++
+	}
+	t.counted, t.countedAllowed, t.taken, t.group.dirty = t.State, t.Allowed, true, true
 }
 
 // distinct sorts a copy, because an earlier batch may still hold the slice.

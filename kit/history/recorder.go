@@ -58,7 +58,7 @@ func (s *Store) Record(ctx context.Context, name string) (*Recorder, error) {
 }
 
 // begin commits the run's row, if admit, which may be nil, agrees in the same transaction.
-func (s *Store) begin(ctx context.Context, run Run, describe func(junban.Task, *Task), admit func(*sql.Tx, int64, *Run) error) (*Recorder, error) {
+func (s *Store) begin(ctx context.Context, run Run, describe func(junban.Task, *entry), admit func(*sql.Tx, int64, *Run) error) (*Recorder, error) {
 	past, err := s.pastDurations(ctx, run)
 	if err != nil {
 		return nil, err
@@ -223,7 +223,7 @@ func (r *Recorder) statusLocked() (Status, string) {
 		return Succeeded, ""
 	case errors.Is(r.outcome, flow.ErrInterrupted):
 		return Interrupted, flowstate.StoppedReason
-	case errors.Is(r.outcome, context.Canceled) && (r.model.tally[junban.Canceled] > 0 || r.model.tally[junban.Failed] == 0):
+	case errors.Is(r.outcome, context.Canceled) && (r.model.tally[junban.Canceled] > 0 || r.model.tally[junban.Failed] == r.model.allowed):
 		return Canceled, errorText(r.outcome)
 	default:
 		return Failed, errorText(r.outcome)

@@ -1,10 +1,13 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
+	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/junban/junban"
@@ -68,9 +71,10 @@ type Run struct {
 	Scheduled time.Time         `json:"scheduled,omitzero"`
 	ETA       time.Time         `json:"eta,omitzero"` // while it runs: when it should end, if past runs tell
 	Error     string            `json:"error,omitempty"`
-	Resumes   int64             `json:"resumes,omitempty"`  // the run that it continues
-	MadeUpBy  int64             `json:"madeUpBy,omitempty"` // if it was missed: the latest run that stood for its time
-	From      string            `json:"from,omitempty"`     // the job that it was rerun from
+	Resumes   int64             `json:"resumes,omitempty"`   // the run that it continues
+	ResumedBy int64             `json:"resumedBy,omitempty"` // the run that continues it
+	MadeUpBy  int64             `json:"madeUpBy,omitempty"`  // if it was missed: the latest run that stood for its time
+	From      string            `json:"from,omitempty"`      // the job that it was rerun from
 	Params    map[string]string `json:"params,omitempty"`
 	Tasks     int               `json:"tasks"`
 	Counts    Counts            `json:"counts"`
@@ -78,6 +82,28 @@ type Run struct {
 	CanResume bool              `json:"canResume,omitempty"` // CanRerun, and it did not succeed
 	CanRerun  bool              `json:"canRerun,omitempty"`  // an ended run of a flow that no later run continues
 	Revision  int64             `json:"revision"`            // the store's, when the run last changed
+	RunDetail
+}
+
+// RunDetail is what only some runs have.
+type RunDetail struct {
+	Allowed     int          `json:"allowed,omitempty"` // how many of its failed tasks do not fail it
+	FailedHooks []FailedHook `json:"failedHooks,omitempty"`
+	Miss        Miss         `json:"miss,omitzero"`
+}
+
+// A Miss is why a time was missed, for a program that words it itself.
+type Miss struct {
+	Cause   string    `json:"cause"`             // as in runner.Time
+	Detail  string    `json:"detail,omitempty"`  // what else the record's Error says of it
+	Earlier int       `json:"earlier,omitempty"` // how many times before it were missed too, and have no record
+	Since   time.Time `json:"since,omitzero"`    // the first of those
+}
+
+// A FailedHook is an on_success or on_failure command that failed.
+type FailedHook struct {
+	Name  string `json:"name"`
+	Error string `json:"error"`
 }
 
 // Number is what people know the run by: a flow's run keeps the flow's own number through every resume, and any other
@@ -95,9 +121,13 @@ type Filter struct {
 	FlowRun string // the starts of one run of that flow
 	Status  Status
 	Trigger Trigger
-	Before  int64 // runs with a lower ID
-	Since   int64 // runs with a higher Revision
-	Limit   int
+	// From and To choose the runs that started, or are for a time, from the one up to but not including the other.
+	From, To time.Time
+	// Params are all to be among those that a run was given: as NAME=VALUE, or as part of a name or value in any ASCII letter case.
+	Params []string
+	Before int64 // runs with a lower ID
+	Since  int64 // runs with a higher Revision
+	Limit  int
 }
 
 // Runs returns the runs that f chooses, newest first.
@@ -107,6 +137,15 @@ func (s *Store) Runs(ctx context.Context, f Filter) (runs []Run, err error) {
 	c.add(f.FlowRun != "", "flow_run = ?", f.FlowRun)
 	c.add(f.Status != "", "status = ?", f.Status)
 	c.add(f.Trigger != "", "cause = ?", f.Trigger)
+	if !f.From.IsZero() || !f.To.IsZero() {
+		from, to := cmp.Or(micros(f.From), any(int64(math.MinInt64))), cmp.Or(micros(f.To), any(int64(math.MaxInt64)))
+		c.add(true, "(status != 'missed' AND started >= ? AND started < ? OR scheduled >= ? AND scheduled < ?)", from, to, from, to)
+	}
+	for _, param := range f.Params {
+		name, value, exact := strings.Cut(param, "=")
+		c.add(exact, "EXISTS (SELECT 1 FROM json_each(params) WHERE key = ? AND value = ?)", name, value)
+		c.add(!exact, "EXISTS (SELECT 1 FROM json_each(params) WHERE instr(lower(key || '=' || value), lower(?)))", param)
+	}
 	c.add(f.Before != 0, "id < ?", f.Before)
 	c.add(f.Since != 0, "id IN (SELECT id FROM runs WHERE revision > ?)", f.Since)
 	err = s.readRuns(ctx, func(tx *sql.Tx) error {
@@ -166,10 +205,13 @@ func selectRuns(tx *sql.Tx, clauses string, args ...any) ([]Run, error) {
 	runs, err := collect(tx, func(r *Run) []any {
 		return []any{&r.ID, &r.Revision, &r.Name, &r.Flow, &r.FlowRun, &r.Status, &r.Trigger,
 			timeColumn{&r.Start}, timeColumn{&r.End}, timeColumn{&r.Scheduled}, timeColumn{&r.ETA},
-			&r.Error, &r.Resumes, &r.From, jsonColumn{&r.Params}, jsonColumn{&r.Counts}, &r.Canceling, &r.CanRerun, &r.MadeUpBy}
+			&r.Error, &r.Resumes, &r.From, jsonColumn{&r.Params}, jsonColumn{&r.Counts}, &r.Canceling, &r.CanRerun, &r.MadeUpBy,
+			&r.ResumedBy, jsonColumn{&r.RunDetail}}
 	}, `SELECT id, revision, name, flow, flow_run, status, cause, started, ended, scheduled, eta,
 		error, resumes, from_job, params, counts, canceling AND status = 'running',
-		flow_run != '' AND status != 'running' AND NOT continued, iif(status = 'missed', continued, 0) FROM runs`+clauses, args...)
+		flow_run != '' AND status != 'running' AND NOT continued, iif(status = 'missed', continued, 0),
+		coalesce((SELECT id FROM runs later WHERE runs.continued AND runs.flow_run != '' AND
+			(later.flow, later.flow_run, later.resumes) = (runs.flow, runs.flow_run, runs.id)), 0), detail FROM runs`+clauses, args...)
 	for i := range runs {
 		r := &runs[i]
 		r.Tasks, r.CanResume = r.Counts.total(), r.CanRerun && r.Status != Succeeded
@@ -180,8 +222,8 @@ func selectRuns(tx *sql.Tx, clauses string, args ...any) ([]Run, error) {
 // insertRun adds r, and gives it its ID.
 func insertRun(tx *sql.Tx, revision int64, r *Run) error {
 	return tx.QueryRow(`INSERT INTO runs (revision, name, flow, flow_run, status, cause, started, updated, ended,
-		scheduled, error, resumes, from_job, params, counts) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) RETURNING id`,
+		scheduled, error, resumes, from_job, params, counts, detail) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) RETURNING id`,
 		revision, r.Name, r.Flow, r.FlowRun, r.Status, r.Trigger, micros(r.Start), micros(r.Start), micros(r.End),
-		micros(r.Scheduled), r.Error, r.Resumes, r.From, jsonColumn{r.Params}, jsonColumn{tally{}.counts()},
+		micros(r.Scheduled), r.Error, r.Resumes, r.From, jsonColumn{r.Params}, jsonColumn{tally{}.counts()}, jsonColumn{r.RunDetail},
 	).Scan(&r.ID)
 }

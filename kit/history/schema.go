@@ -108,7 +108,7 @@ PRAGMA user_version = 1;
 COMMIT;
 `
 
-// Version 2 keeps the text of logs out of the database. Rows of version 1 stay as they are, so it takes no time or room.
+// Version 2 keeps the text of logs out of the database, and has typed causes. Rows of version 1 stay as they are.
 const version2 = `
 BEGIN IMMEDIATE;
 
@@ -118,6 +118,11 @@ ALTER TABLE logs ADD COLUMN at INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE logs ADD COLUMN size INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE logs ADD COLUMN crc INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE logs ADD COLUMN note TEXT NOT NULL DEFAULT '';
+
+ALTER TABLE runs ADD COLUMN detail TEXT; -- JSON: a RunDetail
+ALTER TABLE tasks ADD COLUMN why TEXT; -- the kind of its Cause
+ALTER TABLE tasks ADD COLUMN detail TEXT; -- JSON: a TaskDetail, and the rest of its Cause
+CREATE INDEX runs_by_time ON runs (flow, scheduled);
 
 CREATE TABLE log_files (
 	run  INTEGER NOT NULL,

@@ -27,6 +27,25 @@ type Task struct {
 	Start    time.Time      `json:"start,omitzero"`
 	End      time.Time      `json:"end,omitzero"`
 	Position *flow.Position `json:"position,omitempty"` // where the job was drawn when the run began
+	Cause    Cause          `json:"cause,omitzero"`     // the first release recorded none
+	Tries    []Attempt      `json:"tries,omitempty"`    // its attempts, if one failed and was to be retried
+	TaskDetail
+}
+
+// TaskDetail is what only some tasks have.
+type TaskDetail struct {
+	Parent  string   `json:"parent,omitempty"`  // the job that includes it, fans out into it or needs it
+	Outputs []string `json:"outputs,omitempty"` // the first maxOutputs; a Go task has them once it has ended
+	Note    string   `json:"note,omitempty"`    // as in junban.Result
+	Allowed bool     `json:"allowed,omitempty"` // it failed, and that does not fail the run
+	Joins   bool     `json:"joins,omitempty"`   // it does no work, but stands for the tasks whose Parent it is
+}
+
+// storedDetail is the column detail.
+type storedDetail struct {
+	TaskDetail
+	Subject   string `json:"subject,omitempty"`
+	Unchecked string `json:"unchecked,omitempty"`
 }
 
 // An Attempt is one try of a task.
@@ -65,7 +84,7 @@ func (s *Store) Graph(ctx context.Context, id, since int64) (g Graph, err error)
 		if g.Groups, err = selectGroups(tx, id); err != nil || g.Run.Tasks > MaxGraphTasks {
 			return err
 		}
-		g.Tasks, err = selectTasks(tx, ` WHERE run = ? AND revision > ? ORDER BY task`, id, since)
+		g.Tasks, err = selectTasks(tx, id, ` WHERE run = ? AND revision > ? ORDER BY task`, id, since)
 		return err
 	})
 	return g, err
@@ -115,7 +134,7 @@ func (s *Store) Tasks(ctx context.Context, id int64, f TaskFilter) (tasks []Task
 		if err := tx.QueryRow(`SELECT count(*) FROM tasks`+c.where(), c.args...).Scan(&total); err != nil {
 			return err
 		}
-		tasks, err = selectTasks(tx, c.where()+` ORDER BY `+f.Order.sql()+` LIMIT ? OFFSET ?`,
+		tasks, err = selectTasks(tx, id, c.where()+` ORDER BY `+f.Order.sql()+` LIMIT ? OFFSET ?`,
 			append(c.args, sqlLimit(f.Limit), f.Offset)...)
 		return err
 	})
@@ -125,44 +144,75 @@ func (s *Store) Tasks(ctx context.Context, id int64, f TaskFilter) (tasks []Task
 // Task returns one task of a run, with its attempts in order.
 func (s *Store) Task(ctx context.Context, id int64, index int) (task Task, attempts []Attempt, err error) {
 	err = s.readRuns(ctx, func(tx *sql.Tx) error {
-		tasks, err := selectTasks(tx, ` WHERE run = ? AND task = ?`, id, index)
+		tasks, err := selectTasks(tx, id, ` WHERE run = ? AND task = ?`, id, index)
 		if err != nil {
 			return err
 		}
 		if len(tasks) == 0 {
 			return fmt.Errorf("task %d of run %d is %w", index, id, ErrNotFound)
 		}
-		task = tasks[0]
-		attempts, err = collect(tx, func(a *Attempt) []any {
-			return []any{&a.Number, &a.State, timeColumn{&a.Start}, timeColumn{&a.End}, textColumn{&a.Error}}
-		}, `SELECT number, state, started, ended, error FROM attempts WHERE run = ? AND task = ? ORDER BY number`, id, index)
-		return err
+		task, attempts = tasks[0], tasks[0].Tries
+		return nil
 	})
+	if attempts == nil {
+		attempts = []Attempt{}
+	}
 	if len(attempts) == 0 && task.Attempts > 0 {
 		attempts = []Attempt{{task.Attempts, task.State, task.Start, task.End, task.Error}}
 	}
 	return task, attempts, err
 }
 
-func selectTasks(tx *sql.Tx, clauses string, args ...any) ([]Task, error) {
-	return collect(tx, func(t *Task) []any {
+func selectTasks(tx *sql.Tx, id int64, clauses string, args ...any) ([]Task, error) {
+	type row struct {
+		Task
+		detail  storedDetail
+		retried bool
+	}
+	rows, err := collect(tx, func(t *row) []any {
 		return []any{&t.Index, &t.State, &t.Attempts, timeColumn{&t.Start}, timeColumn{&t.End}, &t.Type, &t.Name,
-			textColumn{&t.Job}, jsonColumn{&t.Position}, jsonColumn{&t.Requires}, textColumn{&t.Reason}, textColumn{&t.Error}}
-	}, `SELECT task, state, attempts, started, ended, type, name, job, position, coalesce(requires, '[]'), reason, error
-		FROM tasks`+clauses, args...)
+			textColumn{&t.Job}, jsonColumn{&t.Position}, jsonColumn{&t.Requires}, textColumn{&t.Reason}, textColumn{&t.Error},
+			textColumn{&t.Cause.Kind}, jsonColumn{&t.detail}, &t.retried}
+	}, `SELECT task, state, attempts, started, ended, type, name, job, position, coalesce(requires, '[]'), reason, error, why, detail,
+		EXISTS (SELECT 1 FROM attempts a WHERE a.run = tasks.run AND a.task = tasks.task) FROM tasks`+clauses, args...)
+	tasks := make([]Task, len(rows))
+	for i, row := range rows {
+		t := &tasks[i]
+		*t = row.Task
+		t.TaskDetail, t.Cause.Subject, t.Cause.Unchecked = row.detail.TaskDetail, row.detail.Subject, row.detail.Unchecked
+		if t.Parent == "" && t.Job != t.Name { // it is of version 1
+			t.Parent = t.Job
+		}
+		if t.Error == diedMessage {
+			t.Cause = Cause{Kind: CauseInterrupted}
+		}
+		if row.retried && err == nil {
+			t.Tries, err = selectAttempts(tx, id, t.Index)
+		}
+	}
+	return tasks, err
+}
+
+func selectAttempts(tx *sql.Tx, id int64, index int) ([]Attempt, error) {
+	return collect(tx, func(a *Attempt) []any {
+		return []any{&a.Number, &a.State, timeColumn{&a.Start}, timeColumn{&a.End}, textColumn{&a.Error}}
+	}, `SELECT number, state, started, ended, error FROM attempts WHERE run = ? AND task = ? ORDER BY number`, id, index)
 }
 
 func insertTasks(tx *sql.Tx, id, revision int64, tasks []Task) error {
 	return insertAll(tx, `INSERT OR REPLACE INTO tasks VALUES `, tasks, func(args []any, t *Task) []any {
-		var position, requires any
+		var position, requires, detail any
 		if t.Position != nil {
 			position = jsonColumn{t.Position}
 		}
 		if len(t.Requires) > 0 {
 			requires = jsonColumn{t.Requires}
 		}
+		if t.Parent != "" || t.Outputs != nil || t.Note != "" || t.Allowed || t.Joins || t.Cause.Subject != "" || t.Cause.Unchecked != "" {
+			detail = jsonColumn{storedDetail{t.TaskDetail, t.Cause.Subject, t.Cause.Unchecked}}
+		}
 		return append(args, id, int64(t.Index), revision, int64(t.State), int64(t.Attempts), micros(t.Start), micros(t.End),
-			t.Type, t.Name, nullIfEmpty(t.Job), position, requires, nullIfEmpty(t.Reason), nullIfEmpty(t.Error))
+			t.Type, t.Name, nullIfEmpty(t.Job), position, requires, nullIfEmpty(t.Reason), nullIfEmpty(t.Error), nullIfEmpty(t.Cause.Kind), detail)
 	})
 }
 

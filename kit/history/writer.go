@@ -27,6 +27,7 @@ type batch struct {
 	groups   []Group
 	log      logBatch
 	counts   Counts
+	allowed  int
 	more     bool // it left some tasks for the next
 }
 
@@ -89,7 +90,7 @@ func (w *writer) take() *batch {
 	defer w.mu.Unlock()
 	m := &w.model
 	b := &batch{tasks: m.takeTasks(), attempts: m.attempts, groups: m.takeGroups(), log: w.logs.take(), counts: m.tally.counts()}
-	b.more = m.hasUntaken()
+	b.allowed, b.more = m.allowed, m.hasUntaken()
 	m.attempts = nil
 	w.room.Broadcast()
 	return b
@@ -108,8 +109,8 @@ func (w *writer) insert(tx *sql.Tx, revision int64, b *batch) error {
 	if err := w.store.insertLog(tx, w.id, b.log); err != nil {
 		return err
 	}
-	_, err := tx.Exec(`UPDATE runs SET revision = ?, updated = ?, eta = ?, counts = ? WHERE id = ?`,
-		revision, micros(time.Now()), micros(w.eta), jsonColumn{b.counts}, w.id)
+	_, err := tx.Exec(`UPDATE runs SET revision = ?, updated = ?, eta = ?, counts = ?, detail = ? WHERE id = ?`,
+		revision, micros(time.Now()), micros(w.eta), jsonColumn{b.counts}, jsonColumn{RunDetail{Allowed: b.allowed}}, w.id)
 	return err
 }
 
@@ -123,10 +124,11 @@ func (w *writer) end() (err error) {
 	}
 	w.mu.Lock()
 	status, why := w.statusLocked()
+	detail := RunDetail{Allowed: w.model.allowed, FailedHooks: failedHooks(w.outcome)}
 	w.mu.Unlock()
 	return w.store.write(context.Background(), func(tx *sql.Tx, revision int64) error {
-		_, err := tx.Exec(`UPDATE runs SET revision = ?, status = ?, error = ?, ended = ?, eta = NULL WHERE id = ?`,
-			revision, status, why, micros(ended), w.id)
+		_, err := tx.Exec(`UPDATE runs SET revision = ?, status = ?, error = ?, ended = ?, eta = NULL, detail = ? WHERE id = ?`,
+			revision, status, why, micros(ended), jsonColumn{detail}, w.id)
 		return err
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/history"
 	"github.com/junban/junban/kit/internal/flowstate"
 )
 
@@ -56,12 +57,17 @@ func (f *follower) miss(times []time.Time, reason string) {
 	if reason == MissedDown {
 		more = ", nor at %d earlier times from %s"
 	}
+	miss := history.Miss{Cause: causeOf(reason), Earlier: max(len(events)-maxListed, 0)}
+	if _, miss.Detail, _ = strings.Cut(reason, ": "); miss.Earlier > 0 {
+		miss.Since = events[0].Time
+	}
 	for _, e := range f.lastFew(events, more) {
 		f.events = append(f.events, e)
 		store, err := f.scheduler.runner.History()
 		if err == nil {
-			err = store.RecordMissed(f.scheduler.runner.alertCtx, f.schedule.File, f.schedule.Name, e.Time, e.Reason)
+			err = store.RecordMiss(f.scheduler.runner.alertCtx, f.schedule.File, f.schedule.Name, e.Time, e.Reason, miss)
 		}
+		miss.Earlier, miss.Since = 0, time.Time{}
 		f.fail(err)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -55,7 +54,6 @@ func awaitFree(ctx context.Context, path string, grace time.Duration, log *slog.
 	defer f.Close()
 	var session int
 	_, _ = fmt.Fscan(bufio.NewReader(f), &session)
-	job, _ := bufio.NewReader(io.NewSectionReader(f, jobOffset, 1<<20)).ReadString('\n')
 	const poll = 50 * time.Millisecond
 	for waited := time.Duration(0); ; waited += poll {
 		orphans, err := junban.Orphans(f)
@@ -75,7 +73,7 @@ func awaitFree(ctx context.Context, path string, grace time.Duration, log *slog.
 			if len(orphans) > 0 {
 				which = "their IDs are " + strings.Trim(fmt.Sprint(orphans), "[]")
 			}
-			log.Warn("a run that was killed left processes of job " + cmp.Or(strings.TrimSpace(job), "?") + "; they must end first: " + which)
+			log.Warn("a run that was killed left processes of job " + cmp.Or(jobOf(f), "?") + "; they must end first: " + which)
 			signalOrphans(orphans, session, unix.SIGTERM)
 		case waited >= grace:
 			signalOrphans(orphans, session, unix.SIGKILL)

@@ -15,3 +15,6 @@ func unlock(*os.File) {}
 
 // AwaitOrphans returns at once.
 func (*CommandLocks) AwaitOrphans(context.Context, time.Duration, *slog.Logger) error { return nil }
+
+// Orphans returns none.
+func (Flow) Orphans(string) map[string][]int { return nil }

@@ -2,13 +2,10 @@ package flowstate
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"slices"
 	"strconv"
 	"time"
-
-	"github.com/gofrs/flock"
 )
 
 // An OldRun is a run that pruning removes.
@@ -75,15 +72,10 @@ func sizeOf(dir string) (size int64) {
 	return size
 }
 
-// IsRunning reports whether the run with this ID may be going on. It touches the flow's lock for an instant.
+// IsRunning reports whether the run with this ID may be going on.
 func (f Flow) IsRunning(id string) bool {
-	if last, err := f.startedLast(); err == nil && last != id {
-		return false
-	}
-	lock := flock.New(f.Path("lock"), flock.SetFlag(os.O_RDONLY))
-	defer lock.Close()
-	free, err := lock.TryRLock()
-	return !free && !errors.Is(err, fs.ErrNotExist)
+	active, err := f.Active()
+	return err != nil || active != nil && active.Run == id
 }
 
 // Remove removes old runs, and returns how many. It takes no lock, so no run waits for it.

@@ -8,8 +8,8 @@ import { key } from './api/key'
 import { connect, disconnected } from './api/live'
 import { useResource } from './api/useResource'
 import { t } from './i18n'
-import OvertakenDialog from './runs/OvertakenDialog.vue'
-import { overtaken } from './runs/resume'
+import { proposal } from './runs/launch'
+import PlanDialog from './runs/PlanDialog.vue'
 import IconButton from './ui/IconButton.vue'
 import LoadFailure from './ui/LoadFailure.vue'
 import NoticeBar from './ui/NoticeBar.vue'
@@ -49,7 +49,7 @@ const whyDisconnected = computed(() => {
 watch(ready, connect, { once: true })
 watch(
   () => route.path,
-  () => (toast.value = overtaken.value = undefined),
+  () => (toast.value = proposal.value = undefined),
 )
 
 /** A button that starts a run is replaced by another that does, so the second half of a double click must not count. */
@@ -109,7 +109,7 @@ function ignoreRepeat(event: MouseEvent) {
         <template #actions><IconButton :icon="X" :label="t.close" @click="toast = undefined" /></template>
       </NoticeBar>
     </div>
-    <OvertakenDialog v-if="overtaken" :key="overtaken.redo.length" :refusal="overtaken" />
+    <PlanDialog v-if="proposal" :proposal @close="proposal = undefined" />
     <ShortcutsDialog v-if="helping" @close="helping = false" />
   </div>
 </template>

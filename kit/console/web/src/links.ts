@@ -2,7 +2,11 @@ import { computed } from 'vue'
 import { useRoute, useRouter } from 'vue-router'
 import type { Run } from './api/types'
 
-export const flowLink = (file: string, job?: string) => ({ path: `/flows/${encodeURIComponent(file)}`, query: { job } })
+/** With a run, the flow's page resumes that one and not the latest. */
+export const flowLink = (file: string, job?: string, run?: number) => ({
+  path: `/flows/${encodeURIComponent(file)}`,
+  query: { job, run },
+})
 export const runLink = (id: number) => `/runs/${id}`
 
 /** A value kept in the address, so that a view can be reloaded and shared. */
@@ -15,6 +19,15 @@ export function useQuery(key: string) {
       return typeof value === 'string' ? value : ''
     },
     set: (value) => void router.replace({ query: { ...route.query, [key]: value || undefined } }),
+  })
+}
+
+/** A whole number kept in the address. */
+export function useNumberQuery(key: string) {
+  const text = useQuery(key)
+  return computed({
+    get: () => (/^\d{1,15}$/.test(text.value) ? Number(text.value) : undefined),
+    set: (value) => (text.value = value?.toString() ?? ''),
   })
 }
 

@@ -2,7 +2,7 @@ import { parseExactly } from './json'
 import { key } from './key'
 import type * as T from './types'
 
-export type Query = Record<string, string | number | undefined>
+export type Query = Record<string, string | number | readonly string[] | undefined>
 
 /** The server's refusal, or the code "offline" when there was no answer. */
 export class ApiError extends Error {
@@ -18,7 +18,7 @@ export const failedWith = (error: unknown, code: string): error is ApiError =>
 export function url(path: string, query: Query = {}): string {
   const keyed: Query = { ...query, key: key() }
   const given = Object.entries(keyed).flatMap(([name, value]) =>
-    value === undefined || value === '' ? [] : [[name, String(value)]],
+    [value ?? []].flat().flatMap((one) => (one === '' ? [] : [[name, String(one)]])),
   )
   return given.length > 0 ? `api/${path}?${new URLSearchParams(given).toString()}` : `api/${path}`
 }
@@ -49,6 +49,18 @@ const get = <Answer>(path: string, query?: Query) => call<Answer>('GET', url(pat
 const post = <Answer>(path: string, body?: object) => call<Answer>('POST', url(path), body)
 const flowPath = (file: string) => `flows/${encodeURIComponent(file)}`
 
+/** A request that starts a run. It can be sent, or asked for its plan. */
+export interface Launch {
+  path: string
+  body?: object
+}
+
+export const launches = {
+  start: (file: string, body: { params?: T.Params; scheduled?: string }) => ({ path: `${flowPath(file)}/runs`, body }),
+  again: (id: number) => ({ path: `runs/${id}/again` }),
+  resume: (id: number, body: { redo: readonly string[]; trust: boolean }) => ({ path: `runs/${id}/resume`, body }),
+}
+
 export const api = {
   info: () => get<T.Info>('info'),
 
@@ -66,15 +78,17 @@ export const api = {
 
   start: (file: string, options: { params?: T.Params; scheduled?: string } = {}) =>
     post<T.Run>(`${flowPath(file)}/runs`, options),
-  runs: (query: { flow?: string; status?: string; before?: number; limit?: number }) =>
-    get<{ runs: T.Run[]; more: boolean }>('runs', query),
+  runs: (query: T.RunFilter & { before?: number; limit?: number }) =>
+    get<{ runs: T.Run[]; more: boolean }>('runs', { ...query }),
   run: (id: number) => get<T.Run>(`runs/${id}`),
   tasks: (id: number, query: Partial<T.TaskFilter> & { offset: number; limit: number }) =>
     get<{ tasks: T.Task[]; total: number }>(`runs/${id}/tasks`, query),
   task: (id: number, index: number) => get<{ task: T.Task; attempts: T.Attempt[] }>(`runs/${id}/tasks/${index}`),
-  log: (id: number, query: { task?: number; before?: number }) =>
+  log: (id: number, query: { task?: number; q?: string; after?: number; before?: number; limit?: number }) =>
     get<{ lines: T.Line[]; more: boolean }>(`runs/${id}/log`, query),
   cancel: (id: number) => post<T.Run>(`runs/${id}/cancel`),
-  resume: (id: number, options: { redo: readonly string[]; trust: boolean }) =>
-    post<T.Run>(`runs/${id}/resume`, options),
+  orphans: async (id: number) => (await get<{ orphans: T.Orphan[] }>(`runs/${id}/orphans`)).orphans,
+
+  launch: ({ path, body }: Launch) => post<T.Run>(path, body),
+  plan: ({ path, body }: Launch) => call<T.Plan>('POST', url(path, { dryRun: 'true' }), body),
 }

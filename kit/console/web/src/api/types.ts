@@ -162,11 +162,15 @@ export interface Run extends Span {
   eta?: string
   error?: string
   resumes?: number
+  resumedBy?: number
   madeUpBy?: number
   from?: string
   params?: Params
   tasks: number
   counts: Counts
+  miss?: { cause: string; detail?: string; earlier?: number; since?: string }
+  allowed?: number
+  failedHooks?: { name: string; error: string }[]
   canceling?: boolean
   canResume?: boolean
   canRerun?: boolean
@@ -184,6 +188,29 @@ export interface Task extends Span {
   error?: string
   attempts: number
   position?: Point
+  cause?: Cause
+  note?: string
+  tries?: Attempt[]
+  parent?: string
+  joins?: boolean
+  outputs?: string[]
+  allowed?: boolean
+}
+
+export interface Cause {
+  kind: string
+  subject?: string
+  unchecked?: string
+}
+
+export interface Plan {
+  tasks: Task[]
+  counts: Counts
+}
+
+export interface Orphan {
+  job: string
+  processes: number[]
 }
 
 export interface Group extends Span {
@@ -208,6 +235,7 @@ export interface Line {
   attempt?: number
   level: string
   stream?: string
+  note?: 'retrying' | 'lost'
   text: string
 }
 
@@ -220,6 +248,14 @@ export interface RunGraph {
 export interface LogBatch {
   lines: Line[]
   gap?: boolean
+}
+
+export interface RunFilter {
+  flow?: string
+  status?: string
+  from?: string
+  to?: string
+  param?: readonly string[]
 }
 
 export interface TaskFilter {

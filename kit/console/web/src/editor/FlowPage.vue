@@ -21,11 +21,12 @@ import type { Params } from '../api/types'
 import { useResource } from '../api/useResource'
 import NameDialog from '../flows/NameDialog.vue'
 import { t } from '../i18n'
-import { runLink, useOpenRun, useQuery } from '../links'
+import { runLink, useQuery } from '../links'
+import { proposeResume, proposeRun } from '../runs/launch'
 import { numberOf } from '../runs/number'
-import { useResume } from '../runs/resume'
 import RunHistory from '../runs/RunHistory.vue'
 import StateBadge from '../runs/StateBadge.vue'
+import { useResumable } from '../runs/useResumable'
 import ActionMenu from '../ui/ActionMenu.vue'
 import LoadFailure from '../ui/LoadFailure.vue'
 import ModalDialog from '../ui/ModalDialog.vue'
@@ -43,8 +44,6 @@ import { useFlowFile } from './useFlowFile'
 const props = defineProps<{ file: string }>()
 
 const router = useRouter()
-const openRun = useOpenRun()
-const resumeRun = useResume()
 const open = useFlowFile(props.file)
 const {
   file: loaded,
@@ -89,15 +88,16 @@ const dialog = ref<'copy' | 'export' | 'delete' | 'params' | 'revert'>()
 
 const { data: recent } = useResource(() => api.runs({ flow: props.file, limit: 20 }), [runChanges])
 const lastRun = computed(() => recent.value?.runs.map(freshest).find((run) => run.status !== 'missed'))
+const resumable = useResumable(props.file, lastRun)
 
 async function start(params?: Params) {
   await save()
-  await openRun(api.start(props.file, { params }))
+  proposeRun(props.file, title.value, { params })
 }
 
-async function resume(id: number) {
+async function resume() {
   await save()
-  await resumeRun(id)
+  if (resumable.value) proposeResume(resumable.value)
 }
 
 /** A copy is of the flow as it is shown, so it also rescues edits that can no longer be saved. */
@@ -157,9 +157,9 @@ useWindowEvent('beforeunload', (event) => {
             {{ edited ? t.save : t.saved }}
           </button>
           <template v-if="info.can.run">
-            <button v-if="lastRun?.canResume" :title="t.resumeHint" @click="attempt(() => resume(lastRun?.id ?? 0))">
+            <button v-if="resumable" :title="t.resumeHint" @click="attempt(resume)">
               <StepForward />
-              {{ edited ? t.saveAndResume : t.resume }}
+              {{ edited ? t.saveAndResume : t.resume }} {{ numberOf(resumable) }}
             </button>
             <button
               class="primary"

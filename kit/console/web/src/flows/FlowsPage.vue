@@ -7,14 +7,14 @@ import { info } from '../api/info'
 import { flowChanges, runChanges } from '../api/live'
 import { useResource } from '../api/useResource'
 import { t } from '../i18n'
-import { flowLink, runLink, useOpenRun } from '../links'
+import { flowLink, runLink } from '../links'
+import { proposeRun } from '../runs/launch'
 import StateBadge from '../runs/StateBadge.vue'
 import { timeOf } from '../runs/states'
 import EmptyState from '../ui/EmptyState.vue'
 import LoadFailure from '../ui/LoadFailure.vue'
 import { matcher } from '../ui/text'
 import { dateTime, relative, zoned } from '../ui/time'
-import { attempt } from '../ui/toasts'
 import { useTitle } from '../ui/useTitle'
 import { scheduleInWords } from './cron'
 import ImportDialog from './ImportDialog.vue'
@@ -23,7 +23,6 @@ import RunStrip from './RunStrip.vue'
 
 useTitle(() => t.flows)
 const router = useRouter()
-const openRun = useOpenRun()
 const { data: flows, error, refresh } = useResource(api.flows, [flowChanges, runChanges], 100)
 const query = ref('')
 const dialog = ref<'new' | 'import'>()
@@ -121,7 +120,7 @@ const create = (file: string, name: string) => api.save(file, { flow: { name, ti
                 v-if="info.can.run"
                 :aria-label="t.runNamed(name || file)"
                 :disabled="problems.length > 0 || runs.some((run) => run.status === 'running')"
-                @click="attempt(() => openRun(api.start(file)))"
+                @click="proposeRun(file, name || file)"
               >
                 <Play />
                 <span class="optional">{{ t.run }}</span>

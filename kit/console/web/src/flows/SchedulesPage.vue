@@ -9,6 +9,7 @@ import type { Run } from '../api/types'
 import { useResource } from '../api/useResource'
 import { t } from '../i18n'
 import { flowLink, runLink } from '../links'
+import { missedBecause } from '../runs/cause'
 import EmptyState from '../ui/EmptyState.vue'
 import LoadFailure from '../ui/LoadFailure.vue'
 import NoticeBar from '../ui/NoticeBar.vue'
@@ -104,7 +105,7 @@ const zoneOf = (run: Run) => data.value?.[0].find((flow) => flow.file === run.fl
                 <RouterLink :to="runLink(run.id)" class="title-link">{{ run.name }}</RouterLink>
               </td>
               <td>{{ zoned(run.scheduled ?? run.start, zoneOf(run)) }}</td>
-              <td class="muted optional">{{ t.missedBecause(run.error ?? '') }}</td>
+              <td class="muted optional">{{ missedBecause(run) }}</td>
               <td class="action">
                 <MakeUpButton :missed="run" />
               </td>

@@ -30,6 +30,8 @@ const props = defineProps<{
   look: (id: string) => Look
   editable?: boolean
   cycle?: readonly string[]
+  /** If set, the graph opens at a size that can be read, with the box that this gives in view. */
+  landmark?: () => string | undefined
 }>()
 const selection = defineModel<ReadonlySet<string>>('selection', { required: true })
 const emit = defineEmits<{
@@ -132,7 +134,7 @@ function goTo(id: string | undefined) {
   camera.reveal(id)
 }
 
-flow.onInit(camera.fit)
+flow.onInit(() => (props.landmark ? camera.fitReadably(props.landmark) : camera.fit()))
 flow.onNodeClick(({ node, event }) => pick(node.id, event))
 flow.onNodeDoubleClick(({ node }) => emit('open', node.id))
 flow.onPaneMouseMove((event) => {
@@ -323,6 +325,10 @@ defineExpose({ ...camera, goTo, focus })
 }
 .surface.tiny :deep(.box) {
   background: color-mix(in srgb, var(--tone) 75%, var(--page));
+}
+.surface.tiny :deep(.box[data-state='skipped']) {
+  border-width: 8px;
+  background: var(--surface);
 }
 .tiny :deep(.box > span) {
   opacity: 0;

@@ -83,12 +83,13 @@ function paintBoxes(pen: CanvasRenderingContext2D, picture: Picture, look: (id: 
   pen.textBaseline = 'middle'
   for (const [id, corner] of positions) {
     if (!overlap(boxAt(corner), area)) continue
-    const { title, tone } = look(id)
+    const { title, tone, state } = look(id)
     // From afar, what is at rest is paler, so that what runs or has failed stands out.
     pen.globalAlpha = legible || ['bad', 'busy', 'warn'].includes(tone) ? 1 : 0.6
     pen.fillStyle = color(legible ? `${tone}-soft` : tone)
     pen.fillRect(corner.x, corner.y, BOX.width, BOX.height)
     pen.globalAlpha = 1
+    if (!legible && state === 'skipped') pen.clearRect(corner.x + 8, corner.y + 8, BOX.width - 16, BOX.height - 16)
     if (selection.has(id)) pen.strokeRect(corner.x, corner.y, BOX.width, BOX.height)
     if (!legible) continue
     pen.fillStyle = color(tone)

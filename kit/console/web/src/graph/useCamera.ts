@@ -4,6 +4,8 @@ import { bounds, boxAt, centerOf, grow, overlap, BOX, type Point, type Positions
 
 export const ZOOM = { min: 0.01, max: 2 }
 const MARGIN = 48
+/** The least at which names can be read, and the most boxes for which that matters more than seeing them all. */
+const READABLE = { zoom: 0.55, boxes: 500 }
 
 /** What part of a graph is in view, and the ways to change that. */
 export function useCamera(flow: VueFlowStore, positions: () => Positions) {
@@ -20,18 +22,39 @@ export function useCamera(flow: VueFlowStore, positions: () => Positions) {
     void flow.setViewport(viewport)
   }
 
-  let fitted: string | undefined
+  let fitted: { view: string; again: () => void } | undefined
 
-  function fit() {
+  function frame() {
     const all = bounds(positions().values()) ?? boxAt({ x: 0, y: 0 })
     const { width, height } = flow.dimensions.value
-    lookAt(centerOf(all), Math.min(1, (width - MARGIN) / all.width, (height - 2 * MARGIN) / all.height))
-    fitted = JSON.stringify(flow.viewport.value)
+    return { all, zoom: Math.min(1, (width - MARGIN) / all.width, (height - 2 * MARGIN) / all.height) }
+  }
+
+  function fit() {
+    const { all, zoom } = frame()
+    lookAt(centerOf(all), zoom)
+    fitted = { view: JSON.stringify(flow.viewport.value), again: fit }
+  }
+
+  /** Shows all if that can be read, or else as much as can be, round a box or from the graph's start. */
+  function fitReadably(landmark: () => string | undefined) {
+    const { all, zoom } = frame()
+    const corner = positions().get(landmark() ?? '')
+    const wanted = corner ? centerOf(boxAt(corner)) : { x: all.x, y: centerOf(all).y }
+    const within = (at: number, start: number, length: number, room: number) => {
+      const half = (room / 2 - MARGIN) / READABLE.zoom
+      return length < 2 * half ? start + length / 2 : Math.max(start + half, Math.min(start + length - half, at))
+    }
+    const { width, height } = flow.dimensions.value
+    const center = { x: within(wanted.x, all.x, all.width, width), y: within(wanted.y, all.y, all.height, height) }
+    if (zoom >= READABLE.zoom || positions().size > READABLE.boxes) lookAt(centerOf(all), zoom)
+    else lookAt(center, READABLE.zoom)
+    fitted = { view: JSON.stringify(flow.viewport.value), again: () => fitReadably(landmark) }
   }
 
   /** Fits again, unless the view has been moved since the last time. */
   function refit() {
-    if (fitted === JSON.stringify(flow.viewport.value)) fit()
+    if (fitted?.view === JSON.stringify(flow.viewport.value)) fitted.again()
   }
 
   /** Brings a box into view at a legible size, unless it is so already. */
@@ -49,5 +72,5 @@ export function useCamera(flow: VueFlowStore, positions: () => Positions) {
   const pointAt = (at: { clientX: number; clientY: number }): Point =>
     flow.screenToFlowCoordinate({ x: at.clientX, y: at.clientY })
 
-  return { area, fit, refit, reveal, zoomBy, pointAt }
+  return { area, fit, fitReadably, refit, reveal, zoomBy, pointAt }
 }

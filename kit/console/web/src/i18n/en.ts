@@ -4,6 +4,7 @@ const plural = (n: number, noun: string) => `${count(n)} ${noun}${n === 1 ? '' :
 
 /** Words looked up by a code from the server, which may send one that has none. */
 const byCode = (words: Partial<Record<string, string>>) => words
+const bySubject = (words: Partial<Record<string, (subject: string) => string | undefined>>) => words
 
 export const en = {
   // Everywhere
@@ -96,7 +97,14 @@ export const en = {
   missedTimes: 'Missed times',
   missedPolicy:
     'A time that passes while the server is down, or while the flow is still running or has a problem, is recorded here. It does not run later unless you start it.',
-  missedBecause: (reason: string) => reason,
+  missedCauses: byCode({
+    down: 'No server was running at that time.',
+    busy: 'The flow was still running.',
+    invalid: 'The flow could not start.',
+    queue: 'It waited too long for its turn.',
+    removed: 'The schedule was removed.',
+  }),
+  missedEarlier: (n: number, since: string) => `So too at ${plural(n, 'earlier time')}, from ${since}.`,
   noneMissed: 'No time has been missed.',
   allMissed: 'All missed times',
   missedRun: 'This scheduled time did not run',
@@ -301,6 +309,9 @@ export const en = {
     canceled: 'Canceled',
     interrupted: 'Interrupted',
     missed: 'Missed',
+    allowed: 'Failed, allowed',
+    waiting: 'Waiting until ready',
+    unstarted: 'Not started',
   },
   triggers: {
     console: 'From the console',
@@ -319,7 +330,83 @@ export const en = {
   totalTime: 'Run time of all its tasks',
   reason: 'Reason',
   whyItRan: 'Why it ran',
-  taskReason: (reason: string) => reason,
+  causes: bySubject({
+    'no-outputs': () => 'It has no outputs, so it runs every time.',
+    'every-run': () => 'It declares no outputs, so it runs once in each run.',
+    'not-finished': () => 'It did not finish before the run was resumed.',
+    missing: (name) => `Its output ${name} is missing.`,
+    unfinished: (name) => `An earlier run left its output ${name} unfinished.`,
+    'began-earlier': () => 'It began earlier, and did not finish.',
+    'check-failed': () => 'Its outputs or inputs could not be checked.',
+    forced: (name) => (name ? `It follows ${name}, which is run again.` : 'It was asked to run again.'),
+    'input-changed': (name) => `Its input ${name} changed.`,
+    'input-added': (name) => `${name} is new among its inputs.`,
+    'input-removed': () => 'One of its inputs, or a job before it, is gone.',
+    'input-replaced': (name) => `It has no record, and its input ${name} is rebuilt.`,
+    'input-may-change': (name) => `Its input ${name} would be rebuilt first, and may change.`,
+    'version-changed': (name) => `Its version changed ${name}.`,
+    'field-changed': (name) => `Its field ${name} changed.`,
+    'definition-changed': () => 'Its definition or parameters changed.',
+    'setting-changed': (name) =>
+      byCode({
+        command: 'Its command changed.',
+        shell: 'Its shell changed.',
+        dir: 'Its directory changed.',
+        params: 'Its parameters changed.',
+        time: 'Its outputs were made for another time.',
+        date: 'Its outputs were made for another date.',
+      })[name],
+    'record-incomplete': (name) => `Its record is incomplete: ${name}.`,
+    finished: () => 'It finished earlier in this run.',
+    current: (name) =>
+      name
+        ? `Its input ${name} was rebuilt to the same content, so its outputs are up to date.`
+        : 'Its outputs are up to date.',
+    found: () => 'Its outputs exist, with no record of what they were made from.',
+    exists: (name) =>
+      name ? `Its outputs exist and are kept, though its input ${name} is rebuilt.` : 'Its outputs exist.',
+    accepted: () => 'Its outputs are accepted as they are.',
+    disposed: () => 'Its outputs are disposable, and nothing that has to run wants them.',
+    'made-elsewhere': () => 'Another run made its outputs.',
+    unverified: () => 'Its outputs exist. Its inputs were not checked, since a job before it did not finish.',
+    blocked: (name) => `${name} failed upstream.`,
+    retrying: () => 'An attempt failed, and it is waiting for the next.',
+    waiting: () => 'Its “wait” command has not succeeded yet. It holds no worker meanwhile.',
+  }),
+  unchecked: (output: string) =>
+    `It asked Need for ${output}, whose task this run cannot check. List that in Requires.`,
+  excluded: (by: string, job: string) => `Skipped · ${by === job ? 'by its “if”' : by ? `as was ${by}` : 'not chosen'}`,
+  excludedBecause: (by: string, job: string) =>
+    by === job
+      ? 'Its “if” command said no.'
+      : by
+        ? `The “if” command of ${by} said no.`
+        : 'The run was of other jobs only.',
+  stoppedJob: 'The run was canceled while this was running, so it was stopped.',
+  canceledJob: 'The run was canceled before this began.',
+  interruptedJob: 'The run’s process ended while this was running, so how it came out is not known.',
+  serverStoppedJob: 'The server was stopped while this was running, and stopped it.',
+  unstartedJob: 'The run’s process ended before this began.',
+  stillRunning: (job: string, processes: string) =>
+    `The command of ${job} is still running (process ${processes}). The flow’s next run or resume stops it first.`,
+  hookFailed: (name: string) => `${name} failed`,
+  wasResumed: 'This run has been resumed since.',
+  toResume: 'See how it went on',
+  openBox: 'Open the box',
+  closeBox: 'Close the box',
+  closeParts: 'Close the boxes',
+  anyFlow: 'Any flow',
+  fromDate: 'From',
+  toDate: 'To',
+  daysHint: 'Runs that started on these days, or are for a time on them',
+  paramsFilter: 'Parameters, e.g. REGION=eu',
+  clearFilters: 'Clear',
+  planning: 'Working out what would run…',
+  nothingToRun: 'No job has to run.',
+  planned: { failed: 'Would fail', blocked: 'Would be blocked', pending: 'Would run', skipped: 'Would be skipped' },
+  resumeNamed: (name: string) => `Resume ${name}`,
+  rerunNamed: (name: string) => `Rerun ${name}`,
+  overtakenChoose: 'Nothing has been run. Choose what to do about these jobs.',
   newer: 'Newer',
   older: 'Older',
   previousPage: 'Previous page',
@@ -346,7 +433,7 @@ export const en = {
   resumeHint: 'Run only what did not finish, by the flow as it is now',
   overtaken: 'Another run may have overwritten files',
   overtakenWarning:
-    'Nothing has been run. These jobs had finished, but the flow has run since and they declare no outputs, so their files may now be another run’s:',
+    'These jobs had finished, but the flow has run since and they declare no outputs, so their files may now be another run’s:',
   overtakenChoices: {
     redo: { label: 'Run these jobs again', hint: 'Every job after them runs again too.' },
     trust: { label: 'Trust their files', hint: 'The jobs that are left use the files as they are now.' },
@@ -366,6 +453,15 @@ export const en = {
   wholeLogHint: 'Select a job to see only its lines.',
   noLog: 'Nothing has been logged.',
   earlierLines: 'Show earlier lines',
+  laterLines: 'Show later lines',
+  searchLog: 'Search the log',
+  searching: 'Searching…',
+  previousMatch: 'Previous match',
+  nextMatch: 'Next match',
+  logNotes: {
+    retrying: 'The attempt failed, and will be retried.',
+    lost: 'Lines are missing here: their log file was deleted, changed or not fully written.',
+  },
   toLatest: 'Latest',
 }
 

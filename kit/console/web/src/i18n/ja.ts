@@ -92,12 +92,14 @@ export const ja: Messages = {
   missedTimes: '実行されなかった予定',
   missedPolicy:
     'サーバーの停止中、前回の実行中、またはフローに問題がある間に過ぎた予定は、ここに記録されます。後から自動で実行されることはありません。',
-  missedBecause: (reason) =>
-    reason
-      .replace('no server was running at that time', 'その時刻にサーバーが動いていませんでした')
-      .replace(/, nor at (\d+) earlier times from (\S+)/, '（$2 以降、ほかに $1 回）')
-      .replace('the flow was still running', '前回の実行が終わっていませんでした')
-      .replace('the flow could not start', 'フローを開始できませんでした'),
+  missedCauses: {
+    down: 'その時刻にサーバーが動いていませんでした。',
+    busy: '前回の実行が終わっていませんでした。',
+    invalid: 'フローを開始できませんでした。',
+    queue: '順番待ちが長すぎました。',
+    removed: 'スケジュールが削除されました。',
+  },
+  missedEarlier: (n, since) => `${since} 以降の、ほかの ${count(n)} 回も同様です。`,
   noneMissed: '実行されなかった予定はありません。',
   allMissed: '実行されなかった予定をすべて表示',
   missedRun: 'この予定は実行されませんでした',
@@ -300,6 +302,9 @@ export const ja: Messages = {
     canceled: '中止',
     interrupted: '中断',
     missed: '実行されず',
+    allowed: '失敗（許容）',
+    waiting: '準備待ち',
+    unstarted: '未開始',
   },
   triggers: {
     console: 'コンソールから',
@@ -318,16 +323,81 @@ export const ja: Messages = {
   totalTime: 'タスクの合計実行時間',
   reason: '理由',
   whyItRan: '実行理由',
-  taskReason: (reason) =>
-    reason
-      .replace(/^(.*) failed upstream$/, '上流の $1 が失敗しました')
-      .replace(/^it had not finished in this run$/, 'この実行でまだ完了していませんでした')
-      .replace(/^it finished earlier in this run$/, 'この実行ですでに完了しています')
-      .replace(/^its outputs exist$/, '出力がすでにあります')
-      .replace(/^its outputs exist, and are up to date$/, '出力がすでにあり、最新です')
-      .replace(/^its input (.*) changed$/, '入力の $1 が変更されました')
-      .replace(/^it has no outputs, so it runs every time$/, '出力がないため、毎回実行されます')
-      .replace(/^the run was canceled$/, '実行がキャンセルされました'),
+  causes: {
+    'no-outputs': () => '出力がないため、毎回実行されます。',
+    'every-run': () => '出力を宣言していないため、実行のたびに 1 回動きます。',
+    'not-finished': () => '再開する前に完了していませんでした。',
+    missing: (name) => `出力 ${name} がありません。`,
+    unfinished: (name) => `以前の実行で、出力 ${name} が未完成のままです。`,
+    'began-earlier': () => '以前に開始されましたが、完了していません。',
+    'check-failed': () => '出力または入力を確認できませんでした。',
+    forced: (name) => (name ? `再実行される ${name} の後続です。` : '再実行が指定されました。'),
+    'input-changed': (name) => `入力 ${name} が変更されました。`,
+    'input-added': (name) => `入力に ${name} が加わりました。`,
+    'input-removed': () => '入力または先行ジョブのいずれかがなくなりました。',
+    'input-replaced': (name) => `記録がなく、入力 ${name} が作り直されています。`,
+    'input-may-change': (name) => `先に入力 ${name} が作り直されるため、変更される可能性があります。`,
+    'version-changed': (name) => `バージョンが変更されました（${name}）。`,
+    'field-changed': (name) => `フィールド ${name} が変更されました。`,
+    'definition-changed': () => '定義またはパラメーターが変更されました。',
+    'setting-changed': (name) =>
+      ({
+        command: 'コマンドが変更されました。',
+        shell: 'シェルが変更されました。',
+        dir: '作業ディレクトリが変更されました。',
+        params: 'パラメーターが変更されました。',
+        time: '今ある出力は、別の予定時刻のために作られたものです。',
+        date: '今ある出力は、別の日付のために作られたものです。',
+      })[name],
+    'record-incomplete': (name) => `記録が不完全です（${name}）。`,
+    finished: () => 'この実行ですでに完了しています。',
+    current: (name) =>
+      name ? `入力 ${name} は作り直されましたが内容が同じなので、出力は最新です。` : '出力は最新です。',
+    found: () => '出力がすでにあります（何から作られたかの記録はありません）。',
+    exists: (name) =>
+      name ? `入力 ${name} は作り直されますが、今ある出力をそのまま使います。` : '出力がすでにあります。',
+    accepted: () => '今ある出力がそのまま採用されました。',
+    disposed: () => '出力は破棄してよいもので、必要とするタスクがありません。',
+    'made-elsewhere': () => '別の実行が出力を作りました。',
+    unverified: () => '出力はあります。先行ジョブが完了しなかったため、入力は確認していません。',
+    blocked: (name) => `上流の ${name} が失敗しました。`,
+    retrying: () => '失敗したため、次の試行を待っています。',
+    waiting: () => '「wait」のコマンドがまだ成功していません。その間、ワーカーは使いません。',
+  },
+  unchecked: (output) =>
+    `Need で要求した ${output} のタスクは、この実行では確認できません。Requires に加えてください。`,
+  excluded: (by, job) => `スキップ · ${by === job ? '「if」による' : by ? `${by} に続いて` : '対象外'}`,
+  excludedBecause: (by, job) =>
+    by === job
+      ? '「if」の条件を満たしませんでした。'
+      : by
+        ? `${by} が「if」の条件を満たしませんでした。`
+        : 'ほかのジョブだけを対象にした実行です。',
+  stoppedJob: '実行が中止されたため、途中で停止しました。',
+  canceledJob: '開始する前に実行が中止されました。',
+  interruptedJob: '動いている間に実行のプロセスが終了したため、結果は不明です。',
+  serverStoppedJob: 'サーバーが停止したため、途中で停止しました。',
+  unstartedJob: '開始する前に実行のプロセスが終了しました。',
+  stillRunning: (job, processes) =>
+    `${job} のコマンドはまだ動いています（プロセス ${processes}）。次にこのフローを実行または再開すると、先に停止します。`,
+  hookFailed: (name) => `${name} が失敗しました`,
+  wasResumed: 'この実行は、その後に再開されています。',
+  toResume: '続きを見る',
+  openBox: '展開する',
+  closeBox: '折りたたむ',
+  closeParts: 'すべて折りたたむ',
+  anyFlow: 'すべてのフロー',
+  fromDate: '開始日',
+  toDate: '終了日',
+  daysHint: 'この期間に開始した実行と、予定時刻がこの期間にある実行',
+  paramsFilter: 'パラメーター（例: REGION=eu）',
+  clearFilters: 'クリア',
+  planning: '実行内容を確認しています…',
+  nothingToRun: '実行が必要なジョブはありません。',
+  planned: { failed: '失敗する見込み', blocked: 'ブロックされる見込み', pending: '実行する', skipped: 'スキップする' },
+  resumeNamed: (name) => `${name} を再開`,
+  rerunNamed: (name) => `${name} を再実行`,
+  overtakenChoose: 'まだ何も実行していません。これらのジョブの扱いを選んでください。',
   newer: '新しい実行',
   older: '古い実行',
   previousPage: '前のページ',
@@ -354,7 +424,7 @@ export const ja: Messages = {
   resumeHint: '現在のフローで、完了していないジョブだけを実行します',
   overtaken: '別の実行がファイルを上書きした可能性があります',
   overtakenWarning:
-    'まだ何も実行していません。次のジョブは完了済みですが、出力を宣言しておらず、その後にこのフローが実行されたため、ファイルが別の実行のものに置き換わっている可能性があります。',
+    '次のジョブは完了済みですが、出力を宣言しておらず、その後にこのフローが実行されたため、ファイルが別の実行のものに置き換わっている可能性があります。',
   overtakenChoices: {
     redo: { label: 'これらのジョブを再実行する', hint: '後続のジョブもすべて再実行します。' },
     trust: { label: '現在のファイルをそのまま使う', hint: '残りのジョブは、今あるファイルを使って実行します。' },
@@ -373,5 +443,14 @@ export const ja: Messages = {
   wholeLogHint: 'ジョブを選択すると、そのログだけを表示します。',
   noLog: 'ログはありません。',
   earlierLines: '前の行を表示',
+  laterLines: '続きの行を表示',
+  searchLog: 'ログを検索',
+  searching: '検索しています…',
+  previousMatch: '前の一致',
+  nextMatch: '次の一致',
+  logNotes: {
+    retrying: '失敗したため、再試行します。',
+    lost: 'この部分の行はありません。ログファイルが削除または変更されたか、最後まで書き込めませんでした。',
+  },
   toLatest: '最新へ',
 }

@@ -1,23 +1,22 @@
 <script setup lang="ts">
 // How many tasks are in each state; each leads to those tasks.
 import { RouterLink } from 'vue-router'
-import type { Counts } from '../api/types'
 import { count } from '../i18n'
 import StateBadge from './StateBadge.vue'
-import { statesIn } from './states'
+import { statesIn, type ShownCounts } from './states'
 
-defineProps<{ counts: Counts; type?: string }>()
+defineProps<{ counts: ShownCounts; type?: string }>()
 </script>
 
 <template>
   <div class="row wrap">
     <RouterLink
-      v-for="state in statesIn(counts)"
-      :key="state"
+      v-for="[shown, state] in statesIn(counts)"
+      :key="shown"
       :to="{ query: { tab: 'timeline', state, type } }"
       class="row"
     >
-      <StateBadge :state>{{ count(counts[state] ?? 0) }}</StateBadge>
+      <StateBadge :state="shown">{{ count(counts[shown] ?? 0) }}</StateBadge>
     </RouterLink>
   </div>
 </template>

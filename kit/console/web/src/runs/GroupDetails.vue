@@ -1,17 +1,18 @@
 <script setup lang="ts">
 import { RouterLink } from 'vue-router'
-import type { Group } from '../api/types'
+import type { Group, Run } from '../api/types'
 import { t } from '../i18n'
 import { duration } from '../ui/time'
 import CountLinks from './CountLinks.vue'
+import { countsOf } from './states'
 
-defineProps<{ group: Group }>()
+defineProps<{ run: Run; group: Group }>()
 </script>
 
 <template>
   <div class="stack">
     <h2 class="clip" :title="group.type">{{ group.type }}</h2>
-    <CountLinks :counts="group.counts" :type="group.type" />
+    <CountLinks :counts="countsOf(run, group.counts)" :type="group.type" />
     <dl class="facts">
       <dt>{{ t.totalTime }}</dt>
       <dd>{{ duration(group.seconds * 1000) }}</dd>

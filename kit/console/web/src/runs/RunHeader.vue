@@ -5,18 +5,16 @@ import { RouterLink } from 'vue-router'
 import { api } from '../api/client'
 import { info } from '../api/info'
 import type { Run } from '../api/types'
+import { zoneOf } from '../flows/zones'
 import { t } from '../i18n'
-import { flowLink, runLink, useOpenRun } from '../links'
+import { flowLink, runLink } from '../links'
 import ModalDialog from '../ui/ModalDialog.vue'
 import { dateTime, duration, elapsed, now, zoned } from '../ui/time'
-import { attempt } from '../ui/toasts'
+import { proposeAgain, proposeResume } from './launch'
 import { numberOf } from './number'
-import { useResume } from './resume'
 import StateBadge from './StateBadge.vue'
 
 const props = defineProps<{ run: Run }>()
-const openRun = useOpenRun()
-const resume = useResume()
 const confirming = ref(false)
 
 const facts = computed(() => {
@@ -28,15 +26,13 @@ const facts = computed(() => {
     ran && dateTime(run.start),
     ran && elapsed(run),
     left >= 1000 && t.timeLeft(duration(left)),
-    run.scheduled && `${t.scheduledFor} ${zoned(run.scheduled)}`,
+    run.scheduled && `${t.scheduledFor} ${zoned(run.scheduled, zoneOf(run.flow))}`,
     run.from && t.rerunFrom(run.from),
     ...Object.entries(run.params ?? {}).map(([name, value]) => `${name}=${value}`),
   ]
     .filter(Boolean)
     .join(' · ')
 })
-
-const again = (file: string) => openRun(api.start(file, { params: props.run.params, scheduled: props.run.scheduled }))
 </script>
 
 <template>
@@ -47,7 +43,7 @@ const again = (file: string) => openRun(api.start(file, { params: props.run.para
     </h1>
     <StateBadge :state="run.status" :data-status="run.status" role="status" />
     <div class="row wrap push">
-      <RouterLink v-if="run.flow" class="button" :to="flowLink(run.flow)" :aria-label="t.openFlow">
+      <RouterLink v-if="run.flow" class="button" :to="flowLink(run.flow, undefined, run.id)" :aria-label="t.openFlow">
         <Pencil />
         <span class="optional">{{ t.openFlow }}</span>
       </RouterLink>
@@ -56,11 +52,11 @@ const again = (file: string) => openRun(api.start(file, { params: props.run.para
           <Square />
           {{ run.canceling ? t.canceling : t.cancelRun }}
         </button>
-        <button v-else-if="run.flow" :title="t.runAgainHint" @click="attempt(() => again(run.flow ?? ''))">
+        <button v-else-if="run.flow" :title="t.runAgainHint" @click="proposeAgain(run)">
           <Play />
           {{ t.runAgain }}
         </button>
-        <button v-if="run.canResume" class="primary" :title="t.resumeHint" @click="attempt(() => resume(run.id))">
+        <button v-if="run.canResume" class="primary" :title="t.resumeHint" @click="proposeResume(run)">
           <StepForward />
           {{ t.resume }}
         </button>

@@ -1,44 +1,45 @@
 <script setup lang="ts">
 import { History } from '@lucide/vue'
-import { computed, ref, watch } from 'vue'
+import { computed } from 'vue'
 import { RouterLink, useRouter } from 'vue-router'
 import { api } from '../api/client'
 import { freshest, runChanges } from '../api/live'
 import { useResource } from '../api/useResource'
+import { zoneOf } from '../flows/zones'
 import { count, t } from '../i18n'
-import { runLink, useQuery } from '../links'
+import { runLink } from '../links'
 import EmptyState from '../ui/EmptyState.vue'
 import LoadFailure from '../ui/LoadFailure.vue'
 import ShareBar from '../ui/ShareBar.vue'
-import { dateTime, elapsed, relative } from '../ui/time'
+import { dateTime, elapsed, relative, zoned } from '../ui/time'
+import { missedBecause } from './cause'
 import { numberOf } from './number'
+import RunFilters from './RunFilters.vue'
 import StateBadge from './StateBadge.vue'
-import { doneOf, sharesOf, STATUSES, timeOf } from './states'
+import { countsOf, doneOf, sharesOf, timeOf } from './states'
+import { useRunFilter } from './useRunFilter'
 
 const props = defineProps<{ flow?: string }>()
 const router = useRouter()
-const status = useQuery('status')
-/** Where each page after the first begins. */
-const cursors = ref<number[]>([])
-watch(status, () => (cursors.value = []))
-const before = () => cursors.value.at(-1)
+const view = useRunFilter()
+const { filtered, cursors, turnTo } = view
+const query = computed(() => ({
+  ...view.filter.value,
+  ...(props.flow && { flow: props.flow }),
+  before: cursors.value.at(-1),
+}))
 
 const { data, error, refresh } = useResource(
-  () => api.runs({ flow: props.flow, status: status.value, before: before() }),
-  [status, before, runChanges],
+  () => api.runs(query.value),
+  [() => JSON.stringify(query.value), runChanges],
   100,
 )
 const runs = computed(() => data.value?.runs.map(freshest))
 </script>
 
 <template>
-  <div class="row">
-    <slot />
-    <select v-model="status" class="filter push" :aria-label="t.status">
-      <option value="">{{ t.anyStatus }}</option>
-      <option v-for="one in STATUSES" :key="one" :value="one">{{ t.states[one] }}</option>
-    </select>
-  </div>
+  <slot />
+  <RunFilters :view :any-flow="!flow" />
   <div v-if="runs?.length" class="card">
     <table>
       <thead>
@@ -60,14 +61,24 @@ const runs = computed(() => data.value?.runs.map(freshest))
             <small>
               {{ t.triggers[run.trigger] }}
               <template v-if="run.resumes">· {{ t.continues }}</template>
+              <template v-if="run.scheduled && run.status !== 'missed'">
+                · {{ t.scheduledFor }} {{ zoned(run.scheduled, zoneOf(run.flow)) }}
+              </template>
+            </small>
+            <small v-if="run.params" class="mono clip params">
+              {{
+                Object.entries(run.params)
+                  .map((pair) => pair.join('='))
+                  .join(' ')
+              }}
             </small>
           </td>
           <td><StateBadge :state="run.status" /></td>
           <td class="optional progress">
-            <small v-if="run.status === 'missed'">{{ t.missedBecause(run.error ?? '') }}</small>
+            <small v-if="run.status === 'missed'">{{ missedBecause(run) }}</small>
             <template v-else>
-              <ShareBar :shares="sharesOf(run.counts)" />
-              <small>{{ count(doneOf(run.counts)) }} / {{ count(run.tasks) }}</small>
+              <ShareBar :shares="sharesOf(countsOf(run))" />
+              <small>{{ count(doneOf(countsOf(run))) }} / {{ count(run.tasks) }}</small>
             </template>
           </td>
           <td>
@@ -83,19 +94,22 @@ const runs = computed(() => data.value?.runs.map(freshest))
     v-else-if="runs"
     class="card"
     :icon="History"
-    :title="status ? t.noMatches : t.noRuns"
-    :text="status ? undefined : t.noRunsHint"
+    :title="filtered ? t.noMatches : t.noRuns"
+    :text="filtered ? undefined : t.noRunsHint"
   />
   <LoadFailure v-else-if="error" :error @retry="refresh" />
   <div v-if="cursors.length || data?.more" class="row">
-    <button class="push" :disabled="!cursors.length" @click="cursors.pop()">{{ t.newer }}</button>
-    <button :disabled="!data?.more" @click="cursors.push(runs?.at(-1)?.id ?? 0)">{{ t.older }}</button>
+    <button class="push" :disabled="!cursors.length" @click="turnTo(cursors.slice(0, -1))">{{ t.newer }}</button>
+    <button :disabled="!data?.more" @click="turnTo([...cursors, runs?.at(-1)?.id ?? 0])">{{ t.older }}</button>
   </div>
 </template>
 
 <style scoped>
 .progress {
   width: 24%;
+}
+.params {
+  max-width: min(40vw, 480px);
 }
 .shares {
   margin: 8px 0 4px;

@@ -1,26 +1,27 @@
 <script setup lang="ts">
 import { CalendarX } from '@lucide/vue'
-import { computed, ref, useTemplateRef, watch } from 'vue'
+import { computed, ref, shallowRef, useTemplateRef, watch } from 'vue'
 import { useRoute, useRouter } from 'vue-router'
 import { api } from '../api/client'
 import MakeUpButton from '../flows/MakeUpButton.vue'
 import { t } from '../i18n'
-import { runLink, useQuery } from '../links'
+import { runLink, useNumberQuery, useQuery } from '../links'
 import DrawerPane from '../ui/DrawerPane.vue'
 import EmptyState from '../ui/EmptyState.vue'
 import LoadFailure from '../ui/LoadFailure.vue'
-import NoticeBar from '../ui/NoticeBar.vue'
 import ShareBar from '../ui/ShareBar.vue'
 import TabLinks from '../ui/TabLinks.vue'
 import { useTitle } from '../ui/useTitle'
+import { missedBecause } from './cause'
 import CountLinks from './CountLinks.vue'
 import GroupDetails from './GroupDetails.vue'
 import LogView from './LogView.vue'
 import { numberOf } from './number'
 import RunGraph from './RunGraph.vue'
 import RunHeader from './RunHeader.vue'
+import RunNotices from './RunNotices.vue'
 import RunTimeline from './RunTimeline.vue'
-import { sharesOf } from './states'
+import { countsOf, sharesOf } from './states'
 import TaskDetails from './TaskDetails.vue'
 import { useRun } from './useRun'
 
@@ -28,12 +29,12 @@ const props = defineProps<{ id: number }>()
 
 const route = useRoute()
 const router = useRouter()
-const [tab, type, taskQuery] = [useQuery('tab'), useQuery('type'), useQuery('task')]
-const task = computed(() => (/^\d+$/.test(taskQuery.value) ? Number(taskQuery.value) : undefined))
+const [tab, type, task] = [useQuery('tab'), useQuery('type'), useNumberQuery('task')]
 const live = useRun(props.id, () => task.value)
 const { run, error } = live
 const group = computed(() => live.groups.value.find((one) => one.type === type.value))
 const grouped = ref(false)
+const opened = shallowRef<ReadonlySet<string>>(new Set())
 const details = useTemplateRef('details')
 useTitle(() =>
   run.value ? `${t.states[run.value.status]} · ${run.value.name} ${numberOf(run.value)}`.trim() : t.runNoun,
@@ -42,13 +43,15 @@ useTitle(() =>
 let chosen = task.value !== undefined || type.value !== ''
 function select(choice: { task?: string; type?: string }) {
   chosen = true
-  void router.replace({ query: { ...route.query, task: undefined, ...choice } })
+  void router.replace({ query: { ...route.query, task: undefined, line: undefined, ...choice } })
 }
 const selectTask = (index?: number) => select({ task: index?.toString() })
 
 async function firstFailure() {
-  if (!live.huge.value) return [...live.tasks.values()].find(({ state }) => state === 'failed')
-  return (await api.tasks(props.id, { state: 'failed', order: 'start', offset: 0, limit: 1 })).tasks[0]
+  const tasks = live.huge.value
+    ? (await api.tasks(props.id, { state: 'failed', order: 'start', offset: 0, limit: 100 })).tasks
+    : [...live.tasks.values()]
+  return tasks.find(({ state, allowed, joins }) => state === 'failed' && !allowed && !joins)
 }
 
 // The first failure is shown unasked, unless the user is looking at something else.
@@ -75,28 +78,22 @@ watch(
           ]"
           :current="tab"
         />
-        <CountLinks class="push" :counts="run.counts" />
-        <ShareBar class="progress optional" :shares="sharesOf(run.counts)" />
+        <CountLinks class="push" :counts="countsOf(run)" />
+        <ShareBar class="progress optional" :shares="sharesOf(countsOf(run))" />
       </div>
     </header>
-    <EmptyState
-      v-if="run.status === 'missed'"
-      :icon="CalendarX"
-      :title="t.missedRun"
-      :text="t.missedBecause(run.error ?? '')"
-    >
+    <EmptyState v-if="run.status === 'missed'" :icon="CalendarX" :title="t.missedRun" :text="missedBecause(run)">
       <MakeUpButton :missed="run" />
     </EmptyState>
     <template v-else>
-      <NoticeBar v-if="run.status === 'interrupted'" tone="warn">{{ t.interruptedHint }}</NoticeBar>
-      <NoticeBar v-else-if="run.status === 'failed' && run.error && !run.counts.failed" tone="bad">
-        {{ run.error }}
-      </NoticeBar>
+      <RunNotices :run />
       <RunTimeline v-if="tab === 'timeline'" :live :run :selected="task" @select="selectTask" />
       <RunGraph
         v-else-if="tab !== 'log'"
         v-model:grouped="grouped"
+        v-model:opened="opened"
         :live
+        :run
         :task
         :type
         @select="select"
@@ -104,10 +101,18 @@ watch(
       />
       <DrawerPane :full="tab === 'log'">
         <aside v-if="task !== undefined || group" ref="details" tabindex="-1" :aria-label="t.details">
-          <TaskDetails v-if="task !== undefined" :key="task" :live :run :index="task" @select="selectTask" />
-          <GroupDetails v-else-if="group" :group />
+          <TaskDetails
+            v-if="task !== undefined"
+            :key="task"
+            v-model:opened="opened"
+            :live
+            :run
+            :index="task"
+            @select="selectTask"
+          />
+          <GroupDetails v-else-if="group" :run :group />
         </aside>
-        <LogView :live :task @select="selectTask" />
+        <LogView :id :log="live.log" :task @select="selectTask" />
       </DrawerPane>
     </template>
   </div>

@@ -1,14 +1,15 @@
 <script setup lang="ts">
 import { ChevronLeft, ChevronRight } from '@lucide/vue'
 import { computed, ref } from 'vue'
-import type { Run, Task, TaskFilter } from '../api/types'
+import type { Run, Span, Task, TaskFilter } from '../api/types'
 import { count, t } from '../i18n'
 import { useQuery } from '../links'
 import IconButton from '../ui/IconButton.vue'
 import { duration, millisecondsOf } from '../ui/time'
 import { describe } from '../ui/toasts'
 import VirtualList from '../ui/VirtualList.vue'
-import { STATES, TASK_STATES, taskDuration, taskMilliseconds } from './states'
+import { causeOf } from './cause'
+import { STATES, TASK_STATES } from './states'
 import type { LiveRun } from './useRun'
 import { PAGE_SIZE, useTaskList } from './useTaskList'
 
@@ -49,11 +50,21 @@ const marks = computed(() => {
   return Array.from({ length: Math.ceil((0.94 * length.value) / step) }, (_, i) => i * step)
 })
 
-function barOf(task: Task) {
-  const ms = taskMilliseconds(task)
-  if (ms === undefined || !task.start) return undefined
-  return { left: percent(Date.parse(task.start) - Date.parse(props.run.start)), width: percent(ms) }
+function placeOf(span: Span) {
+  const since = Date.parse(span.start ?? '') - Date.parse(props.run.start)
+  return { left: percent(since), width: percent(millisecondsOf(span) ?? 0) }
 }
+
+/** A task that was retried has a bar for each attempt, with the waits between them empty. */
+function rowOf(task: Task) {
+  const { state, span } = props.live.summary(task)
+  const bars = task.tries?.map((one) => ({
+    ...one,
+    title: `${t.attempt(one.number)} · ${t.states[one.state]} · ${duration(millisecondsOf(one))}`,
+  })) ?? [{ ...span, state, title: undefined }]
+  return { task, state, took: duration(millisecondsOf(span)), bars: bars.filter(({ start }) => start) }
+}
+const rows = computed(() => (tasks.value ?? []).map(rowOf))
 </script>
 
 <template>
@@ -97,24 +108,31 @@ function barOf(task: Task) {
     </div>
     <p v-if="error" class="filters error">{{ describe(error) }}</p>
     <p v-else-if="tasks?.length === 0" class="filters muted">{{ t.noMatches }}</p>
-    <VirtualList v-slot="{ item: task }" :key="offset" :items="tasks ?? []" :row-height="30">
+    <VirtualList v-slot="{ item: row }" :key="offset" :items="rows" :row-height="30">
       <button
         class="line"
-        :class="`tone-${STATES[task.state].tone}`"
-        :aria-pressed="task.index === selected"
-        :title="task.name"
-        @click="$emit('select', task.index)"
+        :class="`tone-${STATES[row.state].tone}`"
+        :aria-pressed="row.task.index === selected"
+        :title="row.task.name"
+        @click="$emit('select', row.task.index)"
       >
         <span class="row">
-          <component :is="STATES[task.state].icon" :class="{ spin: task.state === 'running' }" />
-          <span class="clip">{{ task.name }}</span>
-          <span class="visually-hidden">{{ t.states[task.state] }}</span>
+          <component :is="STATES[row.state].icon" :class="{ spin: row.state === 'running' }" />
+          <span class="clip">{{ row.task.name }}</span>
+          <span class="visually-hidden">{{ t.states[row.state] }}</span>
         </span>
-        <small class="took">{{ taskDuration(task) }}</small>
+        <small class="took">{{ row.took }}</small>
         <span class="track">
-          <span v-if="barOf(task)" class="bar" :style="barOf(task)" />
-          <small v-else class="clip">
-            {{ [t.states[task.state], t.taskReason(task.reason ?? '')].filter(Boolean).join(' · ') }}
+          <span
+            v-for="(bar, i) in row.bars"
+            :key="i"
+            class="bar"
+            :class="`tone-${STATES[bar.state].tone}`"
+            :style="placeOf(bar)"
+            :title="bar.title"
+          />
+          <small v-if="!row.bars.length" class="clip">
+            {{ [t.states[row.state], causeOf(row.task, row.state)].filter(Boolean).join(' · ') }}
           </small>
         </span>
       </button>

@@ -1,9 +1,8 @@
 <script setup lang="ts">
-import type { State, Status } from '../api/types'
 import { t } from '../i18n'
-import { STATES } from './states'
+import { STATES, type Shown } from './states'
 
-defineProps<{ state: State | Status }>()
+defineProps<{ state: Shown }>()
 </script>
 
 <template>

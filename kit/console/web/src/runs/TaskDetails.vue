@@ -1,30 +1,29 @@
 <script setup lang="ts">
-import { Pencil, RotateCcw, X } from '@lucide/vue'
-import { computed, ref } from 'vue'
+import { Maximize2, Minimize2, Pencil, RotateCcw, X } from '@lucide/vue'
+import { computed } from 'vue'
 import { RouterLink } from 'vue-router'
 import { api } from '../api/client'
 import { info } from '../api/info'
-import type { Run } from '../api/types'
+import type { Run, Task } from '../api/types'
 import { useResource } from '../api/useResource'
 import { t } from '../i18n'
-import { flowLink } from '../links'
+import { flowLink, useQuery } from '../links'
 import IconButton from '../ui/IconButton.vue'
-import ModalDialog from '../ui/ModalDialog.vue'
 import { dateTime, elapsed } from '../ui/time'
 import { describe } from '../ui/toasts'
-import { plainText } from './plainText'
-import { useResume } from './resume'
+import { causeOf } from './cause'
+import { proposeResume } from './launch'
+import { plainLines } from './plainText'
 import StateBadge from './StateBadge.vue'
-import { taskDuration } from './states'
 import type { LiveRun } from './useRun'
 
 const MAX_PARTS = 100
 
 const props = defineProps<{ live: LiveRun; run: Run; index: number }>()
+const opened = defineModel<ReadonlySet<string>>('opened', { required: true })
 defineEmits<{ select: [index?: number] }>()
 
-const resume = useResume()
-const rerunning = ref(false)
+const tab = useQuery('tab')
 const known = computed(() => props.live.tasks.get(props.index))
 const { data, error } = useResource(
   () => api.task(props.run.id, props.index),
@@ -32,75 +31,97 @@ const { data, error } = useResource(
   300,
 )
 const task = computed(() => known.value ?? data.value?.task)
-const attempts = computed(() => data.value?.attempts ?? [])
-const parts = computed(() => {
-  const whole = task.value
-  if (whole?.type !== 'flow') return []
-  return [...props.live.tasks.values()].filter(
-    (part) => part.job === whole.job && part.name.startsWith(`${whole.name}/`),
-  )
-})
-const errorText = (text: string) => text.split('\n').map(plainText).join('\n')
+const summary = computed(() => task.value && props.live.summary(task.value))
+const cause = computed(() => task.value && summary.value && causeOf(task.value, summary.value.state))
+// Those that failed come first, so that the limit hides none of them.
+const parts = computed(() =>
+  (task.value ? props.live.partsOf(task.value) : []).sort(
+    (a, b) => Number(b.state === 'failed') - Number(a.state === 'failed') || a.index - b.index,
+  ),
+)
+const isJob = (one: Task) =>
+  one.name === one.job || one.name.startsWith(`${one.job}/`) || one.name.startsWith(`${one.job}[`)
+
+/** A job's box can be opened only within those round it. */
+function toggle(whole: Task) {
+  const next = new Set(opened.value)
+  if (!next.delete(whole.name)) for (const name of [whole.job, whole.parent, whole.name]) if (name) next.add(name)
+  opened.value = next
+}
 </script>
 
 <template>
-  <div v-if="task" class="stack details">
+  <div v-if="task && summary" class="stack details">
     <div class="row">
       <h2>{{ task.name }}</h2>
-      <StateBadge :state="task.state" />
+      <StateBadge :state="summary.state" />
       <IconButton class="push" :icon="X" :label="t.close" @click="$emit('select')" />
     </div>
     <div v-if="run.flow && task.job" class="row wrap">
-      <RouterLink class="button" :to="flowLink(run.flow, task.job)">
+      <RouterLink class="button" :to="flowLink(run.flow, task.job, run.id)">
         <Pencil />
         {{ info.can.edit ? t.editJob : t.showJob }}
       </RouterLink>
-      <button v-if="run.canRerun && info.can.run" @click="rerunning = true">
+      <button
+        v-if="run.canRerun && info.can.run"
+        @click="proposeResume(run, isJob(task) ? task.name : (task.parent ?? task.job))"
+      >
         <RotateCcw />
         {{ t.rerun }}
       </button>
+      <button v-if="parts.length && !tab" @click="toggle(task)">
+        <component :is="opened.has(task.name) ? Minimize2 : Maximize2" />
+        {{ opened.has(task.name) ? t.closeBox : t.openBox }}
+      </button>
     </div>
-    <pre v-if="task.error" class="error">{{ errorText(task.error) }}</pre>
-    <ul v-if="parts.length" class="stack tight">
-      <li v-for="part in parts.slice(0, MAX_PARTS)" :key="part.index" class="row">
-        <button class="link part" @click="$emit('select', part.index)">
-          <span class="clip">{{ part.name.slice(task.name.length + 1) }}</span>
-        </button>
-        <StateBadge class="push" :state="part.state" />
-      </li>
-      <li v-if="parts.length > MAX_PARTS" class="muted">{{ t.andMore(parts.length - MAX_PARTS) }}</li>
-    </ul>
+    <pre v-if="task.error && task.state !== 'canceled'" class="error">{{ plainLines(task.error) }}</pre>
     <dl class="facts">
-      <template v-if="task.start && taskDuration(task)">
-        <dt>{{ t.started }}</dt>
-        <dd>{{ dateTime(task.start) }}</dd>
-        <dt>{{ t.duration }}</dt>
-        <dd>{{ taskDuration(task) }}</dd>
+      <template v-if="cause">
+        <dt>{{ ['running', 'succeeded', 'failed', 'allowed'].includes(summary.state) ? t.whyItRan : t.reason }}</dt>
+        <dd>
+          {{ cause }}
+          <small v-if="task.cause?.unchecked" class="aside">{{ t.unchecked(task.cause.unchecked) }}</small>
+          <small v-if="task.cause && task.note" class="aside">{{ task.note }}</small>
+        </dd>
       </template>
-      <template v-if="task.reason">
-        <dt>{{ ['running', 'succeeded', 'failed'].includes(task.state) ? t.whyItRan : t.reason }}</dt>
-        <dd>{{ t.taskReason(task.reason) }}</dd>
+      <template v-if="task.outputs">
+        <dt>{{ t.outputs }}</dt>
+        <dd>
+          <code v-for="output in task.outputs" :key="output" class="aside">{{ output }}</code>
+        </dd>
+      </template>
+      <template v-if="summary.span.start">
+        <dt>{{ t.started }}</dt>
+        <dd>{{ dateTime(summary.span.start) }}</dd>
+        <dt>{{ t.duration }}</dt>
+        <dd>{{ elapsed(summary.span) }}</dd>
       </template>
       <dt>{{ t.type }}</dt>
       <dd>{{ task.type }}</dd>
-      <template v-for="one in attempts.length > 1 ? attempts : []" :key="one.number">
+      <template v-for="one in task.tries" :key="one.number">
         <dt>{{ t.attempt(one.number) }}</dt>
         <dd>
-          <StateBadge :state="one.state" />
+          <StateBadge
+            :state="one.state === 'canceled' && summary.state === 'interrupted' ? 'interrupted' : one.state"
+          />
           {{ elapsed(one) }}
-          <small v-if="one.error" class="clip cause" :title="errorText(one.error)">{{ errorText(one.error) }}</small>
+          <small v-if="one.error && one.state === 'failed'" class="clip aside" :title="plainLines(one.error)">
+            {{ plainLines(one.error) }}
+          </small>
         </dd>
       </template>
     </dl>
-    <ModalDialog
-      v-if="rerunning"
-      :title="t.rerun"
-      :action="t.rerunAction"
-      :perform="() => resume(run.id, [task?.name ?? ''])"
-      @close="rerunning = false"
-    >
-      <p>{{ t.rerunWarning(task.name) }}</p>
-    </ModalDialog>
+    <ul v-if="parts.length" class="stack tight">
+      <li v-for="part in parts.slice(0, MAX_PARTS)" :key="part.index" class="row">
+        <button class="link part" @click="$emit('select', part.index)">
+          <span class="clip">
+            {{ part.name.startsWith(`${task.name}/`) ? part.name.slice(task.name.length + 1) : part.name }}
+          </span>
+        </button>
+        <StateBadge class="push" :state="live.summary(part).state" />
+      </li>
+      <li v-if="parts.length > MAX_PARTS" class="muted">{{ t.andMore(parts.length - MAX_PARTS) }}</li>
+    </ul>
   </div>
   <p v-else-if="error" class="error">{{ describe(error) }}</p>
 </template>
@@ -130,7 +151,7 @@ pre {
   flex: 0 1 auto;
   min-width: 0;
 }
-.cause {
+.aside {
   display: block;
 }
 </style>

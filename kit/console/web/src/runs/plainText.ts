@@ -5,3 +5,10 @@ const TERMINAL_CODES = /\x1b\[[0-?]*[ -/]*[@-~]/g
 export function plainText(line: string): string {
   return line.replace(TERMINAL_CODES, '').split('\r').findLast(Boolean) ?? ''
 }
+
+export const plainLines = (text: string) => text.split('\n').map(plainText).join('\n')
+
+/** Cuts a text into what lies between matches, at even places, and the matches, in any letter case. */
+export function splitAt(text: string, wanted: string): string[] {
+  return wanted ? text.split(new RegExp(`(${wanted.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&')})`, 'iu')) : [text]
+}

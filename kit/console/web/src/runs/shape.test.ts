@@ -6,6 +6,7 @@ const task = (index: number, name: string, job: string | undefined, ...requires:
   index,
   name,
   job,
+  parent: job === name ? undefined : job,
   requires,
   type: 'sh',
   state: 'pending',
@@ -20,9 +21,22 @@ test('an included flow is one box, where it was drawn', () => {
     task(2, 'publish/notify', 'publish', 0),
   ])
   expect(shape.edges).toEqual([['0', '3']])
-  expect(shape.members.get('3')).toEqual([3, 1, 2])
   expect(shape.boxOf.get(1)).toBe('3')
   expect(shape.positions.get('3')).toEqual({ x: 9, y: 9 })
+})
+
+test('a box that is opened shows its own parts, and theirs stay inside them', () => {
+  const tasks = [
+    task(0, 'load', 'load'),
+    task(1, 'all[eu]', 'all', 0, 4),
+    task(2, 'all[jp]', 'all', 0),
+    task(3, 'all', 'all', 1, 2),
+    task(4, 'Copy(eu)', 'all[eu]'),
+  ]
+  const boxes = (...opened: string[]) => [...shapeOfTasks(tasks, new Set(opened)).positions.keys()]
+  expect(boxes('all')).toEqual(['0', '1', '2', '3'])
+  expect(boxes('all[eu]')).toEqual(['0', '3'])
+  expect(shapeOfTasks(tasks, new Set(['all'])).edges.join(' ')).toBe('0,1 0,2 1,3 2,3')
 })
 
 test('each Go task is a box', () => {

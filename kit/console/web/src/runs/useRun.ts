@@ -1,11 +1,9 @@
 import { computed, onScopeDispose, ref, shallowReactive, shallowRef, watch } from 'vue'
 import { api } from '../api/client'
 import { follow, unfollow, type Follower } from '../api/live'
-import type { Group, Line, Run, Task } from '../api/types'
-import { lastLines } from './lastLines'
-
-/** There is less room while the reader is at the end of the log, and does not miss the rest. */
-const ROOM = { following: { lines: 300, characters: 60_000 }, reading: { lines: 20_000, characters: 4_000_000 } }
+import type { Group, Run, Task } from '../api/types'
+import { summaryOf } from './summary'
+import { useLog } from './useLog'
 
 /** A run as it stands, kept current by the event stream, with the log of one task or of all. */
 export function useRun(id: number, loggedTask: () => number | undefined) {
@@ -17,23 +15,37 @@ export function useRun(id: number, loggedTask: () => number | undefined) {
   const huge = ref(false)
   /** Counts changes to which tasks and edges there are, so that a change of state lays nothing out again. */
   const shape = ref(0)
-  const log = shallowReactive({ lines: [] as readonly Line[], earlier: false, following: true })
+  const log = useLog(id, loggedTask)
+
+  function reshapes(task: Task) {
+    const known = tasks.get(task.index)
+    return known?.requires.length !== task.requires.length || known.parent !== task.parent
+  }
+
+  /** The indexes of each job's own parts, by its name. */
+  const parts = shallowRef(new Map<string | undefined, number[]>())
+  function findParts() {
+    const found = new Map<string | undefined, number[]>()
+    for (const { parent, index } of tasks.values()) {
+      if (parent !== undefined && !found.get(parent)?.push(index)) found.set(parent, [index])
+    }
+    parts.value = found
+  }
+  watch(shape, findParts)
+  const partsOf = (task: Task) => (parts.value.get(task.name) ?? []).flatMap((index) => tasks.get(index) ?? [])
+  const summary = (task: Task) => summaryOf(task, partsOf, run.value?.status ?? 'running')
 
   const follower: Follower = {
-    query: () => ({ run: id, since: run.value?.revision, log: loggedTask() ?? 'all', after: log.lines.at(-1)?.n }),
+    query: () => ({ run: id, since: run.value?.revision, log: loggedTask() ?? 'all', after: log.cursor() }),
     onRun(change) {
       run.value = change.run
       groups.value = change.groups
       huge.value = change.tasks === null
       if (huge.value) tasks.clear()
-      if (change.tasks?.some((task) => tasks.get(task.index)?.requires.length !== task.requires.length)) shape.value++
+      if (change.tasks?.some(reshapes)) shape.value++
       for (const task of change.tasks ?? []) tasks.set(task.index, task)
     },
-    onLog({ lines, gap = false }) {
-      const all = gap ? lines : [...log.lines, ...lines]
-      log.lines = lastLines(all, log.following ? ROOM.following : ROOM.reading)
-      log.earlier ||= gap || log.lines.length < all.length
-    },
+    onLog: log.receive,
   }
 
   // EventSource does not say why it was refused, so the run is first asked for by itself.
@@ -52,7 +64,7 @@ export function useRun(id: number, loggedTask: () => number | undefined) {
   void open()
 
   watch(loggedTask, () => {
-    Object.assign(log, { lines: [], earlier: false, following: true })
+    log.reset()
     if (state === 'open') follow(follower)
   })
   onScopeDispose(() => {
@@ -60,15 +72,8 @@ export function useRun(id: number, loggedTask: () => number | undefined) {
     unfollow(follower)
   })
 
-  async function loadEarlier() {
-    const [task, first] = [loggedTask(), log.lines[0]]
-    const { lines, more } = await api.log(id, { task, before: first?.n })
-    if (task === loggedTask() && first === log.lines[0])
-      Object.assign(log, { lines: [...lines, ...log.lines], earlier: more })
-  }
-
   const revision = computed(() => run.value?.revision)
-  return { id, run, revision, error, open, groups, tasks, huge, shape, log, loadEarlier }
+  return { id, run, revision, error, open, groups, tasks, huge, shape, partsOf, summary, log }
 }
 
 export type LiveRun = ReturnType<typeof useRun>

@@ -15,6 +15,8 @@ const props = defineProps<{
   disabled?: boolean
   danger?: boolean
   wide?: boolean
+  /** The main button has the focus at first, so that Enter agrees. */
+  eager?: boolean
 }>()
 const emit = defineEmits<{ close: [] }>()
 
@@ -50,7 +52,9 @@ async function submit() {
       <footer v-if="action" class="row">
         <slot name="actions" />
         <button type="button" @click="emit('close')">{{ dismissal ?? t.cancel }}</button>
-        <button type="submit" :class="danger ? 'danger' : 'primary'" :disabled="busy || disabled">{{ action }}</button>
+        <button type="submit" :class="danger ? 'danger' : 'primary'" :disabled="busy || disabled" :autofocus="eager">
+          {{ action }}
+        </button>
       </footer>
       <IconButton class="close" :icon="X" :label="t.close" @click="emit('close')" />
     </form>
