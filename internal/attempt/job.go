@@ -239,6 +239,8 @@ func (a *Attempt) Fail(job Job, err error) (ans Answer) {
 		a.log(slog.LevelWarn, "task canceled", "canceled")
 	case ans.Next == Retry:
 		a.log(slog.LevelWarn, "attempt failed, and will be retried", "retrying", "error", ans.Err)
+	case p.MayFail():
+		a.log(slog.LevelWarn, "task failed, which is allowed", "failed", "error", ans.Err)
 	default:
 		a.log(slog.LevelError, "task failed", "failed", "error", ans.Err)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/junban/junban/internal/fault"
@@ -20,7 +21,9 @@ func (a *Attempt) askCondition(n *graph.Nodes) (Answer, error) {
 	case err != nil:
 		return Answer{}, err
 	case !run:
-		a.Decider.Exclude(n, a.Node, subject)
+		if a.Decider.Exclude(n, a.Node, subject); subject != "" {
+			a.log(slog.LevelInfo, "task skipped: "+a.Decider.Cause(n, a.Node).Words(n.Policy(a.Node).Recipe, false), "skipped")
+		}
 		return Answer{Next: Skip}, nil
 	case n.Is(a.Node, graph.Sensor) && !a.Decider.DryRun:
 		return a.askSensor(n)

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -52,14 +54,18 @@ func (p *program) printPlan(report *junban.Report, planErr error, noun string) (
 		err = report.WriteJSON(p.Stdout)
 	} else {
 		out := bufio.NewWriter(p.Stdout)
-		for result := range report.All() {
+		results, due := jobsIn(report), 0
+		if results == nil {
+			results = slices.Collect(report.All())
+		}
+		for _, result := range results {
 			verb, name, why := result.State.String(), result.ID, result.Reason
 			if n, ok := flow.NodeOf(result.Task); ok {
 				name = n.Name
 			}
 			switch result.State {
 			case junban.Pending:
-				verb = "run"
+				verb, due = "run", due+1
 			case junban.Skipped:
 				verb = "skip"
 			case junban.Failed:
@@ -67,7 +73,7 @@ func (p *program) printPlan(report *junban.Report, planErr error, noun string) (
 			}
 			fmt.Fprintf(out, "%-7s %s\n", verb, printable(name+": "+why))
 		}
-		fmt.Fprintf(out, "%d of %s would run\n", report.Count(junban.Pending), count(report.Len(), noun))
+		fmt.Fprintf(out, "%d of %s would run\n", due, count(len(results), noun))
 		err = out.Flush()
 	}
 	if err == nil && planErr != nil {
@@ -92,13 +98,37 @@ func (p *program) graphCommand() *cli.Command {
 func standIns(g *flow.Graph) []junban.Task {
 	tasks, byNode := make([]junban.Task, len(g.Nodes)), make(map[*flow.Node]junban.Task, len(g.Nodes))
 	for i, n := range g.Nodes {
-		task := &junban.Func{Name: n.Name}
+		task := &junban.Func{Name: n.Name + traitsOf(n.Job)}
 		for _, parent := range n.After {
 			task.After = append(task.After, byNode[parent])
 		}
 		tasks[i], byNode[n] = task, task
 	}
 	return tasks
+}
+
+// traitsOf says what the edges do not show.
+func traitsOf(job *flow.Job) string {
+	var each, traits []string
+	for _, axis := range job.ForEach {
+		each = append(each, axis.Name)
+	}
+	add := func(given bool, words string, names ...string) {
+		if given {
+			traits = append(traits, strings.TrimSpace(words+" "+strings.Join(names, ", ")))
+		}
+	}
+	add(each != nil, "for each", each...)
+	add(job.If != "", "if")
+	add(job.Wait != nil, "waits")
+	add(job.Dir != "", "in", job.Dir)
+	add(job.Capture != "", "captures", job.Capture)
+	add(len(job.Resources) > 0, "holds", slices.Sorted(maps.Keys(job.Resources))...)
+	add(job.AllowFailure != nil && *job.AllowFailure, "may fail")
+	if traits == nil {
+		return ""
+	}
+	return " (" + strings.Join(traits, "; ") + ")"
 }
 
 func (p *program) graphOf(roots []junban.Task) (*junban.DAG, error) {

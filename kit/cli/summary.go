@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,36 +38,66 @@ type flowSummary struct {
 }
 
 func (s flowSummary) write(out io.Writer, report *junban.Report, err error) {
-	names := map[junban.State][]string{}
-	jobs := 0
-	for result := range report.All() {
-		n, isJob := flow.NodeOf(result.Task)
-		if !isJob { // a Go task, whose failure is its job's too
-			continue
+	counts, failed := map[junban.State]int{}, 0
+	var unshown, blocked, excluded []string
+	jobs, allowed, jobsDone := jobsIn(report), 0, true
+	for _, result := range jobs {
+		n, _ := flow.NodeOf(result.Task)
+		if result.Allowed {
+			allowed++
+		} else if counts[result.State]++; result.State != junban.Succeeded && result.State != junban.Skipped {
+			jobsDone = false
 		}
-		jobs++
-		if names[result.State] = append(names[result.State], n.Name); result.State == junban.Failed && len(names[junban.Failed]) <= shownFailures {
-			s.failure(out, n.Name, result.Err)
+		switch {
+		case result.State == junban.Failed:
+			if failed++; failed > shownFailures {
+				unshown = append(unshown, n.Name)
+				break
+			}
+			s.failure(out, n.Name, result.Err, result.Allowed)
 			s.log(out, n, result)
+		case result.State == junban.Blocked:
+			blocked = append(blocked, n.Name)
+		case result.Cause.Kind == junban.Excluded && result.Cause.Subject != "":
+			excluded = append(excluded, n.Name)
 		}
 	}
-	if failed := names[junban.Failed]; len(failed) > shownFailures {
-		fmt.Fprintf(out, "Also failed: %s\n", someOf(failed[shownFailures:]))
+	list := func(heading string, names []string) {
+		if len(names) > 0 {
+			fmt.Fprintf(out, "%s: %s\n", heading, printable(someOf(names)))
+		}
 	}
-	s.besideJobs(out, err, report.Count(junban.Succeeded)+report.Count(junban.Skipped) == report.Len())
-	if blocked := names[junban.Blocked]; len(blocked) > 0 {
-		fmt.Fprintf(out, "Blocked: %s\n", someOf(blocked))
-	}
+	list("Also failed", unshown)
+	s.besideJobs(out, err, jobsDone)
+	list("Blocked", blocked)
+	list("Skipped by if", excluded)
 	ending := s.palette.paint(green, "succeeded")
 	if err != nil {
 		ending = s.palette.paint(red, "did not finish")
 	}
 	fmt.Fprintf(out, "%s, run %s, %s", printable(s.run.Graph.Flow.Name), s.run.ID, ending)
 	if report.Len() > 0 {
-		fmt.Fprintf(out, ": %s in %s: %s", count(jobs, "job"), roughly(time.Since(s.run.Started)),
-			tally(func(state junban.State) int { return len(names[state]) }))
+		states := tally(func(state junban.State) int { return counts[state] })
+		if allowed > 0 {
+			states = strings.TrimPrefix(fmt.Sprint(states, ", ", allowed, " allowed to fail"), ", ")
+		}
+		fmt.Fprintf(out, ": %s in %s: %s", count(len(jobs), "job"), roughly(time.Since(s.run.Started)), states)
 	}
 	fmt.Fprintln(out)
+}
+
+// jobsIn leaves out Go tasks, whose failures are their jobs' too, and a parent that its items speak for.
+func jobsIn(report *junban.Report) (jobs []junban.Result) {
+	hasItems := map[*flow.Node]bool{}
+	for result := range report.All() {
+		if n, isJob := flow.NodeOf(result.Task); isJob {
+			jobs, hasItems[n.Parent] = append(jobs, result), true
+		}
+	}
+	return slices.DeleteFunc(jobs, func(result junban.Result) bool {
+		n, _ := flow.NodeOf(result.Task)
+		return hasItems[n] && !flow.Failed(result)
+	})
 }
 
 // besideJobs prints the failures that the report does not hold: those of hooks, and of the run's own files.
@@ -74,24 +105,28 @@ func (s flowSummary) besideJobs(out io.Writer, err error, jobsDone bool) {
 	switch err := err.(type) { //nolint:errorlint // each hook's error is wanted, not only the first
 	case nil:
 	case *flow.HookError:
-		s.failure(out, err.Hook, err.Err)
+		s.failure(out, err.Hook, err.Err, false)
 	case interface{ Unwrap() []error }:
 		for _, inner := range err.Unwrap() {
 			s.besideJobs(out, inner, jobsDone)
 		}
 	default:
 		if jobsDone {
-			s.failure(out, "the run", err)
+			s.failure(out, "the run", err, false)
 		}
 	}
 }
 
-func (s flowSummary) failure(out io.Writer, name string, err error) {
+func (s flowSummary) failure(out io.Writer, name string, err error, allowed bool) {
 	first, rest, _ := strings.Cut(err.Error(), "\n")
 	if exec, ok := errors.AsType[*junban.ExecError](err); ok && error(exec) == err { //nolint:errorlint // one that is wrapped keeps its context
 		first, rest = exec.Err.Error(), exec.Tail
 	}
-	fmt.Fprintf(out, "%s %s\n", s.palette.paint(red, name+" failed:"), printable(first))
+	heading := s.palette.paint(red, name+" failed:")
+	if allowed {
+		heading = s.palette.paint(yellow, name+" failed, which is allowed:")
+	}
+	fmt.Fprintf(out, "%s %s\n", heading, printable(first))
 	for line := range strings.Lines(printable(rest)) {
 		fmt.Fprintf(out, "  | %s\n", strings.TrimSuffix(line, "\n"))
 	}

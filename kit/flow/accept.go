@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/accepting"
 	"github.com/junban/junban/kit/internal/flowstate"
 )
 
@@ -36,15 +37,16 @@ func (r *Run) Accept(ctx context.Context, jobs [][]string, w junban.Workflow) (a
 		}
 	}
 	r.workflow.Defaults = w.Defaults
-	w.Observer, w.Logger, w.Force, w.Prune, w.Executor = nil, nil, nil, false, junban.ExecutorFunc(runNothing)
-	w.Defaults.OnChange, w.Defaults.Retries = junban.Keep, 0
-	w.Accept = func(t junban.Task) bool {
+	w = accepting.Workflow(w, func(t junban.Task) bool {
 		if in, ok := t.(standIn); ok {
 			return chosen[in.step]
 		}
 		id, _ := junban.ID(t)
 		return tasks[id]
-	}
+	}, func(t junban.Task) bool {
+		_, isJob := t.(standIn)
+		return isJob
+	})
 	if report, err := w.Run(ctx, roots...); err != nil {
 		return nil, firstFailure(report, err)
 	}
@@ -112,13 +114,4 @@ func (in standIn) Run(ctx context.Context) error {
 		}
 	}
 	return junban.Need(ctx, parts...)
-}
-
-func runNothing(ctx context.Context, a junban.Attempt) (junban.Outcome, error) {
-	if output := a.Task.Output(); len(junban.Outputs(output)) > 0 {
-		return junban.Outcome{}, junban.Permanent(fmt.Errorf("%s has to be made first: it is missing, or unfinished", output))
-	} else if _, isJob := a.Task.(standIn); isJob {
-		return junban.LocalExecutor{}.Execute(ctx, a)
-	}
-	return junban.Outcome{}, nil
 }

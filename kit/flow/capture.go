@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -140,7 +141,7 @@ func (s *step) runAndCapture(ctx context.Context, c command, env ...string) erro
 	}
 	text := strings.TrimSpace(strings.TrimPrefix(string(out.text), "\ufeff"))
 	secrets := s.run.resolution.secrets
-	junban.Log(ctx).Info("captured " + s.Job.Capture + "=" + echo.Quote(secrets.Mask(text)))
+	junban.Log(ctx).Info("captured " + s.Job.Capture + "=" + echo.Clip(strconv.Quote(secrets.Mask(text))))
 	return s.keepCapture(secrets.Hide(text))
 }
 

@@ -65,6 +65,9 @@ type Node struct {
 	taskType  *registry.Type
 }
 
+// TopJob returns the name of the job in the outermost file that the node is, is an item of, or is included by.
+func (n *Node) TopJob() string { return n.plain[0] }
+
 // include is one use of a flow: the outermost, or one that a job names.
 type include struct {
 	doc    *document
