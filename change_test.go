@@ -208,7 +208,7 @@ func TestAnEditedOutputStaysAndIsAChangeDownstream(t *testing.T) {
 func TestAnEditWithinATickOfTheClockIsSeen(t *testing.T) {
 	s := newShop(t)
 	task := upper("out", "src", source("src"))
-	for i := range 200 {
+	for i := range testkit.Many(200) {
 		testkit.Write(t, "src", fmt.Sprintf("%03d", i))
 		mustRun(t, s.Workflow, task)
 		require.Equal(t, testkit.Read(t, "src"), testkit.Read(t, "out"))

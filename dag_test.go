@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/internal/testkit"
 )
 
 // link is a task in a chain, or in a ring when Ring is set.
@@ -144,7 +145,7 @@ func TestTwoTasksCannotMakeOnePlace(t *testing.T) {
 		{raw("out/x"), &flag{name: "out/x"}},
 		{&flag{name: "s3://b/out/"}, &flag{name: "s3://b/out/deep/x"}},
 	}
-	if os.Symlink("real", "link") == nil { // Windows may not allow it
+	if testkit.Link("real", "link") {
 		cases = append(cases, [][2]junban.Target{
 			{raw("real/x"), raw("link/x")}, {junban.Dir("real"), raw("link/new/x")}, {junban.Dir("link"), raw("link/x")},
 		}...)

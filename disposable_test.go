@@ -74,12 +74,12 @@ func TestAnArchivedExternalAmongManyFailsNothingEither(t *testing.T) {
 	s := newShop(t)
 	s.Defaults.Disposable, s.NoSync = true, true
 	var sources, readers []junban.Task
-	for i := range 500 {
+	for i := range testkit.Many(500) {
 		testkit.Write(t, fmt.Sprint("in/", i), "x")
 		sources = append(sources, source(fmt.Sprint("in/", i)))
 	}
 	group := &junban.Func{Name: "group", After: sources}
-	for i := range 50 {
+	for i := range testkit.Many(50) {
 		readers = append(readers, writer(fmt.Sprint("out/", i), "x", group))
 	}
 	mustRun(t, s.Workflow, readers...)

@@ -96,7 +96,10 @@ func TestManyDependentsOfManyOutputsAreLinear(t *testing.T) {
 		require.Equal(t, n, mustRun(t, s.Workflow, roots...).Count(succeeded))
 		return memory, disk
 	}
-	smallMemory, smallDisk := cost(200)
+	smallMemory, smallDisk := cost(testkit.Many(200))
+	if testing.Short() { // so few have not begun to grow as many do
+		return
+	}
 	memory, disk := cost(800)
 	require.Less(t, memory, 5*smallMemory)
 	require.Less(t, disk, 5*smallDisk)
@@ -105,13 +108,17 @@ func TestManyDependentsOfManyOutputsAreLinear(t *testing.T) {
 func TestVeryDeepPathsCostNoMoreThanTheirLength(t *testing.T) {
 	t.Chdir(t.TempDir())
 	var tasks []junban.Task
-	for i := range 1000 {
+	for i := range testkit.Many(1000) {
 		tasks = append(tasks, writer(fmt.Sprint(i, strings.Repeat("/d", 1900), "/x"), "x"))
+	}
+	limit := len(tasks) * 300 << 10
+	if runtime.GOOS == "windows" { // each call gets a copy of its path in UTF-16
+		limit *= 3
 	}
 	require.Less(t, allocated(func() {
 		plan, _ := junban.Workflow{}.Plan(t.Context(), tasks...)
 		require.Equal(t, len(tasks), plan.Len())
-	}), 300<<20)
+	}), limit)
 }
 
 func TestANestedRunOfATaskThatIsWaitingForItIsAnError(t *testing.T) {
@@ -143,5 +150,5 @@ func TestCheckingANeededTaskGrowsWithItsOutputs(t *testing.T) {
 		mustRun(t, junban.Workflow{}, whole)
 		return allocated(func() { mustRun(t, junban.Workflow{}, whole, split) })
 	}
-	require.Less(t, cost(2000), 8*cost(500))
+	require.Less(t, cost(testkit.Many(2000)), 8*cost(testkit.Many(500)))
 }

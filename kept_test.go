@@ -26,8 +26,8 @@ func filling(name, dir string, files ...string) *job {
 }
 
 func symlink(t *testing.T, to, link string) {
-	if err := os.Symlink(to, link); err != nil {
-		t.Skip("Windows may not allow links: ", err)
+	if !testkit.Link(to, link) {
+		t.Skip("Wine lacks symbolic links, and Windows may not allow them")
 	}
 }
 
@@ -112,6 +112,7 @@ func init() {
 }
 
 func TestAClaimOutlivesTheRemovalOfItsDirectory(t *testing.T) {
+	testkit.SkipUnderWine(t, testkit.RemovalWhileOpen)
 	elsewhere := filepath.Join(t.TempDir(), "dist")
 	for path, dir := range map[string]string{"dist/app": "dist", "dist/a/b/c/app": "dist", filepath.Join(elsewhere, "a", "b", "c", "app"): elsewhere} {
 		s := newShop(t)
@@ -133,6 +134,7 @@ func TestAClaimOutlivesTheRemovalOfItsDirectory(t *testing.T) {
 }
 
 func TestAnotherRunWaitsForATaskThatHasRemovedItsClaim(t *testing.T) {
+	testkit.SkipUnderWine(t, testkit.RemovalWhileOpen)
 	s := newShop(t)
 	rival := writer("dist/app", "rival")
 	mustRun(t, s.Workflow, remaking("dist", "dist/app", func(context.Context) error {
@@ -150,6 +152,7 @@ func TestAnotherRunWaitsForATaskThatHasRemovedItsClaim(t *testing.T) {
 }
 
 func TestALateDecisionSeesATaskThatHasRemovedItsClaim(t *testing.T) {
+	testkit.SkipUnderWine(t, testkit.RemovalWhileOpen)
 	s := newShop(t)
 	task := remaking("dist", "dist/app", carryOn)
 	mustRun(t, s.Workflow, task)
@@ -160,6 +163,7 @@ func TestALateDecisionSeesATaskThatHasRemovedItsClaim(t *testing.T) {
 }
 
 func TestAnEmptyClaimDoesNotHideAKilledTaskThatRemovedItsOwn(t *testing.T) {
+	testkit.SkipUnderWine(t, testkit.RemovalWhileOpen)
 	s := newShop(t)
 	killAt(t, "remaking", "dist", "dist/app")
 	testkit.Write(t, "dist/.app.junban-claim", "") // the next run was killed as it claimed

@@ -6,9 +6,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -27,6 +29,9 @@ func TestAReaderNeverSeesHalfAWriteWhereverTMPDIRIs(t *testing.T) {
 			if content, err := os.ReadFile(file.Path); err == nil {
 				assert.Equal(t, 1<<18, len(content))
 			}
+			if runtime.GOOS == "windows" { // where nothing can replace a file that os.Open has open
+				time.Sleep(time.Millisecond)
+			}
 		}
 	})
 	for range 10 {
@@ -39,6 +44,30 @@ func TestAReaderNeverSeesHalfAWriteWhereverTMPDIRIs(t *testing.T) {
 	done.Store(true)
 	reader.Wait()
 	require.True(t, exists(t, file))
+}
+
+func TestAFileThatIsOpenCanBeMadeAgain(t *testing.T) {
+	s, file := newShop(t), junban.File("x")
+	remake := func(t *testing.T, how func()) {
+		was := testkit.Read(t, "x")
+		reader, err := file.Open(t.Context())
+		require.NoError(t, err)
+		defer reader.Close()
+		how()
+		content, err := io.ReadAll(reader)
+		require.NoError(t, err)
+		require.Equal(t, was, string(content))
+		require.NotEqual(t, was, testkit.Read(t, "x"))
+	}
+	mustRun(t, s.Workflow, writer("x", "first"))
+	s.Force = all
+	remake(t, func() { mustRun(t, s.Workflow, writer("x", "second")) })
+	require.Equal(t, []string{"x"}, names(t, "."))
+
+	t.Run("outside a run", func(t *testing.T) {
+		testkit.SkipUnderWine(t, "a rename over a file that is open")
+		remake(t, func() { require.NoError(t, junban.SaveJSON(t.Context(), file, "third")) })
+	})
 }
 
 func TestAWriteThatDoesNotFinishLeavesNothing(t *testing.T) {
@@ -86,9 +115,7 @@ func TestTheWrongKindOfThingAtAPathIsAnError(t *testing.T) {
 
 func TestTheWorkingDirectoryIsNeverReplaced(t *testing.T) {
 	dir, link := t.TempDir(), filepath.Join(t.TempDir(), "link")
-	if err := os.Symlink(dir, link); err != nil {
-		t.Skip("Windows may not allow links: ", err)
-	}
+	symlink(t, dir, link)
 	t.Chdir(link)
 	require.ErrorContains(t, runInChild(junban.Workflow{Force: all}, newJob("task", nil).making(junban.Dir(dir))), "working directory")
 	require.DirExists(t, dir)

@@ -247,7 +247,7 @@ func (h *history) check() {
 }
 
 func TestAnyHistoryAndOneFullRunEqualACleanBuild(t *testing.T) {
-	for seed := range uint64(*modelSeeds) {
+	for seed := range uint64(testkit.Many(*modelSeeds)) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			h := &history{T: t, pipeline: pipeline{dir: t.TempDir(), failing: -1}, random: rand.New(rand.NewPCG(seed, 11))}

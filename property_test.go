@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/internal/testkit"
 )
 
 // A specimen is a random task, and what a simple model expects of it.
@@ -148,7 +149,7 @@ func (e *experiment) instrument(t *testing.T, s *specimen, length time.Duration)
 }
 
 func TestRandomGraphsObeyTheModel(t *testing.T) {
-	for seed := range uint64(600) {
+	for seed := range uint64(testkit.Many(600)) {
 		synctest.Test(t, func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			e := newExperiment(t, random, seed%3 != 0)

@@ -57,7 +57,7 @@ func (s *shop) rebuilds(root junban.Task, want ...string) *junban.Report {
 	var made []string
 	for result := range report.All() {
 		if result.State == succeeded && result.Task.Output() != nil {
-			made = append(made, result.Task.Output().String())
+			made = append(made, filepath.ToSlash(result.Task.Output().String()))
 		}
 	}
 	require.ElementsMatch(s, want, made)
@@ -311,9 +311,9 @@ func TestARecordFollowsItsOutputsHoweverTheyAreListed(t *testing.T) {
 
 func TestALinkedDirectoryInAnInputIsLookedInto(t *testing.T) {
 	s := newShop(t, "dir/a", "elsewhere/b")
-	if err := errors.Join(os.Symlink("../elsewhere", "dir/link"), os.Symlink(".", "dir/loop"), os.Symlink("nowhere", "dir/broken")); err != nil {
-		t.Skip("Windows may not allow links: ", err)
-	}
+	symlink(t, "../elsewhere", "dir/link")
+	symlink(t, ".", "dir/loop")
+	symlink(t, "nowhere", "dir/broken")
 	task := writer("out", "x", junban.External(junban.Dir("dir")))
 	for _, content := range []string{"one", "one", "two"} {
 		testkit.Write(t, "elsewhere/b", content)

@@ -124,7 +124,7 @@ func TestAKilledDirectoryIsRebuiltFromNothing(t *testing.T) {
 	killAt(t, "parts", dir)
 	_, err := junban.Run(t.Context(), junban.External(junban.File(dir, "dead0")))
 	require.ErrorIs(t, err, junban.ErrMissingInput, "it lies inside an unfinished directory")
-	if link := filepath.Join(t.TempDir(), "link"); os.Symlink(dir, link) == nil {
+	if link := filepath.Join(t.TempDir(), "link"); testkit.Link(dir, link) {
 		require.False(t, exists(t, junban.File(link, "dead0")) || exists(t, junban.Dir(link)))
 	}
 

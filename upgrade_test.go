@@ -174,7 +174,11 @@ var (
 
 // eachChange makes each change in a fresh copy of a fixture, after prepare.
 func eachChange(t *testing.T, fixture string, prepare func(*upgrade), changes ...[]upgradeChange) {
-	for _, change := range slices.Concat(changes...) {
+	all := slices.Concat(changes...)
+	if testing.Short() { // one change, and another for each test
+		all = all[len(t.Name())%len(all):][:1]
+	}
+	for _, change := range all {
 		t.Run(fixture+"/"+change.name, func(t *testing.T) {
 			u := upgradeFrom(t, fixture)
 			prepare(u)

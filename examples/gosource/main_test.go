@@ -19,6 +19,7 @@ func TestMain(m *testing.M) {
 }
 
 func analyse(t *testing.T, module, out string) string {
+	testkit.SkipUnderWine(t, "a go command")
 	var printed strings.Builder
 	require.NoError(t, run(t.Context(), &printed, module, out, 0))
 	return printed.String()
@@ -53,6 +54,7 @@ func TestAnEditRerunsOnlyWhatItReaches(t *testing.T) {
 }
 
 func TestADirectoryWithoutGoIsAnError(t *testing.T) {
+	testkit.SkipUnderWine(t, "a go command")
 	require.ErrorContains(t, run(t.Context(), io.Discard, t.TempDir(), t.TempDir(), 0), "module")
 }
 

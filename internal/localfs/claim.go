@@ -2,6 +2,7 @@ package localfs
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -87,41 +88,39 @@ func (c *claim) tryLock() (locked bool, err error) {
 		return false, output.ErrClaimed
 	}
 	path := c.entry().sibling(roleClaim)
-	c.file, err = inDir(c.dir.spelt, func() (*os.File, error) { return openToLock(path) })
-	foreign := errors.Is(err, fs.ErrPermission) && present(path)
-	if foreign {
-		c.file, err = openToRead(path)
+	file, m, err := lockToWrite(c.entry(), path, exclusive)
+	if errors.Is(err, errForeign) {
+		err = cmp.Or(copyForeignClaim(c.entry(), path), errReplaced)
 	}
-	if err != nil {
+	if errors.Is(err, errReplaced) {
+		return false, nil
+	} else if err != nil {
 		return false, err
 	}
-	defer func() {
-		if !locked {
-			c.file.Close()
-		}
-	}()
-	if err := lock(c.file, false); err != nil {
-		return false, err
-	}
-	m, err := fstat(c.file)
-	if err != nil {
-		return false, err
-	}
-	// A lock on a claim that its last holder has just unlinked locks nothing.
-	if current, err := lstat(path); err != nil || current.id != m.id {
-		return false, ignoreMissing(err)
-	}
-	c.id = m.id
+	c.file, c.id = file, m.id
 	if err := c.readState(m.size); err != nil {
+		release(file)
 		return false, err
-	} else if foreign { // another user's dead claim cannot be written, but it can be replaced by a copy
-		return false, Write(path, true, func(file *os.File) error { _, err := io.Copy(file, c.file); return err })
 	}
 	if err := c.takeOverNotes(); err != nil {
 		c.Release()
 		return false, err
 	}
 	return true, nil
+}
+
+// copyForeignClaim replaces another user's dead claim, which cannot be written.
+func copyForeignClaim(e entry, path string) error {
+	r, err := lockToReplace(e, path, exclusive)
+	if err != nil {
+		return err
+	}
+	defer r.release()
+	content, err := readAbandoned(r.old)
+	if err != nil {
+		return err
+	}
+	return r.publish(content)
 }
 
 func ignoreMissing(err error) error {
@@ -132,32 +131,39 @@ func ignoreMissing(err error) error {
 }
 
 func (c *claim) readState(size int64) (err error) {
-	c.unfinished, c.hasState, c.debris, c.begun = size > 0, size > 0, size > 0, false
+	var content []byte
 	if size > 0 {
-		c.begun, err = readAbandoned(c.file, size)
+		content, err = readAbandoned(c.file)
 	}
+	c.unfinished, c.hasState, c.debris, c.begun = size > 0, size > 0, size > 0, bytes.HasPrefix(content, []byte(stateBegun))
 	return err
 }
 
-// readAbandoned reads a claim whose lock is free, though its commands may not be over.
-func readAbandoned(file *os.File, size int64) (begun bool, err error) {
-	content, err := io.ReadAll(io.NewSectionReader(file, 0, size))
+// readAbandoned reads a claim that has just been opened. Its lock is free, though its commands may not be over.
+func readAbandoned(file *os.File) ([]byte, error) {
+	content, err := io.ReadAll(file)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	if rest, ok := bytes.CutPrefix(content, []byte(claimPrefix)); ok && len(rest) > 1 && rest[0] != 0 &&
 		(rest[0] != claimVersion || rest[1] != ' ' && rest[1] != 0) {
-		return false, fmt.Errorf("%s was written by a newer Junban; upgrade this program", file.Name())
+		return nil, fmt.Errorf("%s was written by a newer Junban; upgrade this program", file.Name())
 	}
 	if len(content) > proc.NotesOffset && proc.Outlives(content[proc.NotesOffset:]) {
-		return false, output.ErrClaimed
+		return nil, output.ErrClaimed
 	}
-	return bytes.HasPrefix(content, []byte(stateBegun)), nil
+	return content, nil
 }
 
 func claimState(path string) string {
-	content, _ := os.ReadFile(path)
-	return string(content[:min(len(content), len(stateBegun))])
+	file, err := openToRead(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	state := make([]byte, len(stateBegun))
+	n, _ := io.ReadFull(file, state)
+	return string(state[:n])
 }
 
 func (c *claim) setState(state string) error {
@@ -193,7 +199,7 @@ func (c *claim) remove() error {
 	lost := c.lost()
 	err := c.removeNote()
 	if err == nil && !lost {
-		err = os.Remove(c.file.Name())
+		err = unlink(c.file.Name())
 	}
 	c.removed = err == nil
 	return err
@@ -201,7 +207,7 @@ func (c *claim) remove() error {
 
 func (c *claim) Release() {
 	if !c.hasState {
-		os.Remove(c.file.Name()) // an empty claim that stays does no harm
+		_ = unlink(c.file.Name()) // an empty claim that stays does no harm
 	} else if !c.removed {
 		unlock(c.file) // closing would not do while a child process has a copy
 	}

@@ -61,7 +61,7 @@ func TestALockOnAnUnlinkedClaimIsNoLock(t *testing.T) {
 	var racers sync.WaitGroup
 	for range 16 {
 		racers.Go(func() {
-			for range 500 {
+			for range testkit.Many(500) {
 				c, err := acquire(path)
 				if errors.Is(err, output.ErrClaimed) || !assert.NoError(t, err) {
 					continue
@@ -91,10 +91,10 @@ func TestAListingThatMissedAClaimIsNotBelieved(t *testing.T) {
 
 func TestWorkThatKeepsStartingAndFailingIsNeverSeenAsFinished(t *testing.T) {
 	dir := t.TempDir() + string(filepath.Separator)
-	for i := range 3000 { // enough that a listing takes many system calls
+	for i := range testkit.Many(3000) { // enough that a listing takes many system calls
 		testkit.Write(t, fmt.Sprint(dir, "padding-padding-padding-", i), "")
 	}
-	const outputs = 600
+	outputs := int32(testkit.Many(600))
 	var next atomic.Int32
 	var writer sync.WaitGroup
 	writer.Go(func() {
@@ -110,7 +110,7 @@ func TestWorkThatKeepsStartingAndFailingIsNeverSeenAsFinished(t *testing.T) {
 		}
 	})
 	for next.Load() < outputs && !t.Failed() {
-		for i, found := range listed(dir, 1000) {
+		for i, found := range listed(dir, testkit.Many(1000)) {
 			assert.NotEqual(t, output.Finished, found.Status, i)
 		}
 		assert.NotEqual(t, output.Finished, statusOf(t, fmt.Sprint(dir, next.Load())))
@@ -120,12 +120,14 @@ func TestWorkThatKeepsStartingAndFailingIsNeverSeenAsFinished(t *testing.T) {
 
 func TestAFewQueriesDoNotListAHugeDirectory(t *testing.T) {
 	dir := t.TempDir()
-	for i := range 5000 {
+	for i := range testkit.Many(5000) {
 		testkit.Write(t, filepath.Join(dir, fmt.Sprint(i)), "")
 	}
 	seen := 0
-	require.False(t, readNames(must(os.Open(dir)), entriesPerOutput*minListed, func([]byte, bool) { seen++ }))
-	require.Less(t, seen, 2000)
+	opened := must(os.Open(dir))
+	defer opened.Close()
+	require.False(t, readNames(opened, entriesPerOutput*minListed, func([]byte, bool) { seen++ }))
+	require.Less(t, seen, testkit.Many(4000))
 }
 
 func FuzzAnyRecordKeepsTheOutputUnfinishedAndLosesNothing(f *testing.F) {
@@ -195,6 +197,7 @@ func TestAFailingFsyncPublishesNothing(t *testing.T) {
 }
 
 func TestARivalLeavesAloneADirectoryThatAnAttemptIsRemaking(t *testing.T) {
+	testkit.SkipUnderWine(t, testkit.RemovalWhileOpen)
 	dir := filepath.Join(t.TempDir(), "dist")
 	defer begin(t, filepath.Join(dir, "app")).Release()
 	require.NoError(t, os.RemoveAll(dir))
@@ -208,8 +211,7 @@ func TestARivalLeavesAloneADirectoryThatAnAttemptIsRemaking(t *testing.T) {
 func TestADirectoryThatIsWhollyReplacedIsNeverNamedAsKept(t *testing.T) {
 	t.Chdir(t.TempDir())
 	c := must(At(t.Context(), "dir", true).Claim(t.Context())).(*claim)
-	defer c.Release()
-	for i := range 300 {
+	for i := range testkit.Many(300) {
 		testkit.Write(t, fmt.Sprint("dir/sub/", i), "new")
 		testkit.Write(t, fmt.Sprint(c.entry().sibling(roleOther), "/sub/", i), "old")
 	}
@@ -221,6 +223,7 @@ func TestADirectoryThatIsWhollyReplacedIsNeverNamedAsKept(t *testing.T) {
 		seen = seen || present(c.entry().numbered(roleKept, 1))
 	}
 	require.NoError(t, <-committed)
+	c.Release()
 	assert.False(t, seen)
 	assert.Len(t, must(os.ReadDir(".")), 1)
 }

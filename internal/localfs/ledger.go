@@ -56,11 +56,13 @@ func (l *Ledger) Refresh() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.loaded && l.err == nil {
-		if now, err := stat(l.file.path()); now == l.seen && ignoreMissing(err) == nil {
+		if now, err := statOpened(l.file.path()); now == l.seen && ignoreMissing(err) == nil {
 			return nil
 		}
 	}
-	l.loaded, l.err = true, l.readLocked()
+	if l.loaded, l.err = true, l.readLocked(); isGone(l.err) { // another NFS host has just rewritten it
+		l.err = l.readLocked()
+	}
 	return l.err
 }
 
@@ -107,7 +109,7 @@ func (l *Ledger) readLocked() error {
 	defer file.Close()
 	err = l.catchUpLocked(file)
 	// A writer may have been replacing a frame that a kill had cut short.
-	if errors.Is(err, errDamaged) && lock(file, true) == nil {
+	if errors.Is(err, errDamaged) && lock(file, shared|waiting) == nil {
 		defer unlock(file)
 		err = l.catchUpLocked(file)
 	}
@@ -169,65 +171,56 @@ func (l *Ledger) Save(_ context.Context, changes []output.Change, durable bool) 
 		return nil
 	}
 	l.mu.Lock()
-	file, err := l.appendLocked(changes)
+	file, bloated, err := l.saveLocked(changes)
 	l.mu.Unlock()
-	if err != nil {
+	if file == nil {
 		return err
 	}
 	if durable { // with no lock held, so that the system can join the flushes of many tasks
 		err = syncFile(file)
 	}
-	return errors.Join(err, file.Close())
+	if err = errors.Join(err, file.Close()); err == nil && bloated {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		_ = l.rewriteLocked(nil) // the changes are saved, and the next doubling tries again
+	}
+	return err
 }
 
-func (l *Ledger) appendLocked(changes []output.Change) (*os.File, error) {
-	file, foreign, err := l.lockFile()
-	if err != nil {
-		return nil, err
-	}
-	if l.loaded, l.err = true, l.catchUpLocked(file); l.err == nil {
-		err = l.writeLocked(file, foreign, changes)
-	}
-	if unlock(file); l.err != nil || err != nil {
-		return nil, errors.Join(l.err, err, file.Close())
-	}
-	return file, nil
-}
-
-// lockFile reports as foreign a ledger that must be replaced and not written: one
-// that is another user's, or that a copy of the tree shares by a hard link.
-func (l *Ledger) lockFile() (file *os.File, foreign bool, err error) {
+// saveLocked returns the file if it has appended to it. It replaces a ledger that is
+// another user's, or that a copy of the tree shares by a hard link.
+func (l *Ledger) saveLocked(changes []output.Change) (_ *os.File, bloated bool, _ error) {
 	for {
-		path := l.file.path()
-		if l.header == nil && l.chooseFileLocked() {
-			continue
+		if l.header == nil {
+			l.chooseFileLocked()
 		}
-		file, err = inDir(l.file.dir, func() (*os.File, error) { return openToLock(path) })
-		if foreign = errors.Is(err, fs.ErrPermission) && present(path); foreign && l.chooseFileLocked() {
-			continue
-		} else if foreign {
-			file, err = openToRead(path)
-		}
-		if err != nil {
-			return nil, false, err
-		}
-		var locked, current meta
-		if err = lock(file, true); err == nil {
-			locked, err = fstat(file)
-		}
-		if err == nil {
-			if current, err = lstat(path); current.id == locked.id { // it was not rewritten while we waited
-				return file, foreign || locked.links > 1, nil
+		file, m, err := lockToWrite(l.file, l.file.path(), exclusive|waiting)
+		switch {
+		case err == nil && m.links <= 1:
+			bloated, err := l.appendLocked(file, changes)
+			if unlock(file); err != nil {
+				return nil, false, errors.Join(err, file.Close())
 			}
+			return file, bloated, nil
+		case err == nil:
+			release(file)
+			err = l.rewriteLocked(changes)
+		case errors.Is(err, errForeign) && l.chooseFileLocked():
+			continue
+		case errors.Is(err, errForeign):
+			err = l.rewriteLocked(changes)
 		}
-		if file.Close(); ignoreMissing(err) != nil {
+		if !errors.Is(err, errReplaced) {
 			return nil, false, err
 		}
 	}
 }
 
-func (l *Ledger) writeLocked(file *os.File, foreign bool, changes []output.Change) error {
-	var data []byte
+// framesLocked reads up to date the file, which is locked, and returns what must be added to it.
+func (l *Ledger) framesLocked(file *os.File, changes []output.Change) (data []byte, _ error) {
+	if l.loaded, l.err = true, l.catchUpLocked(file); l.err != nil {
+		return nil, l.err
+	}
 	if l.header == nil {
 		data = newHeader()
 	}
@@ -236,24 +229,23 @@ func (l *Ledger) writeLocked(file *os.File, foreign bool, changes []output.Chang
 			data = appendFrame(data, c.Key, c.Record)
 		}
 	}
+	return data, nil
+}
+
+func (l *Ledger) appendLocked(file *os.File, changes []output.Change) (bloated bool, _ error) {
+	data, err := l.framesLocked(file, changes)
 	start := l.end
-	if foreign {
-		return errors.Join(l.parseLocked(data), l.rewriteLocked(true))
+	if err == nil && l.seen.size > start { // a kill cut the last frame short
+		err = file.Truncate(start)
 	}
-	if l.seen.size > start { // a kill cut the last frame short
-		if err := file.Truncate(start); err != nil {
-			return err
-		}
-	}
-	if _, err := file.WriteAt(data, start); err != nil {
-		return err
+	if err != nil {
+		return false, err
+	} else if _, err := file.WriteAt(data, start); err != nil {
+		return false, err
 	}
 	l.seen, _ = fstat(file) // under the lock, so that Refresh need not read this back
-	err := l.parseLocked(data)
-	if err == nil && l.mayBeBloatedLocked(start) {
-		_ = l.rewriteLocked(false) // the changes are saved, and the next doubling tries again
-	}
-	return err
+	err = l.parseLocked(data)
+	return err == nil && l.mayBeBloatedLocked(start), err
 }
 
 // smallLedger is the size below which a ledger is not worth a rewrite.
@@ -292,21 +284,32 @@ func (l *Ledger) describesAnything(key, value string) bool {
 	return !errors.Is(err, fs.ErrNotExist) || present(e.sibling(roleClaim)) || present(e.path())
 }
 
-// rewriteLocked replaces the file by one with only what still counts, if that is much smaller.
-func (l *Ledger) rewriteLocked(always bool) error {
-	data := newHeader()
+// rewriteLocked replaces the file by one with the changes, and only what still counts. With no changes, it does so
+// only if that is much smaller.
+func (l *Ledger) rewriteLocked(changes []output.Change) error {
+	r, err := lockToReplace(l.file, l.file.path(), waiting)
+	if err != nil {
+		return err
+	}
+	defer r.release()
+	data, err := l.framesLocked(r.old, changes)
+	if err != nil {
+		return err
+	}
+	err = l.parseLocked(data)
+	compact := newHeader()
 	for key, value := range l.records.all {
 		if l.describesAnything(key, value) {
-			data = appendFrame(data, key, value)
+			compact = appendFrame(compact, key, value)
 		}
 	}
-	if !always && int64(len(data)) > l.end*3/4 {
+	if len(data) == 0 && int64(len(compact)) > l.end*3/4 {
 		return nil
 	}
-	// Under the lock, only a killed rewrite can have left this.
-	os.Remove(l.file.numbered(roleScratch, 1))
-	err := Write(l.file.path(), true, func(file *os.File) error { _, err := file.Write(data); return err })
 	l.forgetLocked()
-	l.loaded = false // whatever happened, it is read afresh
-	return err
+	l.loaded = false // whatever happens, it is read afresh
+	if err != nil {
+		return err
+	}
+	return r.publish(compact)
 }

@@ -94,7 +94,7 @@ func TestOtherDamageIsAnErrorThatNamesTheLedger(t *testing.T) {
 
 func TestWritersShareALedgerThatStaysSmall(t *testing.T) {
 	dir := t.TempDir()
-	const writers, rounds = 8, 400
+	writers, rounds := 8, testkit.Many(400)
 	want := map[string]string{}
 	var group sync.WaitGroup
 	for writer := range writers {

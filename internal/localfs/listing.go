@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"hash/maphash"
-	"io"
 	"os"
 	"slices"
 	"sync"
@@ -48,9 +47,8 @@ func list(outputs []output.Output, members []int32, found []output.Check) {
 	}
 	if l != nil {
 		l.match(dir, outputs, members, found)
-		if afterListing(); !l.stillTrue(dir) {
-			l = readListing(dir, limit)
-		}
+		afterListing()
+		l = l.confirm(d, limit)
 	}
 	if l != nil && l.claimed == nil {
 		return
@@ -76,9 +74,6 @@ type listing struct {
 func readListing(dir *os.File, limit int) *listing {
 	began := time.Now()
 	m, err := fstat(dir)
-	if err == nil {
-		_, err = dir.Seek(0, io.SeekStart)
-	}
 	l := &listing{dir: m, settled: m.settled(began), files: make([]byte, 0, min(int(m.size)/2, 8*limit))}
 	if err != nil || !readNames(dir, limit, l.add) {
 		return nil
@@ -96,6 +91,19 @@ func (l *listing) add(name []byte, regular bool) {
 			l.claimed = append(l.claimed, Fold(string(claimed)))
 		}
 	}
+}
+
+// confirm returns l, or a new listing if the directory has changed. It opens that again, as an open one may answer from a cache.
+func (l *listing) confirm(d *directory, limit int) *listing {
+	dir, err := d.open()
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	if l.stillTrue(dir) {
+		return l
+	}
+	return readListing(dir, limit)
 }
 
 func (l *listing) stillTrue(dir *os.File) bool {

@@ -27,6 +27,8 @@ const (
 	roleKept    = "kept"
 	roleFailed  = "failed" // what the last attempt wrote, if it failed
 	roleScratch = "tmp"    // what is being written
+	roleNext    = "next"   // what is about to replace a claim or a ledger
+	roleGone    = "gone"   // on Windows, a removed file that someone still has open
 
 	ledgerName = marker + "made"
 	notesName  = marker + "attempts"
@@ -35,7 +37,7 @@ const (
 	longName = 200
 )
 
-var ownName = regexp.MustCompile(`(?s)^\.(junban|(.+\.)?junban-(claim|old|ours|other|made\d*|attempts|(kept|failed|tmp)\d+))$`)
+var ownName = regexp.MustCompile(`(?s)^\.(junban|(.+\.)?junban-(claim|old|ours|other|made\d*|attempts|(kept|failed|tmp|next|gone)\d+))$`)
 
 // isOwn reports whether a directory entry is Junban's, and so no part of the directory's content.
 func isOwn(name string) bool {

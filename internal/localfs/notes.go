@@ -87,7 +87,7 @@ func (c *claim) removeNote() error {
 	if c.note = ""; note == "" {
 		return nil
 	}
-	return ignoreMissing(os.Remove(note))
+	return ignoreMissing(unlink(note))
 }
 
 // notesOf returns the notes of an absolute path, wherever its attempts were run from.
@@ -118,8 +118,7 @@ func (c *claim) notedAsBusy() bool {
 	return slices.ContainsFunc(c.dir.noteDirs(), func(above string) bool {
 		file, err := openAbandoned(notePath(above, c.abs()))
 		if err == nil {
-			unlock(file) // closing would not do while a child process has a copy
-			file.Close()
+			release(file)
 		}
 		return errors.Is(err, output.ErrClaimed)
 	})
@@ -131,15 +130,11 @@ func openAbandoned(note string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	var m meta
-	if err = lock(file, false); err == nil {
-		m, err = fstat(file)
-	}
-	if err == nil {
-		_, err = readAbandoned(file, m.size)
+	if err = lock(file, shared); err == nil {
+		_, err = readAbandoned(file)
 	}
 	if err != nil {
-		file.Close()
+		release(file)
 		return nil, err
 	}
 	return file, nil
@@ -148,7 +143,7 @@ func openAbandoned(note string) (*os.File, error) {
 // takeOverNotes moves what the notes of earlier attempts say into the claim.
 func (c *claim) takeOverNotes() error {
 	for _, note := range notesOf(c.abs()) {
-		if err := ignoreMissing(c.takeOver(note)); err != nil {
+		if err := c.takeOver(note); err != nil && !isGone(err) {
 			return err
 		}
 		c.dir.fs.usesNotesIn(note[:strings.LastIndexByte(note, '/')])
@@ -163,7 +158,7 @@ func (c *claim) takeOver(note string) error {
 		if err != nil {
 			return err
 		}
-		defer file.Close()
+		defer release(file)
 		if !present(note) { // its attempt has just succeeded
 			return nil
 		}
@@ -174,5 +169,5 @@ func (c *claim) takeOver(note string) error {
 			}
 		}
 	}
-	return os.Remove(note)
+	return unlink(note)
 }

@@ -43,15 +43,24 @@ func openToFlush(path string) (*os.File, error) {
 	return file, err
 }
 
+// These are variables so that a test can make them act as on NFS.
+var (
+	flock  = unix.Flock
+	statAt = statAtSystem
+)
+
 // lock uses flock, not fcntl: its lock belongs to the open file, so two runs in
 // one process exclude each other and a child process can inherit it.
-func lock(file *os.File, wait bool) error {
+func lock(file *os.File, mode lockMode) error {
 	how := unix.LOCK_EX
-	if !wait {
+	if mode&shared != 0 {
+		how = unix.LOCK_SH
+	}
+	if mode&waiting == 0 {
 		how |= unix.LOCK_NB
 	}
 	for {
-		switch err := unix.Flock(int(file.Fd()), how); {
+		switch err := flock(int(file.Fd()), how); {
 		case err == nil:
 			return nil
 		case errors.Is(err, unix.EWOULDBLOCK):
@@ -64,6 +73,10 @@ func lock(file *os.File, wait bool) error {
 
 func unlock(file *os.File) { _ = unix.Flock(int(file.Fd()), unix.LOCK_UN) }
 
+const replacesOpenFiles = true
+
+func unlink(path string) error { return os.Remove(path) }
+
 func rename(from, to string) error { return os.Rename(from, to) }
 
 func workingDir() (string, error) { return unix.Getwd() }
@@ -75,7 +88,7 @@ func lstatIn(dir *os.File, name string) (meta, error) {
 	return statAt(int(dir.Fd()), name, unix.AT_SYMLINK_NOFOLLOW)
 }
 
-func statAt(dir int, path string, flags int) (meta, error) {
+func statAtSystem(dir int, path string, flags int) (meta, error) {
 	var st unix.Stat_t
 	err := unix.Fstatat(dir, path, &st, flags)
 	for errors.Is(err, unix.EINTR) {

@@ -149,8 +149,11 @@ func checkKind(path string, m meta, isDir bool) error {
 
 func (c *checker) claimed(e entry, own *output.Holder) (bool, error) {
 	m, err := lstat(e.sibling(roleClaim))
+	if err == nil && m.size == 0 && m.isRegular() {
+		m, err = statOpened(e.sibling(roleClaim))
+	}
 	switch {
-	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENAMETOOLONG):
+	case isGone(err) || errors.Is(err, syscall.ENAMETOOLONG):
 		return false, nil
 	case err != nil:
 		return false, err
@@ -242,7 +245,7 @@ func (unfinishedError) Is(target error) bool { return target == fs.ErrNotExist }
 // Open opens a file that Exists.
 func (o *Output) Open(ctx context.Context) (*os.File, error) {
 	for {
-		file, err := os.Open(o.spelt)
+		file, err := openToRead(o.spelt)
 		if err != nil {
 			return nil, err
 		}
@@ -261,10 +264,10 @@ func (o *Output) Open(ctx context.Context) (*os.File, error) {
 }
 
 func stillAt(file *os.File, path string) bool {
-	opened, err := file.Stat()
+	opened, err := fstat(file)
 	if err != nil {
 		return true // reading will say why
 	}
-	current, err := os.Stat(path)
-	return err == nil && os.SameFile(opened, current)
+	current, err := stat(path)
+	return err == nil && opened.id == current.id
 }

@@ -149,3 +149,29 @@ func Read(t testing.TB, path string) string {
 	require.NoError(t, err)
 	return string(content)
 }
+
+// Link makes a symbolic link, and reports whether it could. Windows asks for a privilege, and Wine only pretends to make one.
+func Link(to, link string) bool {
+	_ = os.Symlink(to, link)
+	_, err := os.Readlink(link)
+	return err == nil
+}
+
+// SkipUnderWine skips a test that needs a feature of Windows which Wine lacks.
+func SkipUnderWine(t testing.TB, lacks string) {
+	t.Helper()
+	if runtime.GOOS == "windows" && os.Getenv("WINEPREFIX") != "" {
+		t.Skip("Wine lacks " + lacks)
+	}
+}
+
+// RemovalWhileOpen is what a test needs of Windows if a task removes the directory that its open claim is in.
+const RemovalWhileOpen = "the removal of a file that is open"
+
+// Many is n, or a tenth of it under -short, which is for Wine's slow file system.
+func Many(n int) int {
+	if testing.Short() {
+		return n / 10
+	}
+	return n
+}

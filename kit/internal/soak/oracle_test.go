@@ -16,7 +16,7 @@ import (
 
 const (
 	ledger        = ".junban-made"
-	ledgerScratch = "." + ledger + ".junban-tmp1" // a killed rewrite leaves it for the next
+	ledgerScratch = "." + ledger + ".junban-next1" // a killed rewrite leaves it for the next
 )
 
 // A tree is all that is at or under a path, hidden or not, but for the ledgers: each file's content, and each directory as "/".
