@@ -39,7 +39,7 @@ type queued struct {
 	Deaths  int       `json:"deaths,omitempty"` // of the processes that ran it
 	Late    bool      `json:"late,omitempty"`   // and told of
 	Fault   string    `json:"fault,omitempty"`  // why it did not start
-	Tried   time.Time `json:"tried,omitzero"`   // when that was
+	Tried   time.Time `json:"tried,omitzero"`   // when that was, or when it first found the flow locked
 }
 
 // readCursor returns the zero cursor if there is none.

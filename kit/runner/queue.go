@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -93,7 +94,9 @@ func (f *follower) start(full bool) (admitted bool) {
 	case errors.Is(err, ErrDone):
 		f.Queue = f.Queue[1:]
 	case errors.Is(err, flow.ErrRunning):
-		f.miss(f.takeOlder(max(f.Catchup, lockPatience)), strings.Replace(err.Error(), flow.ErrRunning.Error(), MissedBusy, 1))
+		if head.Fault, head.Tried = "", cmp.Or(head.Tried, f.now); f.now.Sub(head.Tried).Abs() >= lockPatience {
+			f.miss(f.takeOlder(f.Catchup), strings.Replace(err.Error(), flow.ErrRunning.Error(), MissedBusy, 1))
+		}
 	case before.Run != "" && !errors.As(err, new(flow.Problems)):
 		f.events = append(f.events, flow.Event{Kind: flow.EventFailed, Time: head.At, Run: before.Run, Reason: "it could not be resumed: " + firstLine(err)})
 		f.Queue = f.Queue[1:]
@@ -112,14 +115,11 @@ func (f *follower) cannotStart(cause error) {
 // blame: not when the run before it started late, or has only a hook left.
 func (f *follower) awaitRun() (running bool) {
 	active, err := f.state.Active()
-	if f.fail(err); active == nil && !f.running {
-		return false
+	if f.fail(err); active == nil || active.InHook {
+		return active != nil || f.running // just beginning, or ending
 	}
 	head := f.Queue[0]
-	if active != nil && active.InHook {
-		return true
-	}
-	isHeads := f.running && !head.Started.IsZero() || active != nil && active.At.Equal(head.At)
+	isHeads := active.At.Equal(head.At)
 	f.miss(f.take(func(i int, q queued) bool {
 		switch age := f.now.Sub(q.At); {
 		case !q.Started.IsZero() || i == 0 && isHeads || age < f.Catchup:
