@@ -56,12 +56,7 @@ func (p *program) backfill(ctx context.Context, c *cli.Command, r *runner.Runner
 	case exit == 0:
 		return nil
 	}
-	again := []string{"--at", c.String("at")}
-	for _, flag := range []string{"param", "only"} {
-		for _, value := range c.StringSlice(flag) {
-			again = append(again, "--"+flag, value)
-		}
-	}
+	again := append([]string{"--at", c.String("at")}, given(c, "param", "only")...)
 	if exit != exitUsage && !request.Force && len(request.From) == 0 { // it would skip the times that those have yet to redo
 		fmt.Fprintf(p.summaryStream(), "To resume: %s\n", p.runCommandLine(append(again, fileArgument(c))...))
 	}

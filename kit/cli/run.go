@@ -55,6 +55,7 @@ func (p *program) choiceFlags() []cli.Flag {
 		&cli.BoolFlag{Name: "trust", Local: true, Usage: "resume though another run may have overwritten the files of finished jobs"},
 		repeatable{&cli.StringSliceFlag{Name: "param", Local: true, Usage: "set a flow's param; may be repeated"}, "KEY=VALUE"},
 		&cli.StringFlag{Name: "at", Local: true, Usage: "run a flow as for this `TIME`, such as 2027-01-02T03:00, or for each of a range A..B (default: now)"},
+		repeatable{&cli.StringSliceFlag{Name: "only", Local: true, Usage: "run just this job of a flow, which never makes its time count as succeeded; may be repeated"}, "JOB"},
 		&cli.BoolFlag{Name: "force", Destination: &o.force, Usage: force},
 		repeatable{&cli.StringSliceFlag{Name: "redo", Destination: &o.redo, Usage: redo}, "NAME"},
 		&cli.BoolFlag{Name: "json", Destination: &o.json, Usage: "print the report as JSON"},
@@ -139,7 +140,7 @@ func (p *program) runTasks(ctx context.Context, c *cli.Command, chosen selection
 
 // refuseFlowFlags catches those given before the type's name. After it they are unknown anyway.
 func refuseFlowFlags(c *cli.Command) error {
-	for _, name := range []string{"resume", "run", "trust", "param", "at"} {
+	for _, name := range []string{"resume", "run", "trust", "param", "at", "only"} {
 		if c.Lineage()[1].IsSet(name) {
 			return misuse(c, "--%s is for flows; Go tasks take flags, and always resume", name)
 		}

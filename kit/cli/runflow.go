@@ -59,8 +59,18 @@ func (p *program) flowWork(c *cli.Command, run *runner.Run) work {
 			return id
 		},
 		summarize: flowSummary{run: run.Flow, palette: paletteFor(p.summaryStream())}.write,
-		again:     []string{"--resume", "--run", run.Flow.ID, fileArgument(c)},
+		again:     slices.Concat([]string{"--resume", "--run", run.Flow.ID}, given(c, "only"), []string{fileArgument(c)}),
 	}
+}
+
+// given repeats these flags as they were typed.
+func given(c *cli.Command, flags ...string) (args []string) {
+	for _, flag := range flags {
+		for _, value := range c.StringSlice(flag) {
+			args = append(args, "--"+flag, value)
+		}
+	}
+	return args
 }
 
 // fileArgument is the flow's file, spelt so that it cannot be taken for a flag.
@@ -88,12 +98,7 @@ func (p *program) withWaysOut(c *cli.Command, err error) error {
 	if !ok {
 		return err
 	}
-	same := []string{"--resume", "--run", overtaken.Run}
-	for _, flag := range []string{"param", "redo"} {
-		for _, value := range c.StringSlice(flag) {
-			same = append(same, "--"+flag, value)
-		}
-	}
+	same := append([]string{"--resume", "--run", overtaken.Run}, given(c, "param", "redo", "only")...)
 	var redo []string
 	for _, n := range overtaken.First() {
 		redo = append(redo, "--redo", n.Name)
@@ -121,6 +126,9 @@ func (p *program) flowOptions(c *cli.Command, g *flow.Graph) (options flow.RunOp
 		return options, misuse(c, "--trust goes with --resume")
 	}
 	if err := p.readTimeAndParams(c, g, &options); err != nil {
+		return options, err
+	}
+	if options.Only, err = runner.JobPaths(g, c.StringSlice("only")); err != nil {
 		return options, err
 	}
 	options.From, err = runner.JobPaths(g, p.options.redo)

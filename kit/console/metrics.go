@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"net/http"
 	"time"
 
@@ -112,16 +113,24 @@ func (m flowMetrics) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.NewInvalidMetric(gauge("invalid", ""), m.explain(err))
 	}
 	for _, l := range listings {
-		var sample flowSample
-		var scheduleErr, timesErr error
-		sample.schedule, scheduleErr = m.scheduleOf(l)
-		sample.over, sample.success, timesErr = m.runner.Latest(l.File)
-		sample.standing.Invalid = sample.standing.Invalid || scheduleErr != nil || timesErr != nil
-		for desc, read := range gauges {
-			if value, known := read(sample); known {
-				if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, l.File); err == nil { // a name may not be UTF-8
-					out <- metric
-				}
+		m.collect(out, l.File, l)
+	}
+	for _, item := range m.config.Scheduled {
+		s := item.Schedule()
+		m.collect(out, cmp.Or(s.File, s.Name), &listing{File: s.Key(), Schedule: s.Cron, Timezone: s.Timezone, paused: s.Paused})
+	}
+}
+
+func (m flowMetrics) collect(out chan<- prometheus.Metric, label string, l *listing) {
+	var sample flowSample
+	var scheduleErr, timesErr error
+	sample.schedule, scheduleErr = m.scheduleOf(l)
+	sample.over, sample.success, timesErr = m.runner.Latest(l.File)
+	sample.standing.Invalid = sample.standing.Invalid || scheduleErr != nil || timesErr != nil
+	for desc, read := range gauges {
+		if value, known := read(sample); known {
+			if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, label); err == nil { // a name may not be UTF-8
+				out <- metric
 			}
 		}
 	}

@@ -73,12 +73,10 @@ func (r *Run) limit(w *junban.Workflow, jobs int) {
 			capacities[name] = capacity
 		}
 	}
-	if w.Pool != nil {
-		w.Pool = w.Pool.With(capacities)
-		return
-	}
 	maps.Copy(capacities, w.Resources)
-	w.Resources = capacities
+	if w.Resources = capacities; w.Pool != nil {
+		w.Pool, w.Resources = w.Pool.With(capacities), nil
+	}
 }
 
 func (n *Node) width() int { return max(n.Job.Concurrency, 1) }

@@ -15,7 +15,7 @@ import (
 // ErrDone refuses a run for a time that has had its run.
 var ErrDone = errors.New("that time has had its run")
 
-func (request Request) isPartial() bool { return false }
+func (request Request) isPartial() bool { return len(request.Only) > 0 }
 
 // repeats reports whether a request asks for work that may have been done already.
 func (request Request) repeats() bool {

@@ -42,7 +42,7 @@ type follower struct {
 // follow brings a schedule up to now, short of starting a run.
 func (s *Scheduler) follow(dir flowstate.Dir, item Scheduled, now time.Time) *follower {
 	f := &follower{scheduler: s, item: item, schedule: item.Schedule(), now: now.UTC(), idle: true}
-	f.state, f.log = dir.Flow(keyOf(f.schedule.File, f.schedule.Name)), s.runner.log.With("flow", f.schedule.Name)
+	f.state, f.log = dir.Flow(f.schedule.Key()), s.runner.log.With("flow", f.schedule.Name)
 	dead, err := f.state.Reap()
 	if f.fail(err); dead != nil {
 		f.events = append(f.events, deathOf(dead))

@@ -80,8 +80,12 @@ func (r *Runner) open(ctx context.Context, g *flow.Graph, request Request) (*Run
 	if len(request.From) > 0 {
 		launch.From = flow.JobName(request.From[0])
 	}
+	w := r.config.Workflow
+	if len(g.Resources) > 0 {
+		w.Pool = cmp.Or(w.Pool, r.pool)
+	}
 	return &Run{
-		Flow: run, Workflow: r.config.Workflow, runner: r, execute: run.Execute,
+		Flow: run, Workflow: w, runner: r, execute: run.Execute,
 		record: func(ctx context.Context, s *history.Store) (*history.Recorder, error) {
 			return s.RecordFlow(ctx, run, launch)
 		},

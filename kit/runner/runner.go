@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"math"
 	"os"
 	"sync"
 	"time"
@@ -29,7 +30,8 @@ type Config struct {
 	Dir string
 	// State, if set, takes the place of Dir/.junban. Give the same to the flows' Loader.
 	State string
-	// Workflow holds the settings that every run starts with.
+	// Workflow holds the settings that every run starts with. The `resources` of flows hold across all the Runner's
+	// runs, and with a Pool, across all of that.
 	Workflow junban.Workflow
 	// Context gives its values, and nothing else, to the runs that go on in the background.
 	Context context.Context
@@ -50,6 +52,7 @@ type Runner struct {
 	stop     func()
 	work     sync.WaitGroup
 	slots    *slots
+	pool     *junban.Pool // in which the resources of flows hold across runs
 
 	backfills sync.Map // by the flow's state, the Range that is left
 	pruned    sync.Map // likewise, when keep was last applied
@@ -63,7 +66,7 @@ type Runner struct {
 // New returns a Runner, and touches no file. Call Close when done with it.
 func New(config Config) *Runner {
 	r := &Runner{config: config, log: cmp.Or(config.Logger, slog.Default()), recording: map[*history.Store]int{}}
-	r.slots = newSlots(config.MaxRuns, openFileLimit())
+	r.slots, r.pool = newSlots(config.MaxRuns, openFileLimit()), junban.NewPool(math.MaxInt32, nil)
 	values := context.WithoutCancel(cmp.Or(config.Context, context.Background()))
 	ctx, stopRuns := context.WithCancelCause(values)
 	alertCtx, stopAlerts := context.WithCancel(values)

@@ -40,6 +40,9 @@ type Schedule struct {
 	Problem error
 }
 
+// Key stands for the schedule where a Runner takes a flow's file, as in Pause and Standing.
+func (s Schedule) Key() string { return keyOf(s.File, s.Name) }
+
 // keyOf returns the name of a schedule's state.
 func keyOf(file, name string) string {
 	switch {

@@ -422,3 +422,18 @@ func TestEachTimeRunsOnceOrIsToldOfOnceHoweverServersComeAndGo(t *testing.T) {
 		})
 	}
 }
+
+func TestAFlowsResourcesHoldAcrossAServersRuns(t *testing.T) {
+	onSite(t, func(t *testing.T, s *site) {
+		var all []runner.Scheduled
+		for i := range 4 {
+			path := filepath.Join(s.dir, fmt.Sprint(i, ".yaml"))
+			require.NoError(t, os.WriteFile(path, []byte(`{name: f, schedule: "1 * * * *", resources: {db: 2}, jobs: [
+				{name: a, task: work, with: {Takes: 3s}, resources: {db: 1}}, {name: b, task: work, with: {Takes: 4s}, resources: {db: 1}}]}`), 0o666))
+			all = append(all, runner.FlowFile{Loader: s.loader, Path: path})
+		}
+		s.schedule(all...)
+		s.serve(minute + 30*second)
+		assert.Equal(t, []int{8, 2}, []int{len(s.ran), s.busiest})
+	})
+}

@@ -129,7 +129,9 @@ func (f Flow) timesOfRuns() (times []Time, err error) {
 	for _, n := range numbers {
 		if info, err := f.Info(strconv.Itoa(n)); err == nil { // a damaged run must not stop all others
 			t := Time{At: info.Scheduled.UTC(), State: Failed, Run: info.ID, Started: info.Started}
-			if info.Finished {
+			// The first release took a bare date for the start of that day, whatever the schedule.
+			hour, minute, second := info.Scheduled.Clock()
+			if t.OnSchedule = info.TimeGiven && hour+minute+second == 0; info.Finished {
 				t.State = Succeeded
 			}
 			times = append(times, t)
