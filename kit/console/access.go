@@ -36,6 +36,10 @@ func (c *Console) authorizeChange(r *http.Request, file string, next *document) 
 	if current, err := c.flows.open(file); err == nil && current.mayHaveSchedule() {
 		return refusal("%s starts by its schedule", file)
 	}
+	// A scheduler holds a file that it cannot read to the schedule that it had, and calls its on_failure.
+	if standing, err := c.runner.Standing(file); (next == nil || next.Flow == nil) && (err != nil || standing.Cron != "" || standing.Invalid) {
+		return refusal("%s is still held to its schedule", file)
+	}
 	listings, err := c.flows.list()
 	if err != nil {
 		return err

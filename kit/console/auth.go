@@ -74,7 +74,7 @@ func (a *tokenAuth) swap(w http.ResponseWriter, r *http.Request) {
 	if isBrowser(r) {
 		value, location = a.browserCookie, "./#key="+a.key
 	}
-	http.SetCookie(w, &http.Cookie{Name: a.cookieName, Value: value, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
+	http.SetCookie(w, &http.Cookie{Name: a.cookieName, Value: value, Path: "/", HttpOnly: true, Secure: r.Header.Get("X-Forwarded-Proto") == "https", SameSite: http.SameSiteLaxMode})
 	redirect(w, location)
 }
 

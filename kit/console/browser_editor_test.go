@@ -72,7 +72,7 @@ func TestBrowserMovesSeveralJobsAndUndoes(t *testing.T) {
 	assert.Contains(t, s.read("chain.yaml"), "# Kept by the data team.")
 	assert.Contains(t, s.read("chain.yaml"), "# the first")
 
-	b.do(chromedp.Reload())
+	b.reload()
 	assert.Greater(t, b.job("a").Y, b.job("c").Y+100)
 	b.click("button", "Auto-layout")
 	assert.Equal(t, b.job("a").Y, b.job("c").Y)

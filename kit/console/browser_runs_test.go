@@ -225,7 +225,7 @@ func TestBrowserMakesUpAMissedTime(t *testing.T) {
 	b.see(".notice", "No time has been missed")
 	missed := time.Date(2026, 3, 9, 18, 0, 0, 0, time.UTC)
 	require.NoError(t, s.history().RecordMissed(t.Context(), "daily.yaml", "daily", missed, "no server was running"))
-	b.see("tr", "Mar 10, 03:00")
+	b.see("tr", "Mar 10, 2026, 03:00")
 	b.click("nav a", "Runs")
 	b.see("h1", "Runs")
 	b.see("tr", "no server was running")

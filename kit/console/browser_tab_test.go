@@ -3,8 +3,8 @@
 package console_test
 
 import (
-	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/browser"
-	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 )
@@ -21,84 +19,84 @@ import (
 // browserPatience is how long anything may take, on however loaded a machine.
 const browserPatience = 90 * time.Second
 
-// A tab is a page in Chromium, used as a person would: with real mouse and key events.
+var browserName = flag.String("browser", "chromium", "the browser that the tests drive: chromium or firefox")
+
+// A driver works one browser, which can reach nothing but loopback.
+type driver interface {
+	navigate(url string) error
+	reload() error
+	resize(width, height int64) error
+	// evaluate awaits an expression that gives JSON text.
+	evaluate(expression string, result any) error
+	screenshot() ([]byte, error)
+	// stroke presses the mouse's button at the start of path, and lets it go at the end.
+	stroke(path []spot, held []chromedp.Modifier) error
+	press(keys string, held []chromedp.Modifier) error
+	shortcut(key string) error
+	write(text string) error
+}
+
+// A tab is a page in a browser, used as a person would: with real mouse and key events.
 // The test fails if the page throws, or breaks its content security policy.
 type tab struct {
 	testing.TB
-	ctx       context.Context
+	driver    driver
 	downloads string
 }
 
 type spot struct{ X, Y float64 }
 
 func browserOpen(t testing.TB, url string) *tab {
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("accept-lang", "en-US"), chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(browserPatience))
-	if path := os.Getenv("CHROMIUM"); path != "" {
-		options = append(options, chromedp.ExecPath(path))
-	}
-	downloads := t.TempDir()
-	allocator, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, closeTab := chromedp.NewContext(allocator)
-	b := &tab{TB: t, ctx: ctx, downloads: downloads}
-
-	messages, watched := chromedp.Console(ctx), make(chan struct{})
-	go func() {
-		defer close(watched)
-		for m, err := range messages {
-			if err != nil {
-				return
-			}
-			if m.IsException() || m.Type == "error" && m.Source != "network" {
-				t.Errorf("the page reported: %s", m)
-			}
-		}
-	}()
+	start := map[string]func(testing.TB, string) driver{"chromium": startChromium, "firefox": startFirefox}[*browserName]
+	require.NotNil(t, start, "-browser takes chromium or firefox")
+	b := &tab{TB: t, downloads: t.TempDir()}
+	b.driver = start(t, b.downloads)
 	t.Cleanup(func() {
 		if t.Failed() {
 			b.report()
 		}
-		closeTab()
-		stopBrowser()
-		<-watched
 	})
-
-	b.do(chromedp.EmulateViewport(1400, 860))
-	_, err := chromedp.CallBrowser(ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{
-		Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: downloads,
-	})
-	require.NoError(t, err)
-	b.do(chromedp.Navigate(url))
+	b.resize(1400, 860)
+	b.navigate(url)
 	return b
 }
 
 // report shows the page as a failed test left it. Run go test with -artifacts to keep the picture.
 func (b *tab) report() {
-	ctx, cancel := context.WithTimeout(b.ctx, browserPatience)
-	defer cancel()
-	if text, err := chromedp.Run(ctx, chromedp.Evaluate[string](`location.hash + "\n" + document.body.innerText.slice(0, 2000)`)); err == nil {
+	var text string
+	if b.driver.evaluate(`JSON.stringify(location.hash + "\n" + document.body.innerText.slice(0, 2000))`, &text) == nil {
 		b.Log("the page was at", strings.ReplaceAll(text, "\n", " | "))
 	}
-	if png, err := chromedp.Run(ctx, chromedp.CaptureScreenshot()); err == nil {
+	if png, err := b.driver.screenshot(); err == nil {
 		require.NoError(b, os.WriteFile(filepath.Join(b.ArtifactDir(), "page.png"), png, 0o600))
 	}
 }
 
+// do is for what only Chromium can be made to do.
 func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.Helper()
-	require.NoError(b, chromedp.Do(b.ctx, steps...))
+	c, ok := b.driver.(chromium)
+	if !ok {
+		b.Skip("this test needs Chromium")
+	}
+	require.NoError(b, chromedp.Do(c.ctx, steps...))
+}
+
+func (b *tab) navigate(url string) { b.Helper(); require.NoError(b, b.driver.navigate(url)) }
+
+func (b *tab) reload() { b.Helper(); require.NoError(b, b.driver.reload()) }
+
+func (b *tab) resize(width, height int64) {
+	b.Helper()
+	require.NoError(b, b.driver.resize(width, height))
 }
 
 // browserEval calls a JavaScript function in the page.
-func browserEval[T any](b *tab, function string, args ...any) T {
+func browserEval[T any](b *tab, function string, args ...any) (result T) {
 	b.Helper()
 	list, err := json.Marshal(append([]any{}, args...))
 	require.NoError(b, err)
-	ctx, cancel := context.WithTimeout(b.ctx, browserPatience)
-	defer cancel()
-	result, err := chromedp.Run(ctx, chromedp.Evaluate[T](fmt.Sprintf("(%s)(...%s)", function, list), chromedp.EvalAwaitPromise))
-	require.NoError(b, err)
+	require.NoError(b, b.driver.evaluate(fmt.Sprintf("(async () => JSON.stringify(await (%s)(...%s) ?? null))()", function, list), &result))
 	return result
 }
 
@@ -152,7 +150,7 @@ func (b *tab) find(css, text string) spot {
 
 func (b *tab) clickAt(at spot, held ...chromedp.Modifier) {
 	b.Helper()
-	b.do(chromedp.MouseClickXY(at.X, at.Y, chromedp.ButtonModifiers(held...)))
+	require.NoError(b, b.driver.stroke([]spot{at}, held))
 }
 
 func (b *tab) click(css, text string) { b.Helper(); b.clickAt(b.find(css, text)) }
@@ -160,36 +158,29 @@ func (b *tab) click(css, text string) { b.Helper(); b.clickAt(b.find(css, text))
 func (b *tab) drag(from, to spot, held ...chromedp.Modifier) {
 	b.Helper()
 	const steps = 8
-	mouse := func(kind input.DispatchMouseEventType, part float64) {
-		x, y := from.X+(to.X-from.X)*part, from.Y+(to.Y-from.Y)*part
-		b.do(chromedp.MouseEvent(kind, x, y, chromedp.ButtonLeft, chromedp.ClickCount(1), chromedp.ButtonModifiers(held...)))
+	path := make([]spot, steps+1)
+	for i := range path {
+		part := float64(i) / steps
+		path[i] = spot{from.X + (to.X-from.X)*part, from.Y + (to.Y-from.Y)*part}
 	}
-	mouse(chromedp.MousePressed, 0)
-	for i := range steps {
-		mouse(chromedp.MouseMoved, float64(i+1)/steps)
-	}
-	mouse(chromedp.MouseReleased, 1)
+	require.NoError(b, b.driver.stroke(path, held))
 }
 
 func (b *tab) press(keys string, held ...chromedp.Modifier) {
 	b.Helper()
-	b.do(chromedp.KeyEvent(keys, chromedp.KeyModifiers(held...)))
+	require.NoError(b, b.driver.press(keys, held))
 }
 
 // shortcut presses a key that the page takes for itself. press would type its character even so.
 func (b *tab) shortcut(key string) {
 	b.Helper()
-	for _, kind := range []input.DispatchKeyEventType{input.DispatchKeyEventTypeKeyDown, input.DispatchKeyEventTypeKeyUp} {
-		_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: kind, Key: key})
-		require.NoError(b, err)
-	}
+	require.NoError(b, b.driver.shortcut(key))
 }
 
 // write enters text where the focus is, as an input method does.
 func (b *tab) write(text string) {
 	b.Helper()
-	_, err := chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: text})
-	require.NoError(b, err)
+	require.NoError(b, b.driver.write(text))
 }
 
 // fill replaces the text of a field.

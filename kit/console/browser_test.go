@@ -92,7 +92,7 @@ func TestBrowserRemembersLanguageAndTheme(t *testing.T) {
 	assert.NotEqual(t, dark, light)
 	b.click("button", "日本語")
 
-	b.do(chromedp.Reload())
+	b.reload()
 	b.see("html[lang=ja] h1", "フロー")
 	b.see("button", "テーマ: ライト")
 	assert.Equal(t, light, background())
@@ -176,7 +176,7 @@ func TestBrowserLeavesNoWayInWithAnotherLocalServer(t *testing.T) {
 		_, _ = w.Write([]byte("<p>another program"))
 	}))
 	defer other.Close()
-	b.do(chromedp.Navigate(other.URL))
+	b.navigate(other.URL)
 	require.Contains(t, cookies.Load(), "junban-")
 	assert.Zero(t, browserEval[int](b, `() => localStorage.length`))
 	base, _, _ := strings.Cut(s.url, "?")
@@ -190,7 +190,7 @@ func TestBrowserLeavesNoWayInWithAnotherLocalServer(t *testing.T) {
 		assert.Equal(t, http.StatusUnauthorized, response.StatusCode, path)
 	}
 
-	b.do(chromedp.Navigate(base))
+	b.navigate(base)
 	b.launch("Run chain")
 	b.seeStatus(1, "succeeded")
 	b.click("a", "Download")

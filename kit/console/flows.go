@@ -26,6 +26,7 @@ func (c *Console) listFlows(w http.ResponseWriter, r *http.Request) error {
 	type summary struct {
 		*listing
 		Next       time.Time     `json:"next,omitzero"`
+		Paused     string        `json:"paused,omitempty"`
 		IncludedBy []string      `json:"includedBy,omitempty"`
 		Runs       []history.Run `json:"runs"`
 	}
@@ -44,7 +45,8 @@ func (c *Console) listFlows(w http.ResponseWriter, r *http.Request) error {
 			flows[i].IncludedBy = append(flows[i].IncludedBy, outer.File)
 		}
 		if l.cron != nil {
-			flows[i].Next = l.cron.Next(time.Now())
+			s, _ := c.scheduleOf(l) // a state that cannot be read must not hide the flows
+			flows[i].Next, flows[i].Paused = s.Next, s.Paused
 		}
 		if flows[i].Runs, err = store.Runs(r.Context(), history.Filter{Flow: l.File, Limit: recentRuns}); err != nil {
 			return err

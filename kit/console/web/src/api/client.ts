@@ -76,6 +76,9 @@ export const api = {
   import: (source: string, name: string, module?: string) =>
     post<{ flow: T.Flow; problems: T.Problem[] }>('import', { source, name, module }),
 
+  schedules: async () => (await get<{ schedules: T.Schedule[] }>('schedules')).schedules,
+  pause: (file: string, paused: boolean) => post<T.Schedule>(`${flowPath(file)}/${paused ? 'pause' : 'unpause'}`),
+
   start: (file: string, options: { params?: T.Params; scheduled?: string } = {}) =>
     post<T.Run>(`${flowPath(file)}/runs`, options),
   runs: (query: T.RunFilter & { before?: number; limit?: number }) =>

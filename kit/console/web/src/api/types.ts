@@ -120,8 +120,27 @@ export interface FlowSummary {
   schedule?: string
   timezone?: string
   next?: string
+  paused?: Schedule['paused']
   includedBy?: string[]
   runs: Run[]
+}
+
+export interface MissedTime extends Run {
+  makeUp?: Run
+}
+
+export interface Schedule {
+  file: string
+  name: string
+  schedule: string
+  timezone?: string
+  catchup?: string
+  paused?: 'file' | 'request'
+  next?: string
+  problems: Problem[]
+  unfinished: string[]
+  missed: MissedTime[]
+  moreMissed?: boolean
 }
 
 export interface FlowFile {

@@ -4,6 +4,7 @@ import {
   Copy,
   Download,
   Eye,
+  Pause,
   Play,
   Save,
   SlidersHorizontal,
@@ -64,7 +65,8 @@ useTitle(() => (edited.value ? `● ${title.value}` : title.value))
 
 const { data: flows } = useResource(api.flows, [flowChanges])
 const otherFlows = computed(() => flows.value?.filter((other) => other.file !== props.file) ?? [])
-const includedBy = computed(() => flows.value?.find((one) => one.file === props.file)?.includedBy ?? [])
+const listed = computed(() => flows.value?.find((one) => one.file === props.file))
+const includedBy = computed(() => listed.value?.includedBy ?? [])
 /** The flow whose schedule starts this one's jobs, if the user could otherwise edit them but may not run any. */
 const scheduledBy = computed(() => {
   if (!info.can.edit || info.can.run) return undefined
@@ -144,6 +146,10 @@ useWindowEvent('beforeunload', (event) => {
           <TriangleAlert />
           {{ t.problems(problems.length) }}
         </span>
+        <RouterLink v-if="listed?.paused" to="/schedules" class="badge tone-idle">
+          <Pause />
+          {{ t.paused }}
+        </RouterLink>
         <RouterLink v-if="lastRun" :to="runLink(lastRun.id)" class="row" :title="t.lastRun">
           <StateBadge :state="lastRun.status">{{ numberOf(lastRun) }}</StateBadge>
         </RouterLink>

@@ -14,12 +14,13 @@ import { timeOf } from '../runs/states'
 import EmptyState from '../ui/EmptyState.vue'
 import LoadFailure from '../ui/LoadFailure.vue'
 import { matcher } from '../ui/text'
-import { dateTime, relative, zoned } from '../ui/time'
+import { relative, zoned } from '../ui/time'
 import { useTitle } from '../ui/useTitle'
 import { scheduleInWords } from './cron'
 import ImportDialog from './ImportDialog.vue'
 import NameDialog from './NameDialog.vue'
 import RunStrip from './RunStrip.vue'
+import { whenOf } from './zones'
 
 useTitle(() => t.flows)
 const router = useRouter()
@@ -76,7 +77,7 @@ const create = (file: string, name: string) => api.save(file, { flow: { name, ti
         </thead>
         <tbody>
           <tr
-            v-for="{ file, name, jobs, problems, schedule, timezone: zone, next, runs } in shown"
+            v-for="{ file, name, jobs, problems, schedule, timezone: zone, next, paused, runs } in shown"
             :key="file"
             class="linked"
             @click="router.push(flowLink(file))"
@@ -94,9 +95,10 @@ const create = (file: string, name: string) => api.save(file, { flow: { name, ti
             <td class="optional">
               <template v-if="schedule">
                 {{ scheduleInWords(schedule) }}
-                <small :title="next && zoned(next)">
+                <small :title="next && zoned(next, zone ?? 'UTC')">
                   {{ zone ?? 'UTC' }}
-                  <template v-if="next && info.schedules">· {{ t.nextIs(relative(next)) }}</template>
+                  <template v-if="paused">· {{ t.paused }}</template>
+                  <template v-else-if="next && info.schedules">· {{ t.nextIs(relative(next)) }}</template>
                 </small>
               </template>
               <span v-else class="muted">{{ t.onDemand }}</span>
@@ -106,7 +108,7 @@ const create = (file: string, name: string) => api.save(file, { flow: { name, ti
                 v-if="runs[0]"
                 :to="runLink(runs[0].id)"
                 class="row wrap"
-                :title="dateTime(timeOf(runs[0]))"
+                :title="whenOf(runs[0])"
                 @click.stop
               >
                 <StateBadge :state="runs[0].status" />

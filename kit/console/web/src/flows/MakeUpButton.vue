@@ -1,31 +1,56 @@
 <script setup lang="ts">
-// Starts a flow for a scheduled time that it missed, unless that has been done.
+// Starts a flow for a scheduled time that it missed or, once that has been done, shows how it went.
 import { Play } from '@lucide/vue'
+import { computed, ref } from 'vue'
 import { RouterLink } from 'vue-router'
 import { api } from '../api/client'
 import { info } from '../api/info'
-import type { Run } from '../api/types'
+import { freshest } from '../api/live'
+import type { MissedTime } from '../api/types'
 import { useResource } from '../api/useResource'
 import { t } from '../i18n'
 import { runLink, useOpenRun } from '../links'
 import { numberOf } from '../runs/number'
+import StateBadge from '../runs/StateBadge.vue'
 import { attempt } from '../ui/toasts'
 
-const props = defineProps<{ missed: Run }>()
+const props = defineProps<{ missed: MissedTime }>()
 const openRun = useOpenRun()
-const { data: madeUp } = useResource(
-  async () => (props.missed.madeUpBy ? api.run(props.missed.madeUpBy) : undefined),
+const { data: fetched } = useResource(
+  async () => (props.missed.madeUpBy && !props.missed.makeUp ? api.run(props.missed.madeUpBy) : undefined),
   [() => props.missed.madeUpBy],
 )
-const start = (file: string) => attempt(() => openRun(api.start(file, { scheduled: props.missed.scheduled })))
+const makeUp = computed(() => {
+  const run = props.missed.makeUp ?? fetched.value
+  return run && freshest(run)
+})
+
+const starting = ref(false)
+async function start(file: string) {
+  starting.value = true
+  await attempt(() => openRun(api.start(file, { scheduled: props.missed.scheduled })))
+  starting.value = false
+}
 </script>
 
 <template>
-  <RouterLink v-if="missed.madeUpBy" :to="runLink(missed.madeUpBy)">
-    {{ madeUp ? t.madeUpBy(numberOf(madeUp)) : t.madeUp }}
+  <RouterLink v-if="makeUp" :to="runLink(makeUp.id)" class="made-up">
+    {{ (makeUp.status === 'succeeded' ? t.madeUpBy : t.triedBy)(numberOf(makeUp)) }}
+    <StateBadge :state="makeUp.status" />
   </RouterLink>
-  <button v-else-if="info.can.run && missed.flow" @click="start(missed.flow)">
+  <span v-else-if="missed.madeUpBy" class="muted">{{ t.startedLater }}</span>
+  <button v-else-if="info.can.run && missed.flow" :disabled="starting" @click="start(missed.flow)">
     <Play />
     {{ t.makeUp }}
   </button>
 </template>
+
+<style scoped>
+.made-up {
+  display: inline-flex;
+  flex-wrap: wrap;
+  align-items: center;
+  justify-content: end;
+  gap: 2px 8px;
+}
+</style>

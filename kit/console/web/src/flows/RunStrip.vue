@@ -5,11 +5,11 @@ import type { Run } from '../api/types'
 import { t } from '../i18n'
 import { runLink } from '../links'
 import { numberOf } from '../runs/number'
-import { STATES, timeOf } from '../runs/states'
-import { dateTime } from '../ui/time'
+import { STATES } from '../runs/states'
+import { whenOf } from './zones'
 
 defineProps<{ runs: readonly Run[] }>()
-const labelOf = (run: Run) => `${numberOf(run)} ${t.states[run.status]}, ${dateTime(timeOf(run))}`.trim()
+const labelOf = (run: Run) => `${numberOf(run)} ${t.states[run.status]}, ${whenOf(run)}`.trim()
 </script>
 
 <template>

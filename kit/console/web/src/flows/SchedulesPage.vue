@@ -1,80 +1,96 @@
 <script setup lang="ts">
-import { CalendarClock } from '@lucide/vue'
+import { CalendarClock, Pause } from '@lucide/vue'
 import { computed } from 'vue'
 import { RouterLink } from 'vue-router'
 import { api } from '../api/client'
 import { info } from '../api/info'
 import { flowChanges, runChanges } from '../api/live'
-import type { Run } from '../api/types'
 import { useResource } from '../api/useResource'
 import { t } from '../i18n'
-import { flowLink, runLink } from '../links'
-import { missedBecause } from '../runs/cause'
+import { flowLink } from '../links'
 import EmptyState from '../ui/EmptyState.vue'
 import LoadFailure from '../ui/LoadFailure.vue'
 import NoticeBar from '../ui/NoticeBar.vue'
-import { relative, zoned } from '../ui/time'
+import { now, relative, zoned } from '../ui/time'
 import { useTitle } from '../ui/useTitle'
 import { scheduleInWords } from './cron'
-import MakeUpButton from './MakeUpButton.vue'
+import MissedTimes from './MissedTimes.vue'
+import PauseButton from './PauseButton.vue'
 import RunStrip from './RunStrip.vue'
+
+/** No event tells of a pause that was made elsewhere, or of a time that passes while paused. */
+const POLL_MS = 10_000
 
 useTitle(() => t.schedules)
 const { data, error, refresh } = useResource(
-  () => Promise.all([api.flows(), api.runs({ status: 'missed', limit: 20 })]),
-  [flowChanges, runChanges],
+  () => Promise.all([api.schedules(), api.flows()]),
+  [flowChanges, runChanges, () => Math.floor(now.value / POLL_MS)],
   500,
 )
 
-const timeOf = (time?: string) => (time ? Date.parse(time) : Number.MAX_SAFE_INTEGER)
-const scheduled = computed(() =>
-  data.value?.[0].filter((flow) => flow.schedule).sort((a, b) => timeOf(a.next) - timeOf(b.next)),
-)
-const missed = computed(() => data.value?.[1])
-const zoneOf = (run: Run) => data.value?.[0].find((flow) => flow.file === run.flow)?.timezone ?? 'UTC'
+// In order of file, so that a row does not move from under the pointer when it is paused or its time comes.
+const schedules = computed(() => data.value?.[0])
+const runsOf = computed(() => new Map(data.value?.[1].map(({ file, runs }) => [file, runs])))
+const withMissed = computed(() => schedules.value?.filter(({ missed }) => missed.length > 0) ?? [])
 </script>
 
 <template>
   <div class="page stack">
     <h1>{{ t.schedules }}</h1>
     <NoticeBar v-if="!info.schedules" tone="warn">{{ t.schedulesOff }}</NoticeBar>
-    <div v-if="scheduled?.length" class="card">
+    <div v-if="schedules?.length" class="card">
       <table>
         <thead>
           <tr>
             <th>{{ t.flow }}</th>
-            <th>{{ t.schedule }}</th>
+            <th class="optional">{{ t.schedule }}</th>
             <th>{{ t.nextRun }}</th>
             <th class="optional">{{ t.recentRuns }}</th>
+            <th>
+              <span class="visually-hidden">{{ t.pause }}</span>
+            </th>
           </tr>
         </thead>
         <tbody>
-          <tr v-for="{ file, name, schedule = '', timezone = 'UTC', next, problems, runs } in scheduled" :key="file">
-            <td>
-              <RouterLink :to="flowLink(file)" class="title-link">{{ name || file }}</RouterLink>
-              <small>{{ file }}</small>
+          <tr v-for="one in schedules" :key="one.file" :data-file="one.file">
+            <td class="flow">
+              <RouterLink :to="flowLink(one.file)" class="title-link">{{ one.name }}</RouterLink>
+              <small class="optional">{{ one.file }}</small>
+              <small class="narrow">{{ scheduleInWords(one.schedule) }}</small>
             </td>
-            <td>
-              {{ scheduleInWords(schedule) }}
-              <small>
-                <code>{{ schedule }}</code>
-                · {{ timezone }}
-              </small>
-            </td>
-            <td v-if="problems.length" class="error">{{ t.cannotStart }}</td>
-            <td v-else>
-              <template v-if="next">
-                {{ zoned(next, timezone) }}
-                <small :title="zoned(next)">{{ relative(next) }}</small>
+            <td class="optional">
+              <template v-if="one.schedule">
+                {{ scheduleInWords(one.schedule) }}
+                <small>
+                  <code>{{ one.schedule }}</code>
+                  · {{ one.timezone ?? 'UTC' }}
+                  <template v-if="one.catchup">· {{ t.catchesUp(one.catchup) }}</template>
+                </small>
               </template>
             </td>
-            <td class="optional"><RunStrip :runs /></td>
+            <td class="next">
+              <span v-if="one.paused" class="badge tone-idle">
+                <Pause />
+                {{ t.paused }}
+              </span>
+              <div v-if="one.problems.length">
+                <span class="error">{{ t.cannotStart }}</span>
+                <small>{{ one.problems[0]?.message }}</small>
+              </div>
+              <template v-else-if="one.next">
+                {{ zoned(one.next, one.timezone ?? 'UTC') }}
+                <small>{{ relative(one.next) }}</small>
+              </template>
+              <small v-if="one.unfinished.length">{{ t.unfinishedTimes(one.unfinished.length) }}</small>
+            </td>
+            <td class="optional"><RunStrip :runs="runsOf.get(one.file) ?? []" /></td>
+            <td class="action"><PauseButton v-if="runsOf.has(one.file)" :schedule="one" :refresh /></td>
           </tr>
         </tbody>
       </table>
     </div>
     <EmptyState
-      v-else-if="scheduled"
+      v-else-if="schedules"
       class="card"
       :icon="CalendarClock"
       :title="t.noSchedules"
@@ -82,39 +98,13 @@ const zoneOf = (run: Run) => data.value?.[0].find((flow) => flow.file === run.fl
     />
     <LoadFailure v-else-if="error" :error @retry="refresh" />
 
-    <template v-if="missed && (scheduled?.length || missed.runs.length)">
+    <template v-if="schedules?.length">
       <div class="stack tight missed">
         <h2>{{ t.missedTimes }}</h2>
         <p class="muted">{{ t.missedPolicy }}</p>
       </div>
-      <div v-if="missed.runs.length" class="card">
-        <table>
-          <thead>
-            <tr>
-              <th>{{ t.flow }}</th>
-              <th>{{ t.scheduledFor }}</th>
-              <th class="optional">{{ t.reason }}</th>
-              <th>
-                <span class="visually-hidden">{{ t.makeUp }}</span>
-              </th>
-            </tr>
-          </thead>
-          <tbody>
-            <tr v-for="run in missed.runs" :key="run.id">
-              <td>
-                <RouterLink :to="runLink(run.id)" class="title-link">{{ run.name }}</RouterLink>
-              </td>
-              <td>{{ zoned(run.scheduled ?? run.start, zoneOf(run)) }}</td>
-              <td class="muted optional">{{ missedBecause(run) }}</td>
-              <td class="action">
-                <MakeUpButton :missed="run" />
-              </td>
-            </tr>
-          </tbody>
-        </table>
-      </div>
-      <NoticeBar v-else tone="good">{{ t.noneMissed }}</NoticeBar>
-      <RouterLink v-if="missed.more" to="/runs?status=missed">{{ t.allMissed }}</RouterLink>
+      <MissedTimes v-for="one in withMissed" :key="one.file" :schedule="one" />
+      <NoticeBar v-if="!withMissed.length" tone="good">{{ t.noneMissed }}</NoticeBar>
     </template>
   </div>
 </template>
@@ -124,7 +114,19 @@ const zoneOf = (run: Run) => data.value?.[0].find((flow) => flow.file === run.fl
   max-width: 60em;
   margin-top: 16px;
 }
+.flow {
+  min-width: 8em;
+}
+.next {
+  max-width: 26em;
+}
 .action {
+  width: 0;
   text-align: right;
+}
+@media (min-width: 861px) {
+  .narrow {
+    display: none;
+  }
 }
 </style>

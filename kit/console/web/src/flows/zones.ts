@@ -2,7 +2,9 @@
 import { computed, effectScope } from 'vue'
 import { api } from '../api/client'
 import { flowChanges } from '../api/live'
+import type { Run } from '../api/types'
 import { useResource } from '../api/useResource'
+import { dateTime, zoned } from '../ui/time'
 
 function watchZones() {
   const { data } = useResource(api.flows, [flowChanges], 500)
@@ -16,3 +18,7 @@ export function zoneOf(file: string | undefined): string | undefined {
   zones ??= effectScope(true).run(watchZones)
   return file === undefined ? undefined : zones?.value.get(file)
 }
+
+/** When a run started or, for one that was missed, the time that it was for. */
+export const whenOf = (run: Run) =>
+  run.status === 'missed' && run.scheduled ? zoned(run.scheduled, zoneOf(run.flow)) : dateTime(run.start)

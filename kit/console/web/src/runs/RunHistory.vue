@@ -5,13 +5,13 @@ import { RouterLink, useRouter } from 'vue-router'
 import { api } from '../api/client'
 import { freshest, runChanges } from '../api/live'
 import { useResource } from '../api/useResource'
-import { zoneOf } from '../flows/zones'
+import { whenOf, zoneOf } from '../flows/zones'
 import { count, t } from '../i18n'
 import { runLink } from '../links'
 import EmptyState from '../ui/EmptyState.vue'
 import LoadFailure from '../ui/LoadFailure.vue'
 import ShareBar from '../ui/ShareBar.vue'
-import { dateTime, elapsed, relative, zoned } from '../ui/time'
+import { elapsed, relative, zoned } from '../ui/time'
 import { missedBecause } from './cause'
 import { numberOf } from './number'
 import RunFilters from './RunFilters.vue'
@@ -82,7 +82,7 @@ const runs = computed(() => data.value?.runs.map(freshest))
             </template>
           </td>
           <td>
-            {{ dateTime(timeOf(run)) }}
+            {{ whenOf(run) }}
             <small>{{ relative(timeOf(run)) }}</small>
           </td>
           <td class="optional nowrap">{{ run.status === 'missed' ? '' : elapsed(run) }}</td>
