@@ -12,12 +12,15 @@ in_each_module = @set -e; for module in $(MODULES); do echo "== $$module: $(1)";
 test:
 	$(call in_each_module,go test ./...)
 
+# Google's storage library takes over a minute to compile, and these builds would not run it.
+LIGHT := -tags junban_nogcs
+
 race:
-	$(call in_each_module,go test -race ./...)
+	$(call in_each_module,go test $(LIGHT) -race ./...)
 
 lint: $(LINT)
 	$(call in_each_module,go mod tidy -diff && $(LINT) run --allow-parallel-runners ./...)
-	$(call in_each_module,go vet ./... && GOOS=darwin go vet ./... && GOOS=windows go vet ./...)
+	$(call in_each_module,go vet ./... && GOOS=darwin go vet $(LIGHT) ./... && GOOS=windows go vet $(LIGHT) ./...)
 	go run ./internal/cmd/checkdocs
 
 $(LINT):

@@ -3,6 +3,7 @@ package record
 import (
 	"encoding/binary"
 	"errors"
+	"strings"
 
 	"github.com/junban/junban/internal/identity"
 )
@@ -28,7 +29,11 @@ func (r *Record) Encode() string {
 	for _, f := range r.Fields {
 		b = binary.LittleEndian.AppendUint64(appendText(b, f.Name), f.Hash)
 	}
-	b = appendInputs(appendInputs(appendInputs(appendText(b, r.Home), r.Inputs), r.Passed), r.Needed)
+	home := r.Home
+	if r.Name != "" { // so that the many records without one take no byte for it
+		home += "\x00" + r.Name
+	}
+	b = appendInputs(appendInputs(appendInputs(appendText(b, home), r.Inputs), r.Passed), r.Needed)
 	return string(appendText(b, r.Replaced))
 }
 
@@ -68,7 +73,7 @@ func (r *Record) Decode(encoded string) error {
 	for n := d.length(); n > 0 && !d.short; n-- {
 		r.Fields = append(r.Fields, identity.Field{Name: d.text(), Hash: d.word()})
 	}
-	r.Home = d.text()
+	r.Home, r.Name, _ = strings.Cut(d.text(), "\x00")
 	r.Inputs, r.Passed, r.Needed = d.inputs(r.Inputs[:0], true), d.inputs(r.Passed[:0], true), d.inputs(r.Needed[:0], true)
 	if r.Replaced = d.text(); d.short || d.rest != "" {
 		return ErrDamaged

@@ -44,3 +44,19 @@ func CommonDir(a, b string) string {
 	}
 	return a[:strings.LastIndexByte(a[:n], '/')+1]
 }
+
+// Before returns what a target that is not local was called while another, now
+// called to, was called from, if the two have moved together. Otherwise it returns name.
+func Before(name, from, to string) string {
+	for {
+		i, j := strings.LastIndexByte(from, '/'), strings.LastIndexByte(to, '/')
+		if i < 0 || j < 0 || from[i:] != to[j:] {
+			break
+		}
+		from, to = from[:i], to[:j]
+	}
+	if rest, moved := strings.CutPrefix(name, to+"/"); moved {
+		return from + "/" + rest
+	}
+	return name
+}

@@ -50,7 +50,9 @@ type Record struct {
 	Version string
 	Fields  []identity.Field
 	// Home is the absolute directory that the places of inputs were relative to.
-	Home   string
+	Home string
+	// Name is what an output with a store of its own was called, by which the inputs there can move with it.
+	Name   string
 	Inputs []Input // from Requires
 	Passed []Input // what requirements without outputs asked of Need
 	Needed []Input // what the task itself did

@@ -9,7 +9,7 @@ import (
 )
 
 var full = Record{
-	Flags: Disposable, Generation: "g", Digest: Sum("x"), Stamp: 7, Version: "2", Fields: []identity.Field{{Name: "Day", Hash: 9}}, Home: "/a/",
+	Flags: Disposable, Generation: "g", Digest: Sum("x"), Stamp: 7, Version: "2", Fields: []identity.Field{{Name: "Day", Hash: 9}}, Home: "/a/", Name: "s3://b/out",
 	Inputs:   []Input{{Kind: Set, Place: "../", Members: []Input{{Kind: Dir, Traits: Made, Place: "d", Stamp: 1, Digest: Sum("d")}}}},
 	Passed:   []Input{{Kind: Version, Digest: Sum("1")}},
 	Needed:   []Input{{Kind: Named, Traits: Made | MayVanish, Place: "s3://b/k"}},

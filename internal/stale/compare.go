@@ -157,8 +157,8 @@ func (j *judge) compareByPlace(r *record.Record, old []record.Input, now []*inpu
 		}
 		seen[in] = true
 		candidates := x.find(in)
-		if candidates == nil && migrated && in.kind == record.Named {
-			candidates = x.byPlace[0][placeKey{in.kind, fingerprint.FormerName(in.place)}]
+		if candidates == nil && in.kind == record.Named {
+			candidates = x.byPlace[0][placeKey{in.kind, j.formerName(r, in.place)}]
 		}
 		found, err := j.matchAny(x, candidates, in)
 		switch {
@@ -206,6 +206,20 @@ func (j *judge) matchRenamed(x *index, values []*input) (*input, error) {
 		left[digest], x.matched[at], x.entries[at].Place, j.learnt = left[digest][1:], true, in.place, true
 	}
 	return nil, nil
+}
+
+// formerName returns what a record may call an input that is not local, and has been renamed since.
+func (j *judge) formerName(r *record.Record, name string) string {
+	if r.Is(record.Migrated) {
+		return fingerprint.FormerName(name)
+	}
+	for at := 0; r.Name != "" && at < len(j.n.Outputs(j.node)); at++ {
+		o := j.n.Outputs(j.node)[at]
+		if store, _ := o.Records(); store == j.store {
+			return record.Before(name, r.Name, o.String())
+		}
+	}
+	return name
 }
 
 // matchAny matches each Version once, since they have no place to tell them apart.

@@ -113,7 +113,9 @@ func (d *draft) writes(n *graph.Nodes, i int32, own func(at int, r *record.Recor
 		if writes != nil && at != firstLoad && size*(len(outputs)-1) > maxRepeated {
 			r.Flags, r.Inputs, r.Passed, r.Needed = r.Flags|record.Secondary, nil, nil, nil
 		} else if size > 0 {
-			r.Home = store.Home()
+			if r.Home = store.Home(); o.Place().OwnRecord {
+				r.Name = o.String()
+			}
 			r.Inputs, r.Passed, r.Needed = relative(r.Inputs, r.Home), relative(r.Passed, r.Home), relative(r.Needed, r.Home)
 		}
 		if own != nil {

@@ -36,6 +36,7 @@ func wrap(t *testing.T, raw *blob.Bucket) fixture {
 
 func inMemory(t *testing.T) fixture { return wrap(t, memblob.OpenBucket(nil)) }
 
+// keys leaves out folders and states.
 func (f fixture) keys() (keys []string) {
 	entries := f.raw.List(nil)
 	for {
@@ -44,7 +45,7 @@ func (f fixture) keys() (keys []string) {
 			return keys
 		}
 		require.NoError(f, err)
-		if !strings.HasSuffix(entry.Key, "/") {
+		if !strings.HasSuffix(entry.Key, "/") && !strings.HasSuffix(entry.Key, ".junban-made") && !strings.HasSuffix(entry.Key, ".junban-prefix") {
 			keys = append(keys, entry.Key)
 		}
 	}
@@ -64,6 +65,19 @@ func (f fixture) exists(target junban.Target) bool {
 	found, err := target.Exists(f.Context())
 	require.NoError(f, err)
 	return found
+}
+
+func (f fixture) run(w junban.Workflow, tasks ...junban.Task) *junban.Report {
+	f.Helper()
+	report, err := w.Run(f.Context(), tasks...)
+	require.NoError(f, err)
+	return report
+}
+
+func (f fixture) fails(w junban.Workflow, task junban.Task, want string) {
+	f.Helper()
+	_, err := w.Run(f.Context(), task)
+	require.ErrorContains(f, err, want)
 }
 
 func write(ctx context.Context, object blobtarget.Object, content string) error {
@@ -113,20 +127,33 @@ func testStore(t *testing.T, open func(*testing.T) fixture, denied *blobtarget.B
 		})
 	})
 	for name, test := range map[string]func(fixture){
-		"WriteThenFailIsUnfinished":       writeThenFailIsUnfinished,
-		"OutsideToolMayWriteTheObject":    outsideToolMayWriteTheObject,
-		"SameBytesKeepTheirFingerprint":   sameBytesKeepTheirFingerprint,
-		"StageReplacesAllParts":           stageReplacesAllParts,
-		"FailedStageKeepsOldParts":        failedStageKeepsOldParts,
-		"OvertakenStageDoesNotPublish":    overtakenStageDoesNotPublish,
-		"PrefixIsFinishedOnlyByMarker":    prefixIsFinishedOnlyByMarker,
-		"PrefixThatLostAPartIsNotDone":    prefixThatLostAPartIsNotDone,
-		"OverwrittenPartVoidsTheMarker":   overwrittenPartVoidsTheMarker,
-		"RivalStagesNeverMix":             rivalStagesNeverMix,
-		"StageAfterAKilledPublisher":      stageAfterAKilledPublisher,
-		"LateWriterKeepsOffFinishedWork":  lateWriterKeepsOffFinishedWork,
-		"OlderAttemptCannotPayForcedDebt": olderAttemptCannotPayForcedDebt,
-		"ListingAgreesOnAwkwardKeys":      listingAgreesOnAwkwardKeys,
+		"WriteThenFailIsUnfinished":             writeThenFailIsUnfinished,
+		"OutsideToolMayWriteTheObject":          outsideToolMayWriteTheObject,
+		"SameBytesKeepTheirFingerprint":         sameBytesKeepTheirFingerprint,
+		"StageReplacesAllParts":                 stageReplacesAllParts,
+		"FailedStageKeepsOldParts":              failedStageKeepsOldParts,
+		"OvertakenStageDoesNotPublish":          overtakenStageDoesNotPublish,
+		"PrefixIsFinishedOnlyByMarker":          prefixIsFinishedOnlyByMarker,
+		"PrefixThatLostAPartIsNotDone":          prefixThatLostAPartIsNotDone,
+		"OverwrittenPartVoidsTheMarker":         overwrittenPartVoidsTheMarker,
+		"RivalStagesNeverMix":                   rivalStagesNeverMix,
+		"StageAfterAKilledPublisher":            stageAfterAKilledPublisher,
+		"LateWriterKeepsOffFinishedWork":        lateWriterKeepsOffFinishedWork,
+		"OlderAttemptCannotPayForcedDebt":       olderAttemptCannotPayForcedDebt,
+		"ListingAgreesOnAwkwardKeys":            listingAgreesOnAwkwardKeys,
+		"ObjectsOfOthersAreKept":                objectsOfOthersAreKept,
+		"ObjectThatComesDuringTheAttemptIsKept": objectThatComesDuringTheAttemptIsKept,
+		"AcceptedObjectIsKept":                  acceptedObjectIsKept,
+		"WhatATasksToolWroteIsItsOwn":           whatATasksToolWroteIsItsOwn,
+		"PrefixWithPartsOfOthersIsRefused":      prefixWithPartsOfOthersIsRefused,
+		"PartsForOtherFieldsAreKept":            partsForOtherFieldsAreKept,
+		"ObjectsFollowTheContentOfObjects":      objectsFollowTheContentOfObjects,
+		"UpgradeRedoesOnlyWhatWasUnfinished":    upgradeRedoesOnlyWhatWasUnfinished,
+		"LargeLateWriterKeepsOff":               largeLateWriterKeepsOff,
+		"ReplacedWriterCannotFinish":            replacedWriterCannotFinish,
+		"LateToolLeavesItUnfinished":            lateToolLeavesItUnfinished,
+		"RacingWritersAgree":                    racingWritersAgree,
+		"TaskMayWriteTwiceAndEmptyItsDirectory": taskMayWriteTwiceAndEmptyItsDirectory,
 	} {
 		t.Run(name, func(t *testing.T) { test(open(t)) })
 	}
@@ -180,9 +207,10 @@ func TestOpenNamesTargetsWithoutSettings(t *testing.T) {
 
 func TestOpenExplainsBadURLs(t *testing.T) {
 	for url, want := range map[string]string{
-		"my-bucket":              "import its driver",
-		"mem://bucket/team/data": "mem://bucket?prefix=team/data/",
-		"mem://%zz?key=secret":   "not valid",
+		"my-bucket":                              "import its driver",
+		"mem://bucket/team/data":                 "mem://bucket?prefix=team/data/",
+		"mem://%zz?key=secret":                   "not valid",
+		"mem://bucket?conditional_writes=secret": "true or false",
 	} {
 		_, err := blobtarget.Open(t.Context(), url)
 		require.ErrorContains(t, err, want)
@@ -194,7 +222,7 @@ func TestBadKeysAreRefused(t *testing.T) {
 	f := inMemory(t)
 	for key, want := range map[string]string{
 		"": "empty", "/": "empty", "a/..": "empty", "a/../../b": "out of the bucket", "\xff": "UTF-8",
-		strings.Repeat("a", 1001): "longer than", "a.junban-owed": "reserved",
+		strings.Repeat("a", 1001): "longer than", "a.junban-owed": "reserved", "a/.b.junban-made": "reserved",
 	} {
 		_, err := f.bucket.Object(key).Exists(t.Context())
 		assert.ErrorContains(t, err, want)

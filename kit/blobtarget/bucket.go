@@ -10,38 +10,41 @@ package blobtarget
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"net"
-	"net/http"
 	"net/url"
 	"path"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"gocloud.dev/blob"
-	"gocloud.dev/gcerrors"
-	"google.golang.org/api/googleapi"
 )
+
+// conditionsParameter is the part of a bucket's URL that is not for its driver.
+const conditionsParameter = "conditional_writes"
 
 // A Bucket makes targets in one bucket. It is safe for concurrent use. A task
 // holds it in a field tagged `junban:"-"`.
 type Bucket struct {
-	store *blob.Bucket
-	root  string // what comes before a key in a target's name
-	isS3  bool   // the driver is known to be s3blob
+	store       *blob.Bucket
+	root        string  // what comes before a key in a target's name
+	service     service // nil for any but the three clouds
+	conditional bool    // the store itself checks the condition of a write
 
-	seen   atomic.Bool // the bucket itself is known to exist
-	claims sync.Map    // key to *claim, for the attempts running in this process
+	seen    atomic.Bool // the bucket itself is known to exist
+	claims  sync.Map    // a state's key to *claim, for the attempts running in this process
+	indexes sync.Map    // a state's key to *index, for the runs in this process
 }
 
 // Open opens the bucket at a gocloud.dev URL, such as
 // "s3://my-bucket?region=eu-west-1". Of the query, only the "prefix" parameter
-// appears in the names of targets.
+// appears in the names of targets. Those in Azure name the storage account too,
+// as "azblob://CONTAINER@ACCOUNT/KEY".
+//
+// For a store with S3's interface but not its conditional writes, add
+// "conditional_writes=false". Each condition is then checked by a request of its own.
 func Open(ctx context.Context, bucketURL string) (*Bucket, error) {
 	u, err := url.Parse(bucketURL)
 	if err != nil {
@@ -58,18 +61,36 @@ func Open(ctx context.Context, bucketURL string) (*Bucket, error) {
 		return nil, fmt.Errorf("blobtarget: %s: a bucket's URL has no path: write %s://%s?prefix=%s/",
 			name, u.Scheme, u.Host, strings.Trim(u.Path, "/"))
 	}
+	query := u.Query()
+	conditional, err := strconv.ParseBool(cmp.Or(query.Get(conditionsParameter), "true"))
+	if err != nil {
+		return nil, fmt.Errorf("blobtarget: %s: %s must be true or false", name, conditionsParameter)
+	} else if query.Has(conditionsParameter) {
+		query.Del(conditionsParameter)
+		bucketURL, _, _ = strings.Cut(bucketURL, "?")
+		bucketURL += "?" + query.Encode()
+	}
 	store, err := blob.OpenBucket(ctx, bucketURL)
 	if err != nil {
 		return nil, fmt.Errorf("blobtarget: %w", err)
 	}
-	return &Bucket{store: store, root: name + "/" + u.Query().Get("prefix"), isS3: u.Scheme == "s3"}, nil
+	b := New(store, name)
+	if azure, ok := b.service.(azureService); ok {
+		name += "@" + azure.account()
+	}
+	if b.service == nil && u.Scheme == "gs" {
+		return nil, errors.Join(fmt.Errorf("blobtarget: %s: this program was built with the tag junban_nogcs", name), store.Close())
+	}
+	b.root, b.conditional = name+"/"+query.Get("prefix"), b.conditional && conditional
+	return b, nil
 }
 
 // New wraps a bucket that is already open. The name, such as "gs://my-bucket",
 // begins the name of each target, so it must be the same in every process and
 // differ between buckets.
 func New(store *blob.Bucket, name string) *Bucket {
-	return &Bucket{store: store, root: strings.TrimSuffix(name, "/") + "/"}
+	s := serviceOf(store)
+	return &Bucket{store: store, root: strings.TrimSuffix(name, "/") + "/", service: s, conditional: s != nil}
 }
 
 // Close closes the underlying bucket.
@@ -96,71 +117,4 @@ func (b *Bucket) nameOf(key string) string {
 		return "(no bucket)/" + key
 	}
 	return b.root + key
-}
-
-// attributes returns nil for a key that is not there.
-func (b *Bucket) attributes(ctx context.Context, key string) (*blob.Attributes, error) {
-	attrs, err := b.store.Attributes(ctx, key)
-	switch {
-	case err == nil:
-		b.seen.Store(true)
-		return attrs, nil
-	case notFound(err):
-		return nil, b.confirmBucket(ctx, key)
-	}
-	return nil, err
-}
-
-// open reads a key, flag or no flag. If it is not there, the error is [fs.ErrNotExist].
-func (b *Bucket) open(ctx context.Context, key string) (io.ReadCloser, error) {
-	r, err := b.store.NewReader(ctx, key, nil)
-	if notFound(err) {
-		err = cmp.Or(b.confirmBucket(ctx, key), fs.ErrNotExist)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return r, nil
-}
-
-// digest downloads a key, for when the store's checksums cannot settle a comparison.
-func (b *Bucket) digest(ctx context.Context, key string) (string, error) {
-	hash := sha256.New()
-	err := b.store.Download(ctx, key, hash, nil)
-	return string(hash.Sum(nil)), err
-}
-
-// confirmBucket tells a missing key from a missing bucket, which a HEAD
-// request does not. Being refused a listing shows that the bucket is there.
-func (b *Bucket) confirmBucket(ctx context.Context, key string) error {
-	if b.seen.Load() {
-		return nil
-	}
-	dir, _ := path.Split(key)
-	_, _, err := b.store.ListPage(ctx, blob.FirstPageToken, 1, &blob.ListOptions{Prefix: dir, Delimiter: "/"})
-	if err != nil && !denied(err) {
-		return fmt.Errorf("cannot find the bucket: %w", err)
-	}
-	b.seen.Store(true)
-	return nil
-}
-
-// remove deletes a key, if it is there.
-func (b *Bucket) remove(ctx context.Context, key string) error {
-	if err := b.store.Delete(ctx, key); err != nil && !notFound(err) {
-		return err
-	}
-	return nil
-}
-
-// notFound is stricter than gcerrors.NotFound, which the GCS driver also gives
-// for a denied request and the Azure driver for a failed DNS look-up.
-func notFound(err error) bool {
-	_, unresolved := errors.AsType[*net.DNSError](err)
-	return gcerrors.Code(err) == gcerrors.NotFound && !denied(err) && !unresolved
-}
-
-func denied(err error) bool {
-	google, ok := errors.AsType[*googleapi.Error](err)
-	return ok && google.Code == http.StatusForbidden || gcerrors.Code(err) == gcerrors.PermissionDenied
 }

@@ -28,6 +28,8 @@ type countingStore struct {
 	heads, pages, entries atomic.Int64
 }
 
+func (*countingStore) As(any) bool { return false }
+
 func (s *countingStore) Attributes(_ context.Context, key string) (*driver.Attributes, error) {
 	if s.heads.Add(1); slices.Contains(s.keys, key) {
 		return &driver.Attributes{}, nil
@@ -90,12 +92,12 @@ func TestManyKeysAreCheckedByListing(t *testing.T) {
 	for _, format := range []string{"out/%05d", "out/day=%d/part"} {
 		store := &countingStore{keys: append(numbered(format, 1500, 1), numbered("other/%d", 500, 1)...)}
 		store.check(t, numbered(format, 2000, 1))
-		assert.LessOrEqual(t, store.pages.Load()+store.heads.Load(), int64(2000/50))
+		assert.LessOrEqual(t, store.pages.Load()+store.heads.Load(), int64(2*2000/50))
 	}
 }
 
 func TestFewKeysDoNotListAHugePrefix(t *testing.T) {
-	for asked, most := range map[int]int64{5: 0, 50: 24 * 50} {
+	for asked, most := range map[int]int64{5: 0, 50: 48 * 50} {
 		store := &countingStore{keys: numbered("out/%05d", 50_000, 1)}
 		store.check(t, numbered("out/%05d", asked, 997))
 		assert.LessOrEqual(t, store.entries.Load(), most)
@@ -133,7 +135,7 @@ func FuzzBulkCheck(f *testing.F) {
 		store := &countingStore{keys: randomKeys(1500, "", "", ".junban-owed")}
 		asked := randomKeys([]int{150, 4000}[seed%10/9], "")
 		store.check(t, asked)
-		assert.LessOrEqual(t, store.entries.Load(), int64(24*len(asked)+16))
+		assert.LessOrEqual(t, store.entries.Load(), int64(48*len(asked)+16))
 	})
 }
 

@@ -4,124 +4,216 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/junban/junban"
 )
 
-// commitTimeout keeps a silent store from hanging a run: no cancel reaches a commit.
-const commitTimeout = 30 * time.Second
+const (
+	// commitTimeout keeps a silent store from hanging a run: no cancel reaches a commit.
+	commitTimeout = time.Minute
+	cleanUpGrace  = 10 * time.Second
+)
 
 var (
 	errForced    = errors.New("another run has forced it since this attempt began, perhaps on new inputs; run again")
 	errOvertaken = errors.New("another process made it meanwhile, so this attempt's work was dropped; run again")
+	errContested = errors.New("another process is writing other bytes to it at the same time; run again")
 )
 
-// A claim raises an object's flag before an attempt and lowers it after a
-// success. It locks out this process only, since a bucket has no lock that dies
-// with its holder: two processes may both do the work, and the first to finish keeps it.
+// A claim makes an output's state owed before an attempt, and finished after a success.
+// It locks out this process only, since a bucket has no lock that dies with its holder:
+// two processes may both do the work, and conditional writes let only one finish it.
 type claim struct {
-	object Object
-	redo   bool
-	flag   flag // as this claim found or made it
+	place
+	target junban.Target
+	kind   kind
 
-	begun   atomic.Bool
-	before  atomic.Pointer[string] // the version found before Begin, which is not this attempt's work; "" for none
-	written atomic.Bool
+	mu      sync.Mutex // a task may use its output from many goroutines
+	state   state      // as last seen
+	seen    *entry     // the object or marker, likewise
+	mine    state      // the Tag, Debt and Writer that this attempt works under
+	begun   bool
+	before  string // the stamp at Begin, which is not this attempt's work
+	assumed bool   // that there was nothing then is known only from the scan
+	written bool
+	record  []byte // what Commit is to store
+	kept    string // the sentence on what was kept
 }
 
-// Claim implements [junban.Claimer].
-func (o Object) Claim(ctx context.Context) (junban.Claim, error) {
-	if err := o.validate(); err != nil {
-		return nil, describe("claim", o, err)
-	}
-	attempt, _ := junban.CurrentAttempt(ctx)
-	c := &claim{object: o, redo: attempt.Redo}
-	if _, held := o.bucket.claims.LoadOrStore(o.key, c); held {
+// A kind is what differs between the claims of objects and of prefixes. Each method
+// does the requests that its step needs, and returns the change to make to the state.
+type kind interface {
+	// beginLocked sees to what is there and Junban did not make. The change may be nil.
+	beginLocked(context.Context, *claim) (func(*state), error)
+	// madeLocked notes what the attempt has left as Junban's own. After a failure the change may be nil.
+	madeLocked(ctx context.Context, c *claim, failed bool) (func(*state), error)
+}
+
+// claim takes the claim in this process, and then calls start.
+func (p place) claim(ctx context.Context, target junban.Target, k kind, start func(*claim, context.Context) error) (junban.Claim, error) {
+	c := &claim{place: p, target: target, kind: k}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, held := p.bucket.claims.LoadOrStore(p.stateKey, c); held {
 		return nil, junban.ErrClaimed
-	}
-	var err error
-	if c.flag, err = o.readFlag(ctx); err != nil {
+	} else if err := start(c, ctx); err != nil {
 		c.Release()
-		return nil, describe("claim", o, err)
+		return nil, describe("claim", target, err)
 	}
+	c.mine = c.state
 	return c, nil
 }
 
-// ownClaim returns the running task's claim on o, or nil.
-func (o Object) ownClaim(ctx context.Context) *claim {
-	c, claimed := o.bucket.claims.Load(o.key)
-	if prefix, isMarker := o.markerOf(); claimed && (junban.Holds(ctx, o) || isMarker && junban.Holds(ctx, prefix)) {
+// ownClaim returns the running task's claim on the target at p, or nil.
+func (p place) ownClaim(ctx context.Context, target junban.Claimer) *claim {
+	if c, claimed := p.bucket.claims.Load(p.stateKey); claimed && junban.Holds(ctx, target) {
 		return c.(*claim)
 	}
 	return nil
 }
 
-// made is Exists for the claim's holder.
-func (c *claim) made(ctx context.Context) (bool, error) {
-	if c.written.Load() {
-		return true, nil
-	}
-	attrs, err := c.object.bucket.attributes(ctx, c.object.key)
-	if err != nil {
-		return false, err
-	}
-	var now string
-	if attrs != nil {
-		now = version(attrs)
-	}
-	if !c.begun.Load() {
-		c.before.Store(&now)
-		return now != "", nil
-	}
-	return now != "" && now != *c.before.Load(), nil
-}
-
-// mayPublish says why this attempt must not replace the object or lower its
-// flag, if another process has been at it since the attempt began.
-func (c *claim) mayPublish(ctx context.Context) error {
-	now, err := c.object.readFlag(ctx)
-	switch {
-	case err != nil:
-		return err
-	case now.debt != "" && now.debt != c.flag.debt:
-		return errForced
-	case now.up:
-		return nil
-	}
-	attrs, err := c.object.bucket.attributes(ctx, c.object.key)
-	if attrs != nil {
-		return errOvertaken
+func (c *claim) lookLocked(ctx context.Context) error {
+	seen, s, err := c.look(ctx)
+	if err == nil {
+		c.seen, c.state = seen, s
 	}
 	return err
 }
 
-// Unfinished holds for any redo: with no lock, a lowered flag does not prove
-// that the other process began after this run's Owe.
-func (c *claim) Unfinished() bool { return c.flag.up || c.redo }
-
-func (c *claim) Owe(ctx context.Context) error { return c.raise(ctx, rand.Text()) }
-
-func (c *claim) raise(ctx context.Context, debt string) error {
-	if err := c.object.raiseFlag(ctx, debt); err != nil {
-		return describe("flag", c.object, err)
+// startAfreshLocked is lookLocked for an object that had no state and was missing a moment ago.
+// The write that begins the attempt then also shows that no other has, which saves the look.
+func (c *claim) startAfreshLocked(ctx context.Context) error {
+	err := c.updateLocked(ctx, func(s *state) error {
+		if s.version != "" || s.Owed {
+			return errNoChange
+		}
+		owe(s)
+		c.mine = *s
+		return nil
+	})
+	if c.assumed = c.state.Tag == c.mine.Tag; c.assumed || err != nil {
+		return err
 	}
-	c.flag = flag{up: true, debt: debt}
+	return c.lookLocked(ctx)
+}
+
+func (c *claim) updateLocked(ctx context.Context, change func(*state) error) (err error) {
+	c.state, err = c.update(ctx, c.state, change)
+	return err
+}
+
+func owe(s *state) {
+	if !s.Owed || s.Tag == "" {
+		s.Owed, s.Tag = true, rand.Text()
+	}
+}
+
+// checkLocked says why this attempt may no longer work under s, if another process has been at it.
+func (c *claim) checkLocked(s *state) error {
+	switch {
+	case s.version == "": // it has been deleted, perhaps with its directory
+		s.Owed, s.Tag, s.Debt, s.Writer = true, c.mine.Tag, c.mine.Debt, c.mine.Writer
+	case !s.Owed:
+		return errOvertaken
+	case s.Tag != c.mine.Tag || s.Debt != c.mine.Debt:
+		return errForced
+	}
 	return nil
 }
 
+// takeOverLocked makes sure that what is there is unfinished, and stays so while this attempt replaces it.
+func (c *claim) takeOverLocked(ctx context.Context) error {
+	writer := rand.Text()
+	err := c.updateLocked(ctx, func(s *state) error {
+		err := c.checkLocked(s)
+		s.Writer = writer
+		return err
+	})
+	if err == nil {
+		c.mine.Writer = writer
+	}
+	return err
+}
+
+// made is Exists for the claim's holder.
+func (c *claim) made(ctx context.Context) (bool, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.written || !c.begun {
+		return c.seen != nil, nil
+	}
+	now, err := c.bucket.stat(ctx, c.key)
+	if err == nil {
+		c.seen = now
+	}
+	return now != nil && now.stamp() != c.before, err
+}
+
+func (c *claim) currentRecord() []byte {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.begun {
+		return c.record
+	}
+	return c.state.Record
+}
+
+// changeRecord holds an attempt's record back until Commit.
+func (c *claim) changeRecord(ctx context.Context, change func(*state) error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.begun {
+		return c.updateLocked(ctx, change)
+	}
+	if s := (state{Record: c.record}); change(&s) == nil {
+		c.record = s.Record
+	}
+	return nil
+}
+
+func (c *claim) Unfinished() bool { return c.mine.Owed }
+
+func (c *claim) Owe(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return describe("mark", c.target, c.oweLocked(ctx))
+}
+
+func (c *claim) oweLocked(ctx context.Context) error {
+	err := c.updateLocked(ctx, func(s *state) error {
+		owe(s)
+		s.Debt = rand.Text()
+		return nil
+	})
+	c.mine = c.state
+	return err
+}
+
 func (c *claim) Begin(ctx context.Context) (string, error) {
-	if c.before.Load() == nil { // the engine's own check has usually looked
-		if _, err := c.made(ctx); err != nil {
-			return "", describe("check", c.object, err)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change, err := c.kind.beginLocked(ctx, c)
+	if err != nil {
+		return "", describe("replace", c.target, err)
+	}
+	attempt, _ := junban.CurrentAttempt(ctx)
+	err = c.updateLocked(ctx, func(s *state) error {
+		justFinished := !s.Owed && s.version != "" && (c.mine.Owed || s.Tag != c.mine.Tag)
+		if justFinished && !attempt.Redo || s.Owed && s.Tag != "" && change == nil {
+			return errNoChange
 		}
+		if owe(s); change != nil {
+			change(s)
+		}
+		return nil
+	})
+	if err != nil {
+		return "", describe("mark", c.target, err)
 	}
-	c.begun.Store(true)
-	if c.flag.up {
-		return "", nil
-	}
-	return "", c.raise(ctx, "")
+	c.mine, c.begun, c.before, c.record = c.state, true, c.seen.stamp(), c.state.Record
+	return "", nil
 }
 
 // Flush has nothing to do: a store makes a write durable before it answers.
@@ -130,16 +222,78 @@ func (c *claim) Flush(context.Context) error { return nil }
 func (c *claim) Commit(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	err := c.mayPublish(ctx)
-	if err == nil {
-		err = c.object.bucket.remove(ctx, c.object.key+flagSuffix)
-	} else if errors.Is(err, errOvertaken) { // the flag is down already
-		return nil
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	err := c.commitLocked(ctx)
+	if errors.Is(err, errOvertaken) {
+		err = c.concedeLocked(ctx)
 	}
-	return describe("commit", c.object, err)
+	if c.kept != "" && err == nil {
+		junban.NoteKept(ctx, c.kept)
+	}
+	return describe("commit", c.target, err)
 }
 
-// Abort leaves the flag up.
-func (c *claim) Abort(context.Context) (string, error) { return "", nil }
+func (c *claim) commitLocked(ctx context.Context) (err error) {
+	made, flagged := func(*state) {}, false // what is only accepted is not Junban's
+	if c.begun {
+		if made, err = c.kind.madeLocked(ctx, c, false); err != nil {
+			return err
+		}
+	}
+	err = c.updateLocked(ctx, func(s *state) error {
+		if err := c.checkLocked(s); err != nil {
+			return err
+		} else if s.Writer != c.mine.Writer {
+			return errContested
+		}
+		flagged, *s = s.Flagged, state{Tag: s.Tag, Record: s.Record}
+		if made(s); c.begun {
+			s.Record = c.record
+		}
+		return nil
+	})
+	if flagged && err == nil {
+		_ = c.bucket.remove(ctx, c.key+flagSuffix) // beside a state, it means nothing
+	}
+	return err
+}
 
-func (c *claim) Release() { c.object.bucket.claims.CompareAndDelete(c.object.key, c) }
+// concedeLocked is the end of an attempt whose output another has finished. That is a success if it has this one's bytes.
+func (c *claim) concedeLocked(ctx context.Context) error {
+	own := c.seen.checksum()
+	if !c.begun || c.state.fits(c.seen) {
+		return nil
+	} else if err := c.lookLocked(ctx); err != nil {
+		return err
+	}
+	// No condition holds back an outside tool, or in S3 a write over the bytes that were there before.
+	if !c.state.fits(c.seen) && c.seen.checksum() == own {
+		return errors.Join(errContested, c.oweLocked(ctx))
+	}
+	return errOvertaken
+}
+
+// Abort leaves the output owed.
+func (c *claim) Abort(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, cleanUpGrace)
+	defer cancel()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.begun {
+		return c.kept, nil
+	}
+	change, err := c.kind.madeLocked(ctx, c, true)
+	if change != nil && err == nil {
+		err = c.updateLocked(ctx, func(s *state) error {
+			if c.checkLocked(s) != nil {
+				return errNoChange
+			}
+			change(s)
+			return nil
+		})
+	}
+	return c.kept, describe("mark", c.target, err)
+}
+
+func (c *claim) Release() { c.bucket.claims.CompareAndDelete(c.stateKey, c) }

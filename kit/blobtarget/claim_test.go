@@ -19,7 +19,7 @@ type freezingStore struct {
 	frozen bool
 }
 
-func (s *freezingStore) NewRangeReader(ctx context.Context, _ string, _, _ int64, _ *driver.ReaderOptions) (driver.Reader, error) {
+func (s *freezingStore) Attributes(ctx context.Context, _ string) (*driver.Attributes, error) {
 	if s.frozen {
 		<-ctx.Done()
 		return nil, ctx.Err()

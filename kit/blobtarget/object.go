@@ -2,26 +2,24 @@ package blobtarget
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/junban/junban"
-	"gocloud.dev/blob"
 )
 
-// maxKeyBytes leaves room for a flag's suffix in the 1,024 bytes that stores allow.
+// maxKeyBytes leaves room for the names of Junban's own objects in the 1,024 bytes that stores allow.
 const maxKeyBytes = 1000
 
 // An Object is a [junban.FileTarget] at one key of a [Bucket].
 //
-// While a task is making it, and after that task has failed or been killed, a
-// small object named KEY.junban-owed stands beside it and it does not exist.
+// A small object beside it, .NAME.junban-made, has its record and says whether it is finished.
+// It is not while a task is making it, or after that task has failed or been killed.
 type Object struct {
 	bucket *Bucket
 	key    string
@@ -29,8 +27,9 @@ type Object struct {
 
 var (
 	_ junban.FileTarget    = Object{}
-	_ junban.BulkChecker   = Object{}
-	_ junban.Claimer       = Object{}
+	_ junban.Snapshotter   = Object{}
+	_ junban.Keeper        = Object{}
+	_ junban.Recorder      = Object{}
 	_ junban.Fingerprinter = Object{}
 )
 
@@ -54,13 +53,11 @@ func (o Object) exists(ctx context.Context) (bool, error) {
 	if c := o.ownClaim(ctx); c != nil {
 		return c.made(ctx)
 	}
-	// The flag is read second. It is raised before a write, so if it is down
-	// now, whatever was seen a moment ago has been committed.
-	if attrs, err := o.bucket.attributes(ctx, o.key); attrs == nil {
+	if e, err := o.bucket.stat(ctx, o.key); e == nil {
 		return false, err
 	}
-	owed, err := o.owed(ctx)
-	return !owed && err == nil, err
+	s, err := o.place().readState(ctx) // second, for the reason that look gives
+	return !s.Owed && err == nil, err
 }
 
 // Open streams the object. If it does not exist, the error is [fs.ErrNotExist].
@@ -73,12 +70,12 @@ func (o Object) open(ctx context.Context) (io.ReadCloser, error) {
 	if err := o.validate(); err != nil {
 		return nil, err
 	}
-	r, err := o.bucket.open(ctx, o.key)
+	r, _, err := o.bucket.open(ctx, o.key)
 	if err != nil || o.ownClaim(ctx) != nil {
 		return r, err
 	}
-	owed, err := o.owed(ctx)
-	if owed {
+	s, err := o.place().readState(ctx)
+	if s.Owed && err == nil {
 		err = fmt.Errorf("its task has not finished: %w", fs.ErrNotExist)
 	}
 	if err != nil {
@@ -101,29 +98,12 @@ func (o Object) write(ctx context.Context, fill func(io.Writer) error) error {
 	if err := o.validate(); err != nil {
 		return err
 	}
-	c := o.ownClaim(ctx)
-	if c == nil {
-		return o.bucket.upload(ctx, o.key, fill)
+	if c := o.ownClaim(ctx); c != nil {
+		return pipe(ctx, fill, c.send)
+	} else if prefix := (Prefix{o.bucket, path.Dir(o.key)}); path.Base(o.key) == markerName {
+		return prefix.writeMarker(ctx, fill)
 	}
-	hash := sha256.New()
-	var refusal error
-	err := o.bucket.upload(ctx, o.key, func(w io.Writer) error {
-		if err := fill(io.MultiWriter(w, hash)); err != nil {
-			return err
-		}
-		refusal = c.mayPublish(ctx)
-		return refusal
-	})
-	if errors.Is(refusal, errOvertaken) {
-		var theirs string
-		if theirs, err = o.bucket.digest(ctx, o.key); err == nil && theirs != string(hash.Sum(nil)) {
-			err = refusal
-		}
-	}
-	if err == nil {
-		c.written.Store(true)
-	}
-	return err
+	return o.bucket.upload(ctx, o.key, fill)
 }
 
 // Fingerprint returns the store's checksum of the object, without reading it.
@@ -132,38 +112,44 @@ func (o Object) Fingerprint(ctx context.Context) (string, error) {
 	if err := o.validate(); err != nil {
 		return "", describe("fingerprint", o, err)
 	}
-	attrs, err := o.bucket.attributes(ctx, o.key)
-	if attrs == nil && err == nil {
+	e, err := o.bucket.stat(ctx, o.key)
+	if e == nil && err == nil {
 		err = fs.ErrNotExist
 	}
-	if err != nil {
-		return "", describe("fingerprint", o, err)
-	}
-	if len(attrs.MD5) > 0 {
-		return md5Fingerprint(attrs.MD5), nil
-	}
-	if attrs.ETag != "" {
-		return "etag:" + attrs.ETag, nil
-	}
-	return "version:" + version(attrs), nil
+	return e.checksum(), describe("fingerprint", o, err)
 }
 
-// md5Fingerprint is empty if sum is.
-func md5Fingerprint(sum []byte) string {
-	if len(sum) == 0 {
-		return ""
+// Claim implements [junban.Claimer].
+func (o Object) Claim(ctx context.Context) (junban.Claim, error) {
+	if err := o.validate(); err != nil {
+		return nil, describe("claim", o, err)
 	}
-	return "md5:" + hex.EncodeToString(sum)
+	return o.place().claim(ctx, o, objectKind{}, (*claim).lookLocked)
 }
 
-// version changes when an object is written again, as nearly as a store can tell.
-func version(attrs *blob.Attributes) string {
-	return fmt.Sprint(attrs.ETag, " ", attrs.Size, " ", attrs.ModTime.UnixNano())
+// Record implements [junban.Recorder].
+func (o Object) Record(ctx context.Context) (record []byte, err error) {
+	if err = o.validate(); err == nil {
+		record, err = o.place().record(ctx, o.ownClaim(ctx))
+	}
+	return record, describe("read the record of", o, err)
 }
+
+// SwapRecord implements [junban.Recorder].
+func (o Object) SwapRecord(ctx context.Context, old, record []byte) (swapped bool, err error) {
+	if err = o.validate(); err == nil {
+		swapped, err = o.place().swapRecord(ctx, o.ownClaim(ctx), old, record)
+	}
+	return swapped, describe("record", o, err)
+}
+
+func (o Object) place() place { return place{o.bucket, o.key, sibling(o.key, roleMade)} }
+
+func (o Object) ownClaim(ctx context.Context) *claim { return o.place().ownClaim(ctx, o) }
 
 func (o Object) validate() error {
 	var problem string
-	switch {
+	switch role := roleOf(path.Base(o.key)); {
 	case o.bucket == nil:
 		problem = "the *blobtarget.Bucket is nil: set the task's field (a remote worker takes it from the registered task)"
 	case o.key == "":
@@ -176,6 +162,8 @@ func (o Object) validate() error {
 		problem = "the key is not UTF-8"
 	case strings.HasSuffix(o.key, flagSuffix):
 		problem = "keys that end in " + flagSuffix + " are reserved"
+	case role != "" && !strings.HasPrefix(role, roleKept):
+		problem = "names that begin with a dot and hold " + roleInfix + " are reserved"
 	default:
 		return nil
 	}

@@ -1,14 +1,16 @@
 package blobtarget
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"path"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/junban/junban"
@@ -20,7 +22,10 @@ const (
 	markerName = "_SUCCESS"
 	scratchDir = "_junban-scratch/"
 
-	markerKind = "junban-prefix"
+	// Junban's marker is one line: "junban-prefix FORMAT PARTS SHA256".
+	markerKind     = "junban-prefix"
+	markerFormat   = 1
+	maxMarkerBytes = 256
 )
 
 // A Prefix is a target of many parts, under a key that its task owns whole.
@@ -28,13 +33,16 @@ const (
 // It is finished only by its marker, an object named _SUCCESS. The marker that
 // [Prefix.Stage] writes holds a digest of the parts' names and checksums, and
 // counts only while they match. A marker from another tool, such as Spark, is trusted.
+// A small object beside the prefix, .NAME.junban-prefix, is as for an [Object].
 type Prefix struct {
 	bucket *Bucket
 	key    string
 }
 
 var (
-	_ junban.Claimer       = Prefix{}
+	_ junban.Snapshotter   = Prefix{}
+	_ junban.Keeper        = Prefix{}
+	_ junban.Recorder      = Prefix{}
 	_ junban.Fingerprinter = Prefix{}
 )
 
@@ -43,6 +51,11 @@ type part struct {
 	name     string
 	size     int64
 	checksum string // its Fingerprint; empty if the listing did not give it
+	isDir    bool
+}
+
+func (p part) line() string {
+	return fmt.Sprintf("%d %s %d %s\n", len(p.name), p.name, p.size, p.checksum)
 }
 
 // Key returns the prefix within its bucket, with a slash at the end.
@@ -58,7 +71,7 @@ func (p Prefix) Part(elem ...string) Object {
 
 // Exists reports whether the prefix is finished.
 func (p Prefix) Exists(ctx context.Context) (bool, error) {
-	marker, err := p.readMarker(ctx)
+	marker, err := p.finishedMarker(ctx)
 	if err == nil && ours(marker) {
 		_, err = p.partsMatching(ctx, marker)
 	}
@@ -102,43 +115,102 @@ func (p Prefix) digest(ctx context.Context, parts []part) (string, error) {
 	})
 	hash := sha256.New()
 	for _, part := range parts {
-		fmt.Fprintf(hash, "%d %s %d %s\n", len(part.name), part.name, part.size, part.checksum)
+		fmt.Fprint(hash, part.line())
 	}
 	return fmt.Sprintf("%d %x", len(parts), hash.Sum(nil)), err
 }
 
-// Claim implements [junban.Claimer], by claiming the marker.
+// Claim implements [junban.Claimer].
 func (p Prefix) Claim(ctx context.Context) (junban.Claim, error) {
 	if err := p.validate(); err != nil {
 		return nil, describe("claim", p, err)
 	}
-	return p.object(markerName).Claim(ctx)
+	return p.place().claim(ctx, p, &prefixKind{prefix: p}, (*claim).lookLocked)
 }
+
+// Record implements [junban.Recorder].
+func (p Prefix) Record(ctx context.Context) (record []byte, err error) {
+	if err = p.validate(); err == nil {
+		record, err = p.place().record(ctx, p.ownClaim(ctx))
+	}
+	return record, describe("read the record of", p, err)
+}
+
+// SwapRecord implements [junban.Recorder].
+func (p Prefix) SwapRecord(ctx context.Context, old, record []byte) (swapped bool, err error) {
+	if err = p.validate(); err == nil {
+		swapped, err = p.place().swapRecord(ctx, p.ownClaim(ctx), old, record)
+	}
+	return swapped, describe("record", p, err)
+}
+
+func (p Prefix) place() place {
+	return place{p.bucket, p.Key() + markerName, sibling(p.key, rolePrefix)}
+}
+
+func (p Prefix) ownClaim(ctx context.Context) *claim { return p.place().ownClaim(ctx, p) }
 
 func (p Prefix) validate() error { return Object(p).validate() }
 
 // object is Part for a name from a listing, which must be used as it stands.
 func (p Prefix) object(name string) Object { return Object{p.bucket, p.Key() + name} }
 
-// markerOf returns the prefix that o would finish.
-func (o Object) markerOf() (Prefix, bool) {
-	return Prefix{o.bucket, path.Dir(o.key)}, path.Base(o.key) == markerName
+// finishedMarker is readMarker, but takes the marker of an unfinished prefix for missing.
+func (p Prefix) finishedMarker(ctx context.Context) (string, error) {
+	if err := p.validate(); err != nil {
+		return "", err
+	} else if c := p.ownClaim(ctx); c != nil {
+		if made, err := c.made(ctx); !made {
+			return "", cmp.Or(err, fs.ErrNotExist)
+		}
+		return p.readMarker(ctx)
+	}
+	marker, err := p.readMarker(ctx)
+	if err != nil {
+		return "", err
+	}
+	s, err := p.place().readState(ctx)
+	if s.Owed && err == nil {
+		err = fmt.Errorf("its task has not finished: %w", fs.ErrNotExist)
+	}
+	return marker, err
 }
 
 // readMarker returns as much of the marker as one of ours would hold.
 func (p Prefix) readMarker(ctx context.Context) (string, error) {
-	if err := p.validate(); err != nil {
+	r, _, err := p.bucket.open(ctx, p.Key()+markerName)
+	if err != nil {
 		return "", err
 	}
-	marker := p.object(markerName)
-	if c := marker.ownClaim(ctx); c != nil {
-		if made, err := c.made(ctx); err != nil {
-			return "", err
-		} else if !made {
-			return "", fs.ErrNotExist
+	defer r.Close()
+	text, err := io.ReadAll(io.LimitReader(r, maxMarkerBytes))
+	return string(text), err
+}
+
+func (p Prefix) writeMarker(ctx context.Context, fill func(io.Writer) error) error {
+	key := p.object(markerName).key
+	err := p.bucket.upload(ctx, key, fill)
+	if c := p.ownClaim(ctx); c != nil && err == nil {
+		var written *entry
+		if written, err = p.bucket.stat(ctx, key); written == nil {
+			return cmp.Or(err, errMixed)
 		}
+		c.wrote(written)
 	}
-	return readNote(marker.open(ctx))
+	return err
+}
+
+// parseMarker returns the digest in a marker, or "" if that is cut short or another tool's.
+func parseMarker(text string) (string, error) {
+	rest, ofKind := strings.CutPrefix(text, markerKind+" ")
+	number, digest, _ := strings.Cut(rest, " ")
+	if format, _ := strconv.Atoi(number); ofKind && format > markerFormat {
+		return "", junban.Permanent(errors.New("a newer version of Junban wrote its marker: upgrade this program"))
+	}
+	if digest, whole := strings.CutSuffix(digest, "\n"); ofKind && whole {
+		return digest, nil
+	}
+	return "", nil
 }
 
 // ours reports whether Stage wrote the marker, even if it has been cut short.
@@ -147,7 +219,7 @@ func ours(marker string) bool {
 }
 
 func (p Prefix) finishedParts(ctx context.Context) ([]part, error) {
-	marker, err := p.readMarker(ctx)
+	marker, err := p.finishedMarker(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +227,7 @@ func (p Prefix) finishedParts(ctx context.Context) ([]part, error) {
 }
 
 func (p Prefix) partsMatching(ctx context.Context, marker string) ([]part, error) {
-	recorded, err := parseNote(markerKind, marker)
+	recorded, err := parseMarker(marker)
 	if err != nil {
 		return nil, err
 	}
@@ -175,27 +247,28 @@ func (p Prefix) listData(ctx context.Context) ([]part, error) {
 	return slices.DeleteFunc(parts, part.isBookkeeping), err
 }
 
-// isBookkeeping is true of all but data. A name that is empty or ends in a
-// slash is a folder's placeholder, as consoles and Hadoop make.
+// isBookkeeping is true of all but data.
 func (p part) isBookkeeping() bool {
-	return p.name == markerName || p.name == "" || strings.HasSuffix(p.name, "/") ||
-		strings.HasSuffix(p.name, flagSuffix) || strings.HasPrefix(p.name, scratchDir) ||
-		p.name == witnessName || p.name == noticeName
+	return p.isDir || p.name == markerName || strings.HasSuffix(p.name, flagSuffix) || strings.HasPrefix(p.name, scratchDir) ||
+		p.name == witnessName || p.name == noticeName || p.role() != ""
+}
+
+// role is that of one of Junban's own objects, or of the directory that it is in.
+func (p part) role() string {
+	for name := range strings.SplitSeq(p.name, "/") {
+		if role := roleOf(name); role != "" {
+			return role
+		}
+	}
+	return ""
 }
 
 // list returns all that is under p, in the order of the names.
-func (p Prefix) list(ctx context.Context) ([]part, error) {
-	var parts []part
-	entries := p.bucket.store.List(&blob.ListOptions{Prefix: p.Key()})
-	for {
-		entry, err := entries.Next(ctx)
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection, not the end
-			slices.SortFunc(parts, func(a, b part) int { return strings.Compare(a.name, b.name) })
-			return parts, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		parts = append(parts, part{strings.TrimPrefix(entry.Key, p.Key()), entry.Size, md5Fingerprint(entry.MD5)})
-	}
+func (p Prefix) list(ctx context.Context) (parts []part, err error) {
+	_, err = p.bucket.listPages(ctx, blob.ListOptions{Prefix: p.Key()}, math.MaxInt, func(key string, e *entry) {
+		// A key that ends in a slash is a folder's placeholder, as consoles and Hadoop make.
+		parts = append(parts, part{strings.TrimPrefix(key, p.Key()), e.size, e.checksum(), e.isDir || strings.HasSuffix(key, "/")})
+	})
+	slices.SortFunc(parts, func(a, b part) int { return strings.Compare(a.name, b.name) })
+	return parts, err
 }

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
-	"testing"
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/blobtarget"
@@ -14,12 +14,16 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var forced = junban.Workflow{Force: func(junban.Task) bool { return true }}
+var (
+	forced    = junban.Workflow{Force: func(junban.Task) bool { return true }}
+	accepting = junban.Workflow{Accept: func(junban.Task) bool { return true }}
+)
 
 // rival is the same store as another process sees it.
 func (f fixture) rival() *blobtarget.Bucket { return blobtarget.New(f.raw, "test://rival") }
 
 func pass(context.Context) error { return nil }
+func fail(context.Context) error { return errTest }
 
 // writer is a task that writes content to "out", between two other steps.
 func writer(bucket *blobtarget.Bucket, content string, before, after func(context.Context) error) junban.Task {
@@ -49,7 +53,6 @@ func lateWriterKeepsOffFinishedWork(f fixture) {
 }
 
 func olderAttemptCannotPayForcedDebt(f fixture) {
-	fail := func(context.Context) error { return errTest }
 	force := f.running(forced, &junban.Func{Name: "forced", Target: f.rival().Object("out"), Do: fail})
 	for _, task := range []junban.Task{writer(f.bucket, "old", force, pass), writer(f.bucket, "old", pass, force)} {
 		_, err := junban.Run(f.Context(), task)
@@ -61,18 +64,78 @@ func olderAttemptCannotPayForcedDebt(f fixture) {
 	assert.Equal(f, []string{"out"}, f.keys())
 }
 
-func TestFlagOfAnyContentMeansUnfinished(t *testing.T) {
-	f := inMemory(t)
-	const flag = "junban-owed 1 DEBT\n"
-	for size := range len(flag) + 1 {
-		f.put("out.junban-owed", flag[:size])
-		report, err := junban.Run(t.Context(), writer(f.bucket, "content", pass, pass))
-		require.NoError(t, err)
-		assert.Equal(t, 1, report.Count(junban.Succeeded))
+func largeLateWriterKeepsOff(f fixture) {
+	large := strings.Repeat("x", 17<<20) // several requests in each store
+	object := f.bucket.Object("out")
+	late := func(rival string) junban.Task {
+		return &junban.Func{Name: "late", Target: object, Do: func(ctx context.Context) error {
+			return object.Write(ctx, func(w io.Writer) error {
+				_, err := io.WriteString(w, large)
+				f.run(junban.Workflow{}, writer(f.rival(), rival, pass, pass))
+				return err
+			})
+		}}
 	}
-	f.put("out.junban-owed", "junban-owed 2 DEBT\n")
-	_, err := junban.Run(t.Context(), writer(f.bucket, "content", pass, pass))
-	assert.ErrorContains(t, err, "newer version")
+	for i, w := range []junban.Workflow{{}, forced} {
+		rival := fmt.Sprint(large, i)
+		f.fails(w, late(rival), "another process made it")
+		assert.True(f, f.get("out") == rival)
+	}
+	f.run(forced, writer(f.bucket, "small", pass, pass))
+	assert.Equal(f, []string{"out"}, f.keys(), "it knows a large object for its own")
+}
+
+// The rival replaces the object between its write and its commit, and then fails.
+func replacedWriterCannotFinish(f fixture) {
+	f.fails(junban.Workflow{}, writer(f.bucket, "mine", pass, f.running(junban.Workflow{}, writer(f.rival(), "half", pass, fail))), "another process is writing")
+	assert.False(f, f.exists(f.bucket.Object("out")))
+	f.fails(junban.Workflow{}, writer(f.bucket, "mine", pass, f.running(junban.Workflow{}, writer(f.rival(), "theirs", pass, pass))), "another process made it")
+	assert.True(f, f.exists(f.bucket.Object("out")))
+	assert.Equal(f, "theirs", f.get("out"))
+}
+
+func lateToolLeavesItUnfinished(f fixture) {
+	f.fails(junban.Workflow{}, &junban.Func{Name: "late", Target: f.bucket.Object("out"), Do: func(context.Context) error {
+		f.run(junban.Workflow{}, writer(f.rival(), "first", pass, pass))
+		f.put("out", "late")
+		return nil
+	}}, "another process is writing")
+	assert.False(f, f.exists(f.bucket.Object("out")))
+}
+
+// In each round the rivals start at one moment, with no object or with an unfinished one.
+func racingWritersAgree(f fixture) {
+	for round := range 4 {
+		if _ = f.raw.Delete(f.Context(), "out"); round%2 == 1 {
+			f.fails(junban.Workflow{}, writer(f.bucket, "half", pass, fail), errTest.Error())
+		}
+		var rivals sync.WaitGroup
+		winners := make(chan string, 3)
+		for i := range cap(winners) {
+			rivals.Go(func() {
+				content := fmt.Sprint(round, i)
+				if report, _ := junban.Run(f.Context(), writer(f.rival(), content, pass, pass)); report.Count(junban.Succeeded) == 1 {
+					winners <- content
+				}
+			})
+		}
+		rivals.Wait()
+		require.LessOrEqual(f, len(winners), 1)
+		if require.Equal(f, len(winners) == 1, f.exists(f.bucket.Object("out"))); len(winners) == 1 {
+			require.Equal(f, <-winners, f.get("out"))
+		}
+	}
+}
+
+func taskMayWriteTwiceAndEmptyItsDirectory(f fixture) {
+	again := func(ctx context.Context) error {
+		return cmp.Or(write(ctx, f.bucket.Object("out"), "second"), f.raw.Delete(ctx, "out"), f.raw.Delete(ctx, ".out.junban-made"),
+			write(ctx, f.bucket.Object("out"), "third"))
+	}
+	f.run(junban.Workflow{}, writer(f.bucket, "first", pass, again))
+	assert.True(f, f.exists(f.bucket.Object("out")))
+	assert.Equal(f, "third", f.get("out"))
+	assert.Equal(f, []string{"out"}, f.keys())
 }
 
 func overwrittenPartVoidsTheMarker(f fixture) {

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -79,7 +80,7 @@ func (s s3Bucket) newURL() string { return s.server.URL("test") + "&prefix=" + r
 func openBoth(t testing.TB, url string) (*blobtarget.Bucket, *blob.Bucket) {
 	bucket, err := blobtarget.Open(t.Context(), url)
 	require.NoError(t, err)
-	raw, err := blob.OpenBucket(t.Context(), url)
+	raw, err := blob.OpenBucket(t.Context(), strings.TrimSuffix(url, "&conditional_writes=false"))
 	require.NoError(t, err)
 	t.Cleanup(func() { bucket.Close(); raw.Close() })
 	return bucket, raw
@@ -94,6 +95,27 @@ func TestS3(t *testing.T) {
 	s := startS3(t)
 	open := func(t *testing.T) fixture { return openFixture(t, s.newURL()) }
 	testStore(t, open, openFixture(t, s.newURL()+"&anonymous=true").bucket)
+
+	p := newProxy(t, s.server.Endpoint)
+	proxiedURL := func() string { return strings.Replace(s.newURL(), s.server.Endpoint, p.url, 1) }
+	testService(t, p, func(t *testing.T) fixture { return openFixture(t, proxiedURL()) })
+
+	t.Run("AStoreWithoutConditionsIsExplained", func(t *testing.T) {
+		p.meddle(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			if r.Header.Get("If-Match")+r.Header.Get("If-None-Match") != "" {
+				w.WriteHeader(http.StatusNotImplemented)
+			} else {
+				server.ServeHTTP(w, r)
+			}
+		})
+		f := openFixture(t, proxiedURL())
+		f.fails(junban.Workflow{}, writer(f.bucket, "content", pass, pass), "add conditional_writes=false")
+		url := proxiedURL() + "&conditional_writes=false"
+		f = openFixture(t, url)
+		f.run(junban.Workflow{}, writer(f.bucket, "content", pass, pass))
+		first := f.running(junban.Workflow{}, writer(openFixture(t, url).bucket, "first", pass, pass))
+		f.fails(forced, writer(f.bucket, "late", first, pass), "another process made it")
+	})
 
 	t.Run("MissingBucketIsAnError", func(t *testing.T) {
 		_, err := openFixture(t, s.server.URL("misspelt")).bucket.Object("a").Exists(t.Context())
@@ -178,7 +200,7 @@ func BenchmarkS3(b *testing.B) {
 		require.NoError(b, err)
 		require.Equal(b, len(keys), report.Count(want))
 	}
-	each(keys, put)
+	run(keys, junban.Succeeded)
 
 	jobs := map[string]func(){
 		"check-2000-by-HEAD": func() {

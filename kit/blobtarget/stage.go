@@ -11,9 +11,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // Two empty objects in each scratch prefix let processes notice each other.
@@ -26,18 +23,12 @@ const (
 	noticeName = "_junban-publishing"
 )
 
-const (
-	// maxCopyBytes is the most that S3 copies in one request.
-	maxCopyBytes = 5 << 30
-	cleanUpGrace = 10 * time.Second
-)
-
 var errMixed = errors.New("another process is publishing other parts to it at the same time; run again")
 
 // Stage lends fill an empty scratch prefix, to write with [Prefix.Part] or to
 // hand to an outside tool. If fill returns nil, the store copies those parts
-// into p, all else under p is deleted, and the marker is written. If fill
-// fails, p stays as it was.
+// into p, the earlier parts are deleted, and the marker is written. If fill
+// fails, or p holds parts that Junban did not make, p stays as it was.
 //
 // If two processes stage p at once, either may fail, and a mix of their parts is
 // never finished.
@@ -45,7 +36,8 @@ func (p Prefix) Stage(ctx context.Context, fill func(scratch Prefix) error) erro
 	if err := p.validate(); err != nil {
 		return describe("write", p, err)
 	}
-	s := staging{place: p, scratch: Prefix{p.bucket, p.Key() + scratchDir + rand.Text()}}
+	s := &staging{place: p, scratch: Prefix{p.bucket, p.Key() + scratchDir + rand.Text()}, claim: p.ownClaim(ctx)}
+	s.withClaim(func(_ *claim, k *prefixKind) { k.staged = true })
 	err := s.touch(ctx, witnessName)
 	if err == nil {
 		err = fill(s.scratch)
@@ -56,99 +48,158 @@ func (p Prefix) Stage(ctx context.Context, fill func(scratch Prefix) error) erro
 	if err != nil {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpGrace)
 		defer cancel()
-		// A rival may have yet to see the notice. The next success clears what this leaves.
+		// A rival may have yet to see the notice, or have deleted it though a copy came later.
+		// It also says whose the parts are. The next success clears what this leaves.
+		if s.copying {
+			_ = s.touch(ctx, noticeName)
+		}
 		_ = s.scratch.deleteWhere(ctx, func(part part) bool { return part.name != noticeName })
 	}
 	return describe("write", p, err)
 }
 
 // A staging is one call of [Prefix.Stage].
-type staging struct{ place, scratch Prefix }
+type staging struct {
+	place, scratch Prefix
+	claim          *claim // nil outside the prefix's task
+	copying        bool
+}
 
-func (s staging) touch(ctx context.Context, name string) error {
+func (s *staging) withClaim(do func(*claim, *prefixKind)) {
+	if c := s.claim; c != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		do(c, c.kind.(*prefixKind))
+	}
+}
+
+func (s *staging) touch(ctx context.Context, name string) error {
 	return s.place.bucket.upload(ctx, s.scratch.Key()+name, func(io.Writer) error { return nil })
 }
 
-func (s staging) publish(ctx context.Context) error {
+func (s *staging) publish(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
-	}
-	marker := s.place.object(markerName)
-	if c := marker.ownClaim(ctx); c != nil {
-		if err := c.mayPublish(ctx); err != nil {
-			return err
-		}
 	}
 	parts, err := s.scratch.listData(ctx)
 	if err != nil {
 		return err
 	}
-	keep := map[string]bool{markerName + flagSuffix: true}
+	names := map[string]bool{}
 	for _, part := range parts {
-		keep[part.name] = true
+		names[part.name] = true
 	}
-	digest, err := s.copyIntoPlace(ctx, parts, keep)
-	if notFound(err) || errors.Is(err, fs.ErrNotExist) {
+	leftOver, err := s.clearWay(ctx, names)
+	var copies []part
+	if err == nil {
+		copies, err = s.copyIntoPlace(ctx, parts, leftOver)
+	}
+	if s.place.bucket.notFound(err) || errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("a part has gone, perhaps because %w: %v", errMixed, err) //nolint:errorlint // this is no "missing"
 	} else if err != nil {
 		return err
 	}
-	if err := s.place.deleteWhere(ctx, func(part part) bool { return !keep[part.name] }); err != nil {
+	if err := s.place.deleteWhere(ctx, func(p part) bool { return p.isBookkeeping() && !p.outlivesStage() }); err != nil {
 		return err
 	}
-	return marker.write(ctx, writeNote(markerKind, digest))
+	digest, err := s.place.digest(ctx, copies)
+	if err != nil {
+		return err
+	}
+	s.withClaim(func(_ *claim, k *prefixKind) { k.own, k.published = manifestOf(copies), true })
+	return s.place.writeMarker(ctx, func(w io.Writer) error {
+		_, err := fmt.Fprintln(w, markerKind, markerFormat, digest)
+		return err
+	})
 }
 
-// copyIntoPlace returns the digest of the copies, once it is sure that all are
-// its own. A marker with that digest is void if any is overwritten later.
-func (s staging) copyIntoPlace(ctx context.Context, parts []part, names map[string]bool) (string, error) {
+func (p part) outlivesStage() bool {
+	return p.name == markerName+flagSuffix || strings.HasPrefix(p.role(), roleKept)
+}
+
+// clearWay makes sure that all the parts in place may go, and returns those that no new one replaces.
+func (s *staging) clearWay(ctx context.Context, names map[string]bool) (leftOver []part, err error) {
+	var known state
+	var otherFields bool
+	if s.claim == nil {
+		known, err = s.place.place().readState(ctx)
+	}
+	s.withClaim(func(c *claim, k *prefixKind) {
+		known.Parts, otherFields, err = k.own, k.otherFields && !k.published, c.takeOverLocked(ctx)
+	})
+	if err != nil {
+		return nil, err
+	}
+	old, err := s.place.ownParts(ctx, known)
+	leftOver = slices.DeleteFunc(old, func(p part) bool { return names[p.name] })
+	if otherFields && len(leftOver) > 0 && err == nil {
+		var kept string
+		if kept, err = s.place.keep(ctx, leftOver); err == nil {
+			s.withClaim(func(c *claim, _ *prefixKind) { c.kept = kept })
+		}
+	}
+	return leftOver, err
+}
+
+// copyIntoPlace returns the copies, with their checksums, once it is sure that all are
+// its own. A marker with their digest is void if any is overwritten later.
+func (s *staging) copyIntoPlace(ctx context.Context, parts, leftOver []part) ([]part, error) {
 	bucket := s.place.bucket
 	rivalBefore, err := s.findRival(ctx)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if err := s.touch(ctx, noticeName); err != nil {
-		return "", err
+		return nil, err
 	}
+	s.copying = true
 	if err := bucket.remove(ctx, s.place.Key()+markerName); err != nil {
-		return "", err
+		return nil, err
+	}
+	// These go first: where there are real directories, a new part may need the name of one.
+	gone := map[string]bool{}
+	for _, part := range leftOver {
+		gone[part.name] = true
+	}
+	if len(gone) > 0 {
+		if err := s.place.deleteWhere(ctx, func(p part) bool { return gone[p.name] || p.isDir }); err != nil {
+			return nil, err
+		}
 	}
 	err = inParallel(ctx, parts, func(ctx context.Context, _ int, part part) error {
 		return bucket.copy(ctx, s.place.Key()+part.name, s.scratch.Key()+part.name, part.size)
 	})
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 
 	copies, err := s.place.listData(ctx)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	copies = slices.DeleteFunc(copies, func(part part) bool { return !names[part.name] })
 	if !slices.EqualFunc(parts, copies, func(a, b part) bool { return a.name == b.name && a.size == b.size }) {
-		return "", errMixed
+		return nil, errMixed
 	}
-	digest, err := s.place.digest(ctx, copies)
-	if err != nil {
-		return "", err
+	if _, err := s.place.digest(ctx, copies); err != nil {
+		return nil, err
 	}
 	rivalAfter, err := s.findRival(ctx)
 	if err == nil && (rivalBefore || rivalAfter) {
 		err = s.compare(ctx, parts, copies)
 	}
-	return digest, err
+	return copies, err
 }
 
 // findRival reports whether another process, live or dead, has begun to copy
 // its parts into place. It fails if one has cleared this attempt's parts.
-func (s staging) findRival(ctx context.Context) (bool, error) {
+func (s *staging) findRival(ctx context.Context) (bool, error) {
 	all := Prefix{s.place.bucket, path.Dir(s.scratch.key)}
 	entries, err := all.list(ctx)
 	if err != nil {
 		return false, err
 	}
 	// The witness is read second, so that no notice can have been deleted unseen.
-	if witness, err := all.bucket.attributes(ctx, s.scratch.Key()+witnessName); witness == nil {
+	if witness, err := all.bucket.stat(ctx, s.scratch.Key()+witnessName); witness == nil {
 		return false, cmp.Or(err, errOvertaken)
 	}
 	return slices.ContainsFunc(entries, func(entry part) bool {
@@ -159,7 +210,7 @@ func (s staging) findRival(ctx context.Context) (bool, error) {
 // compare makes sure that the copies hold the bytes of the parts. It downloads
 // those whose checksums differ, as they may for equal bytes: a copy of a
 // multipart upload gets a new one.
-func (s staging) compare(ctx context.Context, parts, copies []part) error {
+func (s *staging) compare(ctx context.Context, parts, copies []part) error {
 	return inParallel(ctx, parts, func(ctx context.Context, i int, part part) error {
 		if part.checksum == copies[i].checksum {
 			return nil
@@ -176,16 +227,19 @@ func (s staging) compare(ctx context.Context, parts, copies []part) error {
 	})
 }
 
-// deleteWhere deletes the objects under p that doomed picks: witnesses first, and notices last.
+// deleteWhere deletes the objects under p that doomed picks: witnesses first and notices last,
+// and then the directories that are left empty, in a store that has such.
 func (p Prefix) deleteWhere(ctx context.Context, doomed func(part) bool) error {
 	parts, err := p.list(ctx)
 	if err != nil {
 		return err
 	}
-	var witnesses, others, notices []string
+	var witnesses, others, notices, dirs []string
 	for _, part := range parts {
 		switch key := p.Key() + part.name; {
-		case !doomed(part) || strings.HasSuffix(key, "/"): // some stores refuse to delete a folder that is in use
+		case !doomed(part) || strings.HasSuffix(key, "/"): // some stores take that to mean all that is in the folder
+		case part.isDir:
+			dirs = append(dirs, part.name)
 		case path.Base(key) == witnessName:
 			witnesses = append(witnesses, key)
 		case path.Base(key) == noticeName:
@@ -200,23 +254,16 @@ func (p Prefix) deleteWhere(ctx context.Context, doomed func(part) bool) error {
 			return err
 		}
 	}
+	inUse := map[string]bool{}
+	for _, part := range parts {
+		for dir := path.Dir(part.name); !part.isDir && dir != "." && dir != "/" && !inUse[dir] && !doomed(part); dir = path.Dir(dir) {
+			inUse[dir] = true
+		}
+	}
+	for _, dir := range slices.Backward(dirs) {
+		if !inUse[dir] {
+			_ = p.bucket.remove(ctx, p.Key()+dir) // a rival may be using it, and an empty one does no harm
+		}
+	}
 	return nil
-}
-
-// copy has the store copy an object where that is safe, and streams it otherwise.
-// The S3 driver sends a space in the source as "+", which some stores take literally.
-func (b *Bucket) copy(ctx context.Context, to, from string, size int64) error {
-	if size <= maxCopyBytes && !strings.Contains(b.nameOf(from), " ") {
-		return b.store.Copy(ctx, to, from, nil)
-	}
-	return b.upload(ctx, to, func(w io.Writer) error { return b.store.Download(ctx, from, w, nil) })
-}
-
-func inParallel[T any](ctx context.Context, items []T, do func(context.Context, int, T) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelRequests)
-	for i, item := range items {
-		group.Go(func() error { return do(ctx, i, item) })
-	}
-	return group.Wait()
 }

@@ -2,15 +2,22 @@ package blobtarget
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"io"
 	"mime"
+	"net/http"
 	"path"
+	"sync"
 	"time"
 
+	"github.com/junban/junban"
 	"gocloud.dev/blob"
+	"gocloud.dev/gcerrors"
 )
 
 const (
@@ -18,17 +25,133 @@ const (
 	abortGrace = 5 * time.Second
 	// uploadBuffer spares each small write a hand-over to the uploading goroutine.
 	uploadBuffer = 32 << 10
+	// smallBytes is the most that is held in memory, to be sent in one request that can be repeated.
+	smallBytes = 4 << 20
 )
 
-var errAbandoned = errors.New("the write was abandoned")
+var (
+	errAbandoned = errors.New("the write was abandoned")
+	errConflict  = errors.New("another process has written it meanwhile")
+)
 
-// send stores all that r gives, or nothing if a read or a write fails.
-func (b *Bucket) send(ctx context.Context, key string, r io.Reader) error {
-	options := &blob.WriterOptions{ContentType: cmp.Or(mime.TypeByExtension(path.Ext(key)), "application/octet-stream")}
+// A body is what is to be written. Only a large one has a rest.
+type body struct {
+	start []byte
+	rest  io.Reader
+}
+
+func readBody(r io.Reader) (body, error) {
+	start, err := io.ReadAll(io.LimitReader(r, smallBytes+1))
+	if len(start) > smallBytes {
+		return body{start, r}, err
+	}
+	return body{start: start}, err
+}
+
+func (b body) drain() (err error) {
+	if b.rest != nil {
+		_, err = io.Copy(io.Discard, b.rest)
+	}
+	return err
+}
+
+func (b *Bucket) put(ctx context.Context, key string, content []byte, tag string, c condition) (*entry, error) {
+	written, err := b.send(ctx, key, body{start: content}, tag, c)
+	if written == nil && err == nil {
+		if written, err = b.stat(ctx, key); written == nil && err == nil {
+			err = errConflict
+		}
+	}
+	return written, err
+}
+
+// send stores all of a body, or nothing if a read or a write fails. If the condition does
+// not hold, the error is errConflict. The entry is nil if it would take another request.
+func (b *Bucket) send(ctx context.Context, key string, content body, tag string, c condition) (*entry, error) {
+	if c != (condition{}) && !b.conditional {
+		return b.sendAfterCheck(ctx, key, content, tag, c)
+	}
+	options := &blob.WriterOptions{ContentType: cmp.Or(mime.TypeByExtension(path.Ext(key)), "application/octet-stream"), IfNotExist: c.absent}
+	if tag != "" {
+		options.Metadata = map[string]string{tagKey: tag}
+	}
+	var r io.Reader = bytes.NewReader(content.start)
+	small := content.rest == nil && len(content.start) <= smallBytes
+	if small {
+		options.BufferSize = len(content.start) + 1 // the drivers would take 8 MiB or more
+	} else if content.rest != nil {
+		r = io.MultiReader(r, content.rest)
+	}
+	var result func(*entry)
+	if b.service != nil {
+		ctx, result = b.service.write(ctx, options, c)
+	}
+	if err := b.stream(ctx, key, r, options); err != nil {
+		return nil, b.explainWrite(err, c)
+	} else if !small || result == nil {
+		return nil, nil
+	}
+	written := &entry{size: int64(len(content.start)), tag: tag}
+	if result(written); written.version == "" {
+		return nil, nil
+	}
+	return written, nil
+}
+
+func (b *Bucket) explainWrite(err error, c condition) error {
+	_, isS3 := b.service.(s3Service)
+	switch status := b.status(err); {
+	case c == condition{}:
+	case gcerrors.Code(err) == gcerrors.FailedPrecondition || status == http.StatusPreconditionFailed:
+		return errConflict
+	case isS3 && (status == http.StatusConflict || status == http.StatusNotFound && c.version != ""): // a write at that moment, or a deletion
+		return errConflict
+	case isS3 && status == http.StatusNotImplemented:
+		return junban.Permanent(fmt.Errorf("the store seems to have no conditional writes; add %s=false to its URL: %w", conditionsParameter, err))
+	}
+	return err
+}
+
+// checking keeps the writers in this process from coming between a check and its write.
+var checking [64]sync.Mutex
+
+// sendAfterCheck is send for a store that takes no conditions. A large body is checked at its end.
+func (b *Bucket) sendAfterCheck(ctx context.Context, key string, content body, tag string, c condition) (*entry, error) {
+	var refusal error
+	check := func() error {
+		now, err := b.stat(ctx, key)
+		if refusal = err; err == nil && versionOf(now) != c.version {
+			refusal = errConflict
+		}
+		return refusal
+	}
+	if content.rest != nil {
+		content.rest = io.MultiReader(content.rest, atEOF(check))
+		_, err := b.send(ctx, key, content, tag, condition{})
+		if err != nil {
+			err = cmp.Or(refusal, err)
+		}
+		return nil, err
+	}
+	lock := &checking[crc32.ChecksumIEEE([]byte(key))%uint32(len(checking))]
+	lock.Lock()
+	defer lock.Unlock()
+	if err := check(); err != nil {
+		return nil, err
+	}
+	return b.put(ctx, key, content.start, tag, condition{})
+}
+
+// atEOF is an empty reader that fails if its function does.
+type atEOF func() error
+
+func (f atEOF) Read([]byte) (int, error) { return 0, cmp.Or(f(), io.EOF) }
+
+func (b *Bucket) stream(ctx context.Context, key string, r io.Reader, options *blob.WriterOptions) error {
 	// S3's uploader stops at a failed read, and needs a live context to discard
 	// the parts it has sent, which are billed for ever. Other drivers publish
 	// what they have unless their context is canceled.
-	if b.isS3 {
+	if _, isS3 := b.service.(s3Service); isS3 {
 		return b.store.Upload(ctx, key, r, options)
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -45,6 +168,17 @@ func (b *Bucket) send(ctx context.Context, key string, r io.Reader) error {
 
 // upload streams what fill writes to key, all or nothing.
 func (b *Bucket) upload(ctx context.Context, key string, fill func(io.Writer) error) error {
+	return pipe(ctx, fill, func(ctx context.Context, r io.Reader) error {
+		content, err := readBody(r)
+		if err == nil {
+			_, err = b.send(ctx, key, content, "", condition{})
+		}
+		return err
+	})
+}
+
+// pipe has send read what fill writes. The reader ends with an error unless fill succeeds before ctx is done.
+func pipe(ctx context.Context, fill func(io.Writer) error, send func(context.Context, io.Reader) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -55,7 +189,7 @@ func (b *Bucket) upload(ctx context.Context, key string, fill func(io.Writer) er
 	var uploadErr error
 	go func() {
 		defer close(done)
-		uploadErr = b.send(requests, key, r)
+		uploadErr = send(requests, r)
 		r.CloseWithError(uploadErr)
 	}()
 

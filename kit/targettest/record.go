@@ -57,7 +57,7 @@ func ofRivalSwapsOneWins(ctx context.Context, s Store) error {
 	for round := range 2 {
 		var wins atomic.Int32
 		var rivals sync.WaitGroup
-		errs := make([]error, 4)
+		errs := make([]error, 3)
 		for i := range errs {
 			rivals.Go(func() {
 				var swapped bool

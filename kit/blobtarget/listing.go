@@ -7,69 +7,32 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/junban/junban"
 	"gocloud.dev/blob"
 	"golang.org/x/sync/errgroup"
 )
 
 const (
-	parallelRequests = 16
-	pageSize         = 1000 // the most that S3 and GCS return at once
-	minKeysToList    = 16   // S3 prices a listing as 12.5 HEADs
-	minKeysPerShard  = 50   // on average, when a long listing is split to run in parallel
-	entriesPerKey    = 8    // a listing is given up after this many entries for each key asked about
-	listingRounds    = 3    // and is then tried on narrower prefixes, this many times in all
+	minKeysToList   = 16 // S3 prices a listing as 12.5 HEADs
+	minKeysPerShard = 50 // on average, when a long listing is split to run in parallel
+	entriesPerKey   = 8  // a listing is given up after this many entries for each key asked about
+	listingRounds   = 3  // and is then tried on narrower prefixes, this many times in all
 )
-
-// BulkKey implements [junban.BulkChecker].
-func (o Object) BulkKey() any { return o.bucket }
-
-// ExistAll implements [junban.BulkChecker]. Keys that are many and close
-// together are checked by listing, and the rest one by one. It reads at most 24
-// entries for each key asked about, however large the bucket.
-func (o Object) ExistAll(ctx context.Context, targets []junban.Target) ([]bool, error) {
-	var keys []string
-	for _, t := range targets {
-		if object, ok := t.(Object); ok && object.bucket == o.bucket && object.listable() && object.ownClaim(ctx) == nil {
-			keys = append(keys, object.key)
-		}
-	}
-	listed := o.bucket.checkByListing(ctx, keys)
-
-	found := make([]bool, len(targets))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelRequests)
-	for i, t := range targets {
-		if object, ok := t.(Object); ok && object.bucket == o.bucket {
-			if found[i], ok = listed[object.key]; ok {
-				continue
-			}
-		}
-		group.Go(func() (err error) {
-			found[i], err = t.Exists(ctx)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return found, nil
-}
 
 // listable reports whether a listing gives the key back as it is. Drivers
 // escape awkward characters as __0xNN__, and unescape what merely looks so.
 func (o Object) listable() bool {
-	return o.validate() == nil && !strings.Contains(o.key, "__0x") && !strings.ContainsFunc(o.key, unicode.IsControl)
+	return !strings.Contains(o.key, "__0x") && !strings.ContainsFunc(o.key, unicode.IsControl)
 }
 
-// checkByListing answers for those keys that listing can settle cheaply.
-func (b *Bucket) checkByListing(ctx context.Context, keys []string) map[string]bool {
+// findByListing answers for those keys that listing can settle cheaply, with nil for one
+// that is missing. The first release's flags come with them, since they add only a suffix.
+func (b *Bucket) findByListing(ctx context.Context, keys []string) map[string]*entry {
 	slices.Sort(keys)
-	answers := make(map[string]bool, len(keys))
+	answers := make(map[string]*entry, len(keys))
 	groups := shard(slices.Compact(keys))
 	for range listingRounds {
 		groups = slices.DeleteFunc(groups, func(keys []string) bool { return len(keys) < minKeysToList })
-		listings := make([]map[string]bool, len(groups))
+		listings := make([]map[string]*entry, len(groups))
 		var requests errgroup.Group
 		requests.SetLimit(parallelRequests)
 		for i, keys := range groups {
@@ -89,7 +52,9 @@ func (b *Bucket) checkByListing(ctx context.Context, keys []string) map[string]b
 				continue
 			}
 			for _, key := range groups[i] {
-				answers[key] = present[key] && !present[key+flagSuffix]
+				if answers[key] = present[key]; present[key+flagSuffix] != nil {
+					answers[key+flagSuffix] = present[key+flagSuffix]
+				}
 			}
 		}
 		if refused {
@@ -124,27 +89,21 @@ func shard(keys []string) (groups [][]string) {
 // listAround lists the common prefix of the sorted keys, or returns nil if too
 // much is under it. Only a listing that ends proves anything: S3's directory
 // buckets, and some other stores, do not list in the order of the keys.
-func (b *Bucket) listAround(ctx context.Context, keys []string) (map[string]bool, error) {
-	options := &blob.ListOptions{Prefix: commonPrefix(keys)}
+func (b *Bucket) listAround(ctx context.Context, keys []string) (map[string]*entry, error) {
+	options := blob.ListOptions{Prefix: commonPrefix(keys)}
 	if !slices.ContainsFunc(keys, func(key string) bool { return strings.Contains(key[len(options.Prefix):], "/") }) {
 		options.Delimiter = "/"
 	}
-	present := make(map[string]bool, len(keys))
-	token := blob.FirstPageToken
-	for allowance := entriesPerKey * len(keys); allowance > 0; allowance -= pageSize {
-		page, next, err := b.store.ListPage(ctx, token, min(allowance, pageSize), options)
-		if err != nil {
-			return nil, err
+	present := make(map[string]*entry, len(keys))
+	whole, err := b.listPages(ctx, options, entriesPerKey*len(keys), func(key string, e *entry) {
+		if !e.isDir {
+			present[key] = e
 		}
-		b.seen.Store(true)
-		for _, entry := range page {
-			present[entry.Key] = !entry.IsDir
-		}
-		if token = next; len(token) == 0 {
-			return present, nil
-		}
+	})
+	if !whole {
+		return nil, err
 	}
-	return nil, nil
+	return present, nil
 }
 
 // commonPrefix returns the longest run of whole characters that begins all the sorted keys.

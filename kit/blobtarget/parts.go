@@ -1,0 +1,139 @@
+package blobtarget
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/junban/junban"
+)
+
+// A manifest says which parts are Junban's own: it is a short hash of each one's name, size and checksum.
+type manifest []byte
+
+const hashBytes = 8
+
+func (p part) hash() []byte {
+	sum := sha256.Sum256([]byte(p.line()))
+	return sum[:hashBytes]
+}
+
+// manifestOf wants the parts' checksums filled in.
+func manifestOf(parts []part) (m manifest) {
+	for _, part := range parts {
+		m = append(m, part.hash()...)
+	}
+	return m
+}
+
+func (m manifest) without(parts []part) []part {
+	listed := make(map[string]bool, len(m)/hashBytes)
+	for hash := range slices.Chunk(m, hashBytes) {
+		listed[string(hash)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return listed[string(p.hash())] })
+}
+
+var errStrangers = errors.New("Junban deletes only what it made: move or delete those, or give the task a prefix of its own") //nolint:staticcheck // it is a name
+
+// ownParts returns the parts under p, or an error if Junban did not make them all. They are
+// its own if its state or its marker says so, or if a Stage has been cut short while it replaced them.
+func (p Prefix) ownParts(ctx context.Context, s state) ([]part, error) {
+	all, err := p.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	staging := slices.ContainsFunc(all, func(p part) bool { return path.Base(p.name) == noticeName })
+	parts := slices.DeleteFunc(all, part.isBookkeeping)
+	digest, err := p.digest(ctx, parts)
+	strangers := s.Parts.without(parts)
+	if err != nil || len(strangers) == 0 || s.Begun || staging {
+		return parts, err
+	}
+	marker, err := p.readMarker(ctx)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	} else if recorded, err := parseMarker(marker); err != nil || recorded == digest {
+		return parts, err
+	}
+	more := ""
+	if len(strangers) > 1 {
+		more = fmt.Sprintf(" and %d more", len(strangers)-1)
+	}
+	return nil, fmt.Errorf("it holds %q%s, which Junban did not make, or which changed since; %w", strangers[0].name, more, errStrangers)
+}
+
+func (p Prefix) keptWords(verb, kept string) string {
+	return fmt.Sprintf("what %s held for other field values, and now lacks, %s kept in %s/", p, verb, p.bucket.nameOf(kept))
+}
+
+// WouldKeep implements [junban.Keeper].
+func (p Prefix) WouldKeep(ctx context.Context, otherFields bool) string {
+	if p.validate() != nil {
+		return ""
+	}
+	s, err := p.place().readState(ctx)
+	var parts []part
+	if err == nil {
+		parts, err = p.ownParts(ctx, s)
+	}
+	if errors.Is(err, errStrangers) {
+		return fmt.Sprintf("%s would be kept, and its task refused: %v", p, err)
+	} else if len(parts) == 0 || !otherFields { // the run will report any other error
+		return ""
+	}
+	kept, _ := p.bucket.nextKept(ctx, p.key)
+	return p.keptWords("would be", kept)
+}
+
+// prefixKind is the kind of a Prefix's claim.
+type prefixKind struct {
+	prefix      Prefix
+	own         manifest // as at Begin, and then as Stage has published
+	staged      bool     // the task has called Stage, and so writes nothing in place
+	published   bool
+	otherFields bool
+}
+
+func (k *prefixKind) beginLocked(ctx context.Context, c *claim) (func(*state), error) {
+	parts, err := k.prefix.ownParts(ctx, c.state)
+	if errors.Is(err, errStrangers) {
+		// Another attempt may have begun since the state was read.
+		if s, _ := c.readState(ctx); s.version != c.state.version {
+			parts, err = k.prefix.ownParts(ctx, s)
+		} else {
+			err = junban.Permanent(err)
+		}
+	}
+	k.own, k.otherFields = manifestOf(parts), junban.ReplacesOtherFields(ctx)
+	return func(s *state) { s.Begun, s.Parts = true, k.own }, err
+}
+
+func (k *prefixKind) madeLocked(ctx context.Context, c *claim, failed bool) (func(*state), error) {
+	if !k.published && (!k.staged || !failed) {
+		parts, err := k.prefix.listData(ctx)
+		if err == nil {
+			_, err = k.prefix.digest(ctx, parts)
+		}
+		if err != nil {
+			return nil, err
+		}
+		k.own = manifestOf(parts)
+	}
+	return func(s *state) { s.Begun, s.Parts, s.Made = false, k.own, c.seen.checksum() }, nil
+}
+
+// keep copies parts that are about to be deleted, and returns the sentence on that.
+func (p Prefix) keep(ctx context.Context, parts []part) (string, error) {
+	kept, err := p.bucket.nextKept(ctx, p.key)
+	if err == nil {
+		err = inParallel(ctx, parts, func(ctx context.Context, _ int, part part) error {
+			return p.bucket.copy(ctx, kept+"/"+part.name, p.Key()+part.name, part.size)
+		})
+	}
+	return p.keptWords("is", kept), err
+}
