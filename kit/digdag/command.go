@@ -21,11 +21,19 @@ type command struct {
 	outputs     []flow.Output
 }
 
+// commandOf is empty for a job that only stands for others.
+func commandOf(n *flow.Node) string {
+	if n.Job.Wait != nil && (n.Parent != nil || len(n.Job.ForEach) == 0) {
+		return n.Job.Wait.Sh
+	}
+	return n.Command
+}
+
 func (e *export) jobCommand(n *flow.Node) command {
 	job := e.resolution.Job(n)
 	variables := job.Variables()
 	variables["JUNBAN_JOB"] = n.Job.Name
-	c := command{text: n.Command, shell: n.Shell, variables: variables, outputs: job.Outputs}
+	c := command{text: commandOf(n), shell: n.Shell, variables: variables, outputs: job.Outputs}
 	if dir := e.workdir(n); dir != "." {
 		c.dir = filepath.ToSlash(dir)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,10 +33,12 @@ type Options struct {
 // Export returns the text of a .dig file that belongs in the flow's directory, and notes on what it leaves out.
 // Included flows are written into it. What Digdag cannot express is an error that names the jobs.
 func Export(g *flow.Graph, options Options) (dig []byte, notes []string, err error) {
-	e := &export{graph: g, names: taskNames(g.Nodes), limit: cmp.Or(options.MaxTasks, defaultMaxTasks)}
-	if err := errors.Join(e.check(), e.translate()); err != nil {
+	e := &export{graph: g, nodes: g.Nodes, limit: cmp.Or(options.MaxTasks, defaultMaxTasks)}
+	err = e.translate()
+	if err = errors.Join(e.check(), err); err != nil {
 		return nil, nil, err
 	}
+	e.names = taskNames(e.nodes)
 	if err := e.header(); err != nil {
 		return nil, nil, err
 	}
@@ -55,6 +58,7 @@ func Export(g *flow.Graph, options Options) (dig []byte, notes []string, err err
 type export struct {
 	writer
 	graph *flow.Graph
+	nodes []*flow.Node // with the items of each for_each, once the flow has been translated
 	names map[*flow.Node]string
 	tasks []string // what each task written stands for
 	limit int
@@ -69,11 +73,12 @@ func (e *export) overLimit() bool { return len(e.tasks)+rootTasks > e.limit }
 // matching names the jobs that a note or an error is about, or returns "" if there are none.
 func (e *export) matching(is func(*flow.Node) bool) string {
 	var names []string
-	for _, n := range e.graph.Nodes {
+	for _, n := range e.nodes {
 		if is(n) {
-			names = append(names, n.Name)
+			names = append(names, cmp.Or(n.Parent, n).Name)
 		}
 	}
+	names = slices.Compact(names)
 	switch {
 	case len(names) == 0:
 		return ""
@@ -93,8 +98,8 @@ func (e *export) check() error {
 		}
 	}
 	refuse("Digdag cannot run a Go task; make it an sh job that calls your program", func(n *flow.Node) bool { return n.Job.Task != "" })
-	refuse("Digdag runs commands only inside the project; move the included flow under this one's directory", func(n *flow.Node) bool {
-		return n.Command != "" && !filepath.IsLocal(e.workdir(n))
+	refuse("Digdag runs commands only inside the project; move the included flow, or the dir, under this flow's directory", func(n *flow.Node) bool {
+		return commandOf(n) != "" && e.resolution != nil && (!filepath.IsLocal(e.workdir(n)) || readsEnvironment(e.workdir(n)))
 	})
 	refuse("Digdag would make the outputs again in every run, which reuse and on_change forbid; remove those, and let the command test for its outputs", func(n *flow.Node) bool {
 		return len(n.Job.Outputs) > 0 && (n.Reuse || n.OnChange == "keep" || n.OnChange == "refuse")
@@ -105,25 +110,27 @@ func (e *export) check() error {
 	if e.graph.Flow.LateAfter != "" {
 		errs = append(errs, errors.New("late_after: Digdag's sla does not count from the scheduled time; remove it, and add an sla to the .dig file"))
 	}
-	for _, key := range []struct {
-		name  string
-		given func(*flow.Job) bool
-	}{
-		{"for_each", func(j *flow.Job) bool { return len(j.ForEach) > 0 }}, {"if", func(j *flow.Job) bool { return j.If != "" }},
-		{"wait", func(j *flow.Job) bool { return j.Wait != nil }}, {"dir", func(j *flow.Job) bool { return j.Dir != "" }},
-		{"capture", func(j *flow.Job) bool { return j.Capture != "" }}, {"resources", func(j *flow.Job) bool { return len(j.Resources) > 0 }},
-		{"allow_failure", func(j *flow.Job) bool { return j.AllowFailure != nil && *j.AllowFailure }},
-	} {
-		refuse("the export cannot express "+key.name, func(n *flow.Node) bool { return key.given(n.Job) })
+	refuse("if: Digdag's if> cannot ask a command; test within the job's own command", func(n *flow.Node) bool { return n.Job.If != "" })
+	refuse("capture: Digdag's sh> cannot set a variable; pass the value in a file", func(n *flow.Node) bool { return n.Job.Capture != "" })
+	refuse("resources: Digdag has no such limit; order the jobs with edges", func(n *flow.Node) bool { return len(n.Job.Resources) > 0 })
+	refuse("allow_failure: any failure fails a Digdag session; end the command with || true", func(n *flow.Node) bool {
+		return n.Job.AllowFailure != nil && *n.Job.AllowFailure
+	})
+	refuse("wait: a Digdag task has one command; give the wait a job of its own", func(n *flow.Node) bool { return n.Job.Wait != nil && n.Job.Sh != "" })
+	refuse("for_each: the items are written out, so they cannot depend on a date or the environment", func(n *flow.Node) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Values(n.Item)), func(value string) bool { return strings.Contains(value, mark) })
+	})
+	if slices.ContainsFunc(e.graph.Documents(), func(f *flow.Flow) bool { return len(f.Secrets) > 0 }) {
+		errs = append(errs, errors.New("secrets: Digdag would not mask them; remove the key, and give them to the tasks with Digdag's own secrets and _env"))
 	}
-	if slices.ContainsFunc(e.graph.Documents(), func(f *flow.Flow) bool { return len(f.Secrets)+len(f.EnvFile) > 0 }) {
-		errs = append(errs, errors.New("the export cannot express secrets or env_file"))
+	if slices.ContainsFunc(e.graph.Documents(), func(f *flow.Flow) bool { return len(f.EnvFile) > 0 }) {
+		errs = append(errs, errors.New("env_file: Digdag reads no such file; remove the key, and set the variables in Digdag's environment"))
 	}
 	return errors.Join(errs...)
 }
 
 func (e *export) workdir(n *flow.Node) string {
-	dir, _ := filepath.Rel(filepath.Dir(e.graph.File), n.Dir)
+	dir, _ := filepath.Rel(filepath.Dir(e.graph.File), e.resolution.Job(n).Dir)
 	return dir
 }
 
@@ -136,6 +143,7 @@ func (e *export) notes(options Options) []string {
 	}
 	note("outputs are left out, so Digdag never skips %s", func(n *flow.Node) bool { return len(n.Job.Outputs) > 0 })
 	note("inputs are left out for %s", func(n *flow.Node) bool { return len(n.Job.Inputs) > 0 })
+	note("the wait becomes retries, each of which Digdag logs as a failure, for %s", func(n *flow.Node) bool { return n.Job.Wait != nil })
 	note("the timeout is left out for %s", func(n *flow.Node) bool { return n.Job.Timeout != "" })
 	note("the included flow's on_failure is left out for %s", func(n *flow.Node) bool { return n.OnFailure != "" })
 	note("the included flow's own concurrency is left out for %s", func(n *flow.Node) bool { return n.Limit > 0 })
@@ -200,10 +208,10 @@ var sessionVariables = map[string]string{"JUNBAN_DATE": "session_date", "JUNBAN_
 // session's, as its scripts may read them.
 func (e *export) sharedVariables() map[string]string {
 	f := e.graph.Flow
-	shared := e.resolution.Job(e.graph.Nodes[0]).Variables()
+	shared := e.resolution.Job(e.nodes[0]).Variables() // none, for a parent with no items
 	maps.DeleteFunc(shared, func(name, value string) bool {
 		if sessionVariables[name] != "" {
-			used := slices.ContainsFunc(e.graph.Nodes, func(n *flow.Node) bool { return strings.Contains(n.Command, name) })
+			used := slices.ContainsFunc(e.nodes, func(n *flow.Node) bool { return strings.Contains(commandOf(n), name) })
 			return f.Schedule == "" && !used && !strings.Contains(f.OnSuccess+f.OnFailure, name)
 		}
 		_, isParam := f.Params[name]
@@ -239,22 +247,41 @@ func (e *export) translate() error {
 			return placeholder(environmentPart, name), true
 		},
 	})
+	if err == nil {
+		e.nodes = nil
+		for _, job := range e.resolution.Jobs() {
+			e.nodes = append(e.nodes, job.Node)
+		}
+	}
 	if slices.Sort(refusals); len(refusals) > 0 {
 		err = errors.Join(err, errors.New(strings.Join(slices.Compact(refusals), "\n")))
 	}
 	return err
 }
 
+// before returns the jobs that one follows. The parent of items follows those.
+func (e *export) before(n *flow.Node) []*flow.Node {
+	items := e.resolution.Job(n).Items()
+	if len(items) == 0 {
+		return n.After
+	}
+	nodes := make([]*flow.Node, len(items))
+	for i, item := range items {
+		nodes[i] = item.Node
+	}
+	return nodes
+}
+
 // stages puts each job in the earliest stage that follows all it needs.
 func (e *export) stages() {
 	var stages [][]*flow.Node
-	next := make(map[*flow.Node]int, len(e.graph.Nodes)) // the first stage that may follow the job
-	for _, n := range e.graph.Nodes {
+	next := make(map[*flow.Node]int, len(e.nodes)) // the first stage that may follow the job
+	for _, n := range e.nodes {
 		level := 0
-		for _, parent := range n.After {
+		for _, parent := range e.before(n) {
 			level = max(level, next[parent])
 		}
-		if next[n] = level; n.Command == "" { // it only stands for the flow that it includes
+		if next[n] = level; commandOf(n) == "" { // it only stands for its items, or the flow that it includes
 			continue
 		}
 		if next[n]++; level == len(stages) {
@@ -281,14 +308,14 @@ func (e *export) stages() {
 func (e *export) exact() {
 	e.line(0, "_parallel: true")
 	followed := map[*flow.Node]bool{}
-	for _, n := range e.graph.Nodes {
-		e.job(0, n, n.After)
-		for _, parent := range n.After {
+	for _, n := range e.nodes {
+		e.job(0, n, e.before(n))
+		for _, parent := range e.before(n) {
 			followed[parent] = true
 		}
 	}
 	if e.graph.Flow.OnSuccess != "" {
-		e.success(slices.DeleteFunc(slices.Clone(e.graph.Nodes), func(n *flow.Node) bool { return followed[n] }))
+		e.success(slices.DeleteFunc(slices.Clone(e.nodes), func(n *flow.Node) bool { return followed[n] }))
 	}
 }
 
@@ -323,10 +350,17 @@ func (e *export) job(depth int, n *flow.Node, after []*flow.Node) {
 	}
 	e.line(depth, "+%s:", e.names[n])
 	e.after(depth+1, after)
-	if n.Command == "" {
+	if commandOf(n) == "" {
 		return // an empty group, which succeeds when what it follows has
 	}
-	if n.Retries > 0 {
+	if n.Job.Wait != nil {
+		every, timeout := n.Job.Wait.Times()
+		every = (every + time.Second - 1).Truncate(time.Second)
+		e.line(depth+1, "_retry:")
+		e.line(depth+2, "limit: %d", min((timeout+every-1)/every, math.MaxInt32))
+		e.line(depth+2, "interval: %d", every/time.Second)
+		e.line(depth+2, "interval_type: constant")
+	} else if n.Retries > 0 {
 		e.line(depth+1, "_retry:")
 		e.line(depth+2, "limit: %d", n.Retries)
 		e.line(depth+2, "interval: %d", (cmp.Or(n.Backoff, time.Second)+time.Second-1)/time.Second)

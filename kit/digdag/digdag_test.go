@@ -213,6 +213,38 @@ jobs: [{name: a, sh: x, outputs: [a], reuse: true}, {name: b, sh: x, outputs: [b
 	assert.ErrorContains(t, err, "would count 1001 tasks", "the group and +success count too")
 }
 
+const fannedFlow = `name: f
+params: {TABLES: "a\nb $c", REGION: none}
+jobs:
+  - {name: arrive, wait: {sh: "echo try; test -e asked || { touch asked; false; }", every: 500ms, timeout: 1m}}
+  - {name: none, after: [arrive], for_each: {X: []}, sh: "false"}
+  - {name: region, after: [none], for_each: {REGION: [eu, jp]}, flow: in.yaml}
+  - {name: load, after: [region], dir: out, sh: ls}`
+
+var fannedFiles = []string{"out/.keep", "", "in.yaml", `name: in
+jobs: [{name: extract, for_each: {TABLE: "${TABLES}"}, dir: out, sh: 'test -e ../asked; touch "$REGION-$TABLE"'}]`}
+
+func TestItemsAreWrittenOutAndAWaitBecomesRetries(t *testing.T) {
+	dig := string(export(t, load(t, fannedFlow, fannedFiles...), false))
+	assert.Contains(t, dig, "+arrive:\n    _retry:\n        limit: 60\n        interval: 1\n        interval_type: constant\n")
+	assert.Contains(t, dig, "# region[jp]/extract[b $c]\n")
+	assert.Equal(t, 5, strings.Count(dig, "cd ./out"))
+}
+
+func TestKeysThatDigdagLacksAreRefusedByName(t *testing.T) {
+	for settings, want := range map[string]string{
+		"if: ls": "job a: if: ", "capture: V": "job a: capture: ", "resources: {db: 1}": "job a: resources: ", "allow_failure: true": "job a: allow_failure: ",
+		"wait: {sh: ls}": "job a: wait: ", "for_each: {X: [1, 2]}, if: ls": "job a: if: ", `for_each: {X: "${HOME}"}`: "job a: for_each: ",
+		`for_each: {X: ["${JUNBAN_DATE}"]}`: "job a: for_each: ", "dir: ..": "job a: Digdag runs commands only inside", "dir: ~/x": "job a: Digdag runs commands only inside",
+	} {
+		_, _, err := digdag.Export(load(t, "name: f\nresources: {db: 1}\njobs: [{name: a, sh: ls, "+settings+"}]"), digdag.Options{})
+		assert.ErrorContains(t, err, want)
+	}
+	_, _, err := digdag.Export(load(t, "name: f\nsecrets: [A]\nenv_file: [a]\njobs: [{name: a, sh: ls}]"), digdag.Options{})
+	assert.ErrorContains(t, err, "secrets: ")
+	assert.ErrorContains(t, err, "env_file: ")
+}
+
 func FuzzExport(f *testing.F) {
 	for _, text := range []string{"${HOME}", "${A:-x}", "$$", "a\n+b:\n", "!include:x", "\u0085\u2028\ufeff\x7f🚀", `"\`} {
 		f.Add(text, text, text)

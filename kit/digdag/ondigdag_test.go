@@ -130,6 +130,19 @@ on_failure: printenv TEXT`)
 	}
 }
 
+func TestItemsDirsAndWaitsOnDigdag(t *testing.T) {
+	t.Parallel()
+	for _, exact := range []bool{false, true} {
+		t.Run(fmt.Sprint("exact=", exact), func(t *testing.T) {
+			t.Parallel()
+			run := runOnDigdag(t, load(t, fannedFlow, fannedFiles...), exact)
+			assert.Empty(t, run.Failed)
+			assert.Equal(t, "try\ntry\n", run.Output["arrive"])
+			assert.Equal(t, "eu-a\neu-b $c\njp-a\njp-b $c\n", run.Output["load"])
+		})
+	}
+}
+
 func goZones(t *testing.T) (names []string) {
 	root, err := exec.Command("go", "env", "GOROOT").Output()
 	require.NoError(t, err)

@@ -136,7 +136,7 @@ func (j job) Policy() junban.Policy {
 		return junban.Policy{Retries: -1, Timeout: -1, Resources: map[string]int{}, OnChange: junban.Rebuild, Recipe: policy.Recipe}
 	}
 	if policy.OnChange = onChanges[s.OnChange]; s.Job.Wait != nil {
-		policy.Poll, policy.MaxWait = s.Job.Wait.times()
+		policy.Poll, policy.MaxWait = s.Job.Wait.Times()
 	}
 	if len(s.resolved.Outputs) == 0 {
 		if policy.Version = s.version(); s.Job.OnChange == "" || s.inner != nil { // it is about outputs

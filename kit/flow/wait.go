@@ -17,7 +17,8 @@ type waitingJob struct {
 	job        `junban:"-"`
 }
 
-func (w *Wait) times() (every, timeout time.Duration) {
+// Times returns how often the command is run, and for how long, with their defaults.
+func (w *Wait) Times() (every, timeout time.Duration) {
 	every, _ = ParseDuration(w.Every)
 	timeout, _ = ParseDuration(w.Timeout)
 	return cmp.Or(every, defaultWaitEvery), cmp.Or(timeout, defaultWaitTimeout)
@@ -63,7 +64,7 @@ func (w waitingJob) Ready(ctx context.Context) (bool, error) {
 		return false, &waitError{err}
 	}
 	if s.notYet.Swap(&err) == nil {
-		every, timeout := s.Job.Wait.times()
+		every, timeout := s.Job.Wait.Times()
 		s.beginLog(ctx)
 		junban.Log(ctx).Info("waiting: it asks every " + shortDuration(every) + ", for up to " + shortDuration(timeout))
 		s.log.End(ctx)
@@ -81,7 +82,7 @@ func (s *step) rewordWait(err error) error {
 	if failure, ok := errors.AsType[*waitError](err); ok {
 		return withText(err, "its wait cannot be run: "+failure.Error())
 	} else if last := s.notYet.Load(); last != nil && errors.Is(err, context.DeadlineExceeded) {
-		_, timeout := s.Job.Wait.times()
+		_, timeout := s.Job.Wait.Times()
 		return withText(err, fmt.Sprintf("its wait had not succeeded by its timeout of %s%s", shortDuration(timeout), lastOutput(*last)))
 	}
 	return err
