@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,13 +34,53 @@ func capturesOf(n *Node) (all []capture) {
 // No job's name starts with a slash.
 func captureKey(job string) string { return "/capture/" + job }
 
-// stored returns what a job has captured in this run, with its secrets hidden. It counts only while the job is finished.
+const captureHeader = "junban-capture 1\n"
+
+// captureFile is one more output of a job that has some, since any run may skip that job. It is empty for other jobs.
+func (j *Resolved) captureFile() string {
+	if j.Job.Capture == "" || len(j.Outputs) == 0 {
+		return ""
+	}
+	first := slices.MinFunc(j.Outputs, func(a, b Output) int { return strings.Compare(a.Path, b.Path) }).Path
+	return filepath.Join(filepath.Dir(first), "."+filepath.Base(first)+".captured")
+}
+
+// stored returns what a job has captured, with its secrets hidden. It counts only while the job is finished.
 func (r *Run) stored(job string) (hidden string, known bool) {
-	if r.state == nil || !r.state.Jobs.Get(job).Done() {
+	if r.state == nil {
 		return "", false
 	}
-	entry := r.state.Jobs.Get(captureKey(job))
-	return entry.Record, entry.Done()
+	r.mu.RLock()
+	file := r.captureFiles[job]
+	r.mu.RUnlock()
+	own, entry := r.state.Jobs.Get(job), r.state.Jobs.Get(captureKey(job))
+	switch {
+	case file == "" && own.Done():
+		return entry.Record, entry.Done()
+	case file == "" || entry.Status == flowstate.Passed || !own.Done() && own.Status != "" && own.Status != flowstate.Passed:
+		return "", false
+	}
+	text, _ := os.ReadFile(file)
+	if hidden, known = strings.CutPrefix(string(text), captureHeader); !known {
+		return "", false
+	}
+	return hidden, true
+}
+
+// noteSkip keeps a job that its `if` has skipped from giving what it captured for another run.
+func (s *step) noteSkip(skipped bool) error {
+	if s.resolved.captureFile() == "" {
+		return nil
+	}
+	return s.run.state.Jobs.Set(captureKey(s.Name), flowstate.Entry{Status: map[bool]flowstate.Status{true: flowstate.Passed, false: flowstate.Finished}[skipped]})
+}
+
+// onlyMarks reports outputs that are all empty files. The engine looks for that, but would see the captureFile among them.
+func (s *step) onlyMarks() bool {
+	return !slices.ContainsFunc(s.resolved.Outputs, func(output Output) bool {
+		info, err := os.Stat(output.Path)
+		return err != nil || info.IsDir() || info.Size() > 0
+	})
 }
 
 // values is for a job that is about to start. A capture of a job that was skipped, or has failed, is empty.
@@ -145,8 +187,13 @@ func (s *step) runAndCapture(ctx context.Context, c command, env ...string) erro
 	return s.keepCapture(secrets.Hide(text))
 }
 
-func (s *step) keepCapture(hidden string) error {
-	if err := s.run.state.Jobs.Set(captureKey(s.Name), flowstate.Entry{Status: flowstate.Finished, Record: hidden}); err != nil {
+func (s *step) keepCapture(hidden string) (err error) {
+	if file := s.resolved.captureFile(); file != "" {
+		err = os.WriteFile(file, []byte(captureHeader+hidden), 0o666)
+	} else {
+		err = s.run.state.Jobs.Set(captureKey(s.Name), flowstate.Entry{Status: flowstate.Finished, Record: hidden})
+	}
+	if err != nil {
 		return junban.Permanent(fmt.Errorf("what it captured cannot be recorded: %w", err))
 	}
 	return nil

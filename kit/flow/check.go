@@ -206,9 +206,6 @@ func (job *Job) check(lines *keyLines, found *problemList) {
 		}
 	}
 	checkOnChange(job.OnChange, lines.at("on_change"), found)
-	if job.Capture != "" && len(job.Outputs) > 0 {
-		found.add(lines.at("capture"), "a job with outputs may be skipped, and then prints nothing to capture; write the value to an output, and capture `cat` of it in a job after this one")
-	}
 	for _, axis := range job.ForEach {
 		if has(job.Params, axis.Name) {
 			found.add(lines.at("for_each"), "%s is among the job's params too; keep one", axis.Name)

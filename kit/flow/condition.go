@@ -78,6 +78,9 @@ func (s *step) condition(ctx context.Context) (run bool, skippedBy string, err e
 	if s.run.executing && (s.skippedBy != "" || err != nil && s.entry().Done()) {
 		err = cmp.Or(err, s.setStatus(flowstate.Passed))
 	}
+	if s.run.executing {
+		err = cmp.Or(err, s.noteSkip(s.skippedBy != "" || err != nil))
+	}
 	return s.skippedBy == "", s.skippedBy, err
 }
 

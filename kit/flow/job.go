@@ -97,6 +97,9 @@ func (j job) Output() junban.Target {
 			targets = append(targets, junban.File(output.Path))
 		}
 	}
+	if file := j.step.resolved.captureFile(); file != "" {
+		targets = append(targets, junban.File(file))
+	}
 	return targets
 }
 
@@ -142,6 +145,9 @@ func (j job) Policy() junban.Policy {
 		if policy.Version = s.version(); s.Job.OnChange == "" || s.inner != nil { // it is about outputs
 			policy.OnChange = junban.Rebuild
 		}
+	}
+	if policy.OnChange == 0 && s.run.workflow.Defaults.OnChange == 0 && s.resolved.captureFile() != "" && s.onlyMarks() {
+		policy.OnChange = junban.Refuse
 	}
 	if s.inner != nil {
 		s.leadPolicy(&policy)

@@ -114,6 +114,29 @@ jobs:
 	assert.ErrorContains(t, err, "an output holds the flow itself")
 }
 
+func TestAJobThatIsSkippedForItsOutputsGivesWhatItCapturedThen(t *testing.T) {
+	p := newProject(t, `name: f
+jobs:
+  - {name: export, if: test ! -e off, sh: echo export >> ran; cp in out; wc -l < out, inputs: [in], outputs: [out], capture: ROWS}
+  - {name: other, sh: "true"}
+  - {name: tell, after: [export, other], sh: echo "rows=$ROWS" >> ran}`)
+	p.write("in", "a\n")
+	p.succeeds(afresh, "export rows=1")
+	p.succeeds(afresh, "rows=1")
+	p.write("off", "")
+	p.succeeds(afresh, "rows=")
+	p.remove("off")
+	p.edit("f.yaml", "test ! -e off", "test ! -f off")
+	p.succeeds(resume, "rows=1")
+	p.remove(".out.captured")
+	p.succeeds(afresh, "export rows=1")
+	p.write("in", "")
+	p.succeeds(afresh, "export rows=0")
+	p.write("in", "a\n")
+	_, err := p.run(afresh)
+	assert.ErrorIs(t, err, junban.ErrStale, "an empty output may stand for work that is not safe to repeat")
+}
+
 func TestACaptureIsLimitedToText(t *testing.T) {
 	for command, want := range map[string]string{"yes": "more than the 100 KiB", `printf '\377'`: "not UTF-8 text", `printf 'a\0b'`: "not UTF-8 text"} {
 		_, err := newProject(t, "name: f\njobs:\n  - name: a\n    capture: V\n    retries: 3\n    backoff: 1h\n    sh: "+command).run(afresh)
@@ -459,7 +482,6 @@ func TestFaultsInTheKeysOfAJobNameTheirCause(t *testing.T) {
 		"{name: a, sh: ls, capture: V}, {name: b, sh: ls, capture: V}":               `V is captured by job "a"; give this capture another name`,
 		"{name: a, sh: ls, capture: V}, {name: b, sh: ls, params: {V: 1}}":           "so it cannot be a param too",
 		"{name: a, sh: ls, capture: V}, {name: b, sh: ls, outputs: ['${V}']}":        `${V} is captured by job "a", so only the jobs after that have it`,
-		"{name: a, sh: ls, capture: V, outputs: [x]}":                                "a job with outputs may be skipped",
 		"{name: a, sh: ls, for_each: {X: [1, 2]}, outputs: [x]}":                     "a[1] and a[2] both make x",
 		"{name: a, sh: ls, for_each: {X: []}, outputs: ['${Y}']}":                    "${Y} names no param",
 		"{name: a, sh: ls, for_each: {X: $LIST}}":                                    "a variable is written ${LIST} here",

@@ -19,7 +19,10 @@ const (
 
 // prepare reads the flow's state, and makes a task of each job. It writes nothing.
 func (g *Graph) prepare(options RunOptions) (r *Run, err error) {
-	r = &Run{Graph: g, options: options, byID: make(map[string]*step, len(g.Nodes)), taskOwners: map[string]string{}, forcedTasks: map[string]bool{}, lanes: map[string]int{}}
+	r = &Run{
+		Graph: g, options: options, byID: make(map[string]*step, len(g.Nodes)),
+		taskOwners: map[string]string{}, captureFiles: map[string]string{}, forcedTasks: map[string]bool{}, lanes: map[string]int{},
+	}
 	if r.RunInfo, err = g.runFor(options); err != nil {
 		return nil, err
 	}
@@ -63,6 +66,9 @@ func (r *Run) newSteps(resolution *Resolution, lateParent *step) []*step {
 		}
 		id, _ := junban.ID(s.task) // two strings are always a valid identity
 		steps[i], j.step, r.byID[id] = s, s, s
+		if file := j.captureFile(); file != "" {
+			r.captureFiles[j.Name] = file
+		}
 		s.repeatTaskLocked()
 		s.takeLaneLocked()
 	}

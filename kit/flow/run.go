@@ -61,12 +61,13 @@ type Run struct {
 	stdin      *os.File        // the null device, opened once for all commands
 	workflow   junban.Workflow // as the caller gave it
 
-	mu          sync.RWMutex // guards the rest, which late items add to
-	byID        map[string]*step
-	taskOwners  map[string]string // the first job to name each Go task
-	forcedTasks map[string]bool
-	forcesAll   bool           // every Go task is forced
-	lanes       map[string]int // how many items have taken one
+	mu           sync.RWMutex // guards the rest, which late items add to
+	byID         map[string]*step
+	taskOwners   map[string]string // the first job to name each Go task
+	captureFiles map[string]string // by job
+	forcedTasks  map[string]bool
+	forcesAll    bool           // every Go task is forced
+	lanes        map[string]int // how many items have taken one
 }
 
 // Open takes the flow's lock, or fails at once with [ErrRunning], and prepares a run. No job starts until Execute.
