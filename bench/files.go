@@ -17,7 +17,15 @@ import (
 
 const directories = 100
 
-func outputPath(i int) string { return "out/" + strconv.Itoa(i%directories) + "/" + strconv.Itoa(i) }
+// ownDirectories puts each output in a directory of its own.
+var ownDirectories bool
+
+func outputPath(i int) string {
+	if ownDirectories {
+		return "out/" + strconv.Itoa(i%directories) + "/" + strconv.Itoa(i) + "/part"
+	}
+	return "out/" + strconv.Itoa(i%directories) + "/" + strconv.Itoa(i)
+}
 
 type fileTask struct {
 	junban.Base
@@ -87,8 +95,7 @@ func newSiteOf(l layout, n int, command string) *site {
 			fmt.Fprintf(&rules, "%s: %s\n", outputPath(i), input)
 		}
 		if l.input(i) == sourcePath(i) {
-			check(os.MkdirAll(filepath.Join(s.dir, filepath.Dir(sourcePath(i))), 0o777))
-			check(os.WriteFile(filepath.Join(s.dir, sourcePath(i)), []byte(strconv.Itoa(i)), 0o666))
+			writeSource(s.dir, i)
 		}
 		fmt.Fprintf(&all, " %s", outputPath(i))
 	}
@@ -143,27 +150,6 @@ func printPeer(name string, theirs, ours sample) {
 }
 
 func printOurs(name string, ours sample) { fmt.Printf("  %-24s %7.3f s\n", name, ours.time.Seconds()) }
-
-func finishedSuite() {
-	for at, l := range layouts {
-		const n = 100_000
-		// Each trusts only outputs that are in its own log, so each has a directory.
-		ours, theirs := newSiteOf(l, n, "echo > $@"), newSiteOf(l, n, "echo > $@")
-		theirs.cold(theirs.ninja())()
-		ours.whole(childCommand("layout", at, n, "build")...)()
-		settleDisk()
-		results := race(*rounds, ours.whole(childCommand("layout", at, n, "check")...), theirs.ninja(), theirs.make())
-		fmt.Printf("100,000 finished tasks in 100 directories, with %s, whole process\n", l.name)
-		printOurs("Junban", results[0])
-		printPeer("Ninja", results[1], results[0])
-		printPeer("make", results[2], results[0])
-		if at == 0 {
-			theirs.luigi(func(run contender) contender { return run }, results[0])
-		}
-		ours.close()
-		theirs.close()
-	}
-}
 
 func coldSuite() {
 	s := newSite(2000, "echo > $@")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"runtime"
 	"runtime/pprof"
 	"slices"
 	"time"
@@ -15,9 +16,10 @@ import (
 const workers = 2
 
 var (
-	rounds  = flag.Int("rounds", 7, "runs of each contender; the median counts")
-	luigi   = flag.String("luigi", "", "a Python that has Luigi; without it Luigi is left out")
-	profile = flag.String("cpuprofile", "", "write a CPU profile of a child to this `file`")
+	rounds      = flag.Int("rounds", 7, "runs of each contender; the median counts")
+	luigi       = flag.String("luigi", "", "a Python that has Luigi; without it Luigi is left out")
+	allocations = flag.String("memprofile", "", "write the allocations of a child to this `file`")
+	profile     = flag.String("cpuprofile", "", "write a CPU profile of a child to this `file`")
 )
 
 type suite struct {
@@ -28,12 +30,12 @@ type suite struct {
 var suites = []suite{
 	{"overhead", overheadSuite}, {"million", millionSuite}, {"small", smallSuite},
 	{"finished", finishedSuite}, {"cold", coldSuite}, {"commands", commandsSuite}, {"crowded", crowdedSuite},
-	{"wide", wideSuite},
+	{"records", recordsSuite}, {"tools", toolsSuite}, {"flows", flowsSuite}, {"wide", wideSuite},
 }
 
 // children are the measurements that get a process of their own.
 var children = map[string]func(args []string) time.Duration{
-	"overhead": overheadChild, "small": smallChild, "files": filesChild, "layout": layoutChild, "wide": wideChild,
+	"overhead": overheadChild, "small": smallChild, "files": filesChild, "layout": layoutChild, "wide": wideChild, "copies": copiesChild,
 }
 
 func main() {
@@ -60,6 +62,13 @@ func child(name string, args []string) {
 	if *profile != "" {
 		check(pprof.StartCPUProfile(must(os.Create(*profile))))
 		defer pprof.StopCPUProfile()
+	}
+	if *allocations != "" {
+		runtime.MemProfileRate = 4096
+		defer func() {
+			runtime.GC() // the profile is as of the last one
+			check(pprof.Lookup("allocs").WriteTo(must(os.Create(*allocations)), 0))
+		}()
 	}
 	fmt.Println(children[name](args).Nanoseconds())
 }

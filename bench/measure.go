@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -35,6 +36,9 @@ func race(rounds int, contenders ...contender) []sample {
 	}
 	return medians
 }
+
+// once repeats the first sample of a contender that takes too long to run again.
+func once(run contender) contender { return sync.OnceValue(run) }
 
 // process times a whole process, and returns what it printed.
 func process(dir string, argv ...string) (sample, string) {
