@@ -102,7 +102,7 @@ func (f *Func) Output() Target { return f.Target }
 // when t exists, and fails with [ErrMissingInput] when it does not. If a task in
 // the same graph makes t after all, or a [Dir] around it, it waits for that task.
 func External(t Target) Task {
-	e := external{target: []Target{t}}
+	e := external{target: t}
 	if t != nil {
 		e.name = t.String()
 	}
@@ -112,10 +112,10 @@ func External(t Target) Task {
 type external struct {
 	Base
 	name   string
-	target []Target `junban:"-"` // a slice, so that it is not compared: the name says which it is
+	target Target `junban:"-"`
 }
 
-func (e external) Output() Target { return e.target[0] }
+func (e external) Output() Target { return e.target }
 
 func (e external) Run(ctx context.Context) error {
 	for _, t := range Outputs(e.Output()) {

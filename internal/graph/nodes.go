@@ -132,6 +132,20 @@ func (n *Nodes) Outputs(i int32) []output.Output {
 	return n.outputs[s.start:s.end:s.end]
 }
 
+// OutputsOfRange returns the outputs of the tasks from one number up to another, in order.
+func (n *Nodes) OutputsOfRange(from, to int32) []output.Output {
+	for from < to && !n.Is(from, HasOutputs) {
+		from++
+	}
+	for from < to && !n.Is(to-1, HasOutputs) {
+		to--
+	}
+	if from == to {
+		return nil
+	}
+	return slices.Clip(n.outputs[n.spans[from].start:n.spans[to-1].end])
+}
+
 // AnyOutputs reports whether any task has outputs.
 func (n *Nodes) AnyOutputs() bool { return len(n.outputs) > 0 }
 

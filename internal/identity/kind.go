@@ -91,7 +91,9 @@ func (s *Scheme) describe(t reflect.Type) *Kind {
 	case l.indirect:
 		k.packed = l
 	case !pointerShaped:
-		k.flat = l
+		if k.flat = l; k.builtin.ID != nil { // its ID says which it is
+			l.handles = nil
+		}
 	}
 	return k
 }

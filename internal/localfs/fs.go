@@ -70,7 +70,7 @@ func (f *FS) output(path string, isDir bool) *Output {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if len(f.spare) == 0 {
-		f.spare = make([]Output, min(max(1, 8*len(f.dirs)), 256))
+		f.spare = make([]Output, min(max(1, 8*len(f.dirs)), 255)) // with its header, 256 would take a larger class of memory
 	}
 	o := &f.spare[0]
 	*o, f.spare = Output{dir: f.directoryLocked(spelt), spelt: path, name: name, isDir: isDir}, f.spare[1:]

@@ -100,6 +100,17 @@ func readFrames(data []byte, offset int64, visit func(start, keySize, valueSize 
 	return end, nil
 }
 
+// countFrames takes the lengths on trust, so it is only a guess.
+func countFrames(text string) (n int) {
+	for at := int64(0); at+frameHead <= int64(len(text)); n++ {
+		length := binary.LittleEndian.Uint32([]byte(text[at : at+4]))
+		if at += frameHead + int64(length); length == 0 {
+			break
+		}
+	}
+	return n
+}
+
 func allZero(data []byte) bool { return len(bytes.TrimLeft(data, "\x00")) == 0 }
 
 func digestChange(place string, stamp record.Stamp, digest record.Digest) output.Change {

@@ -40,8 +40,7 @@ func (t *table) get(key string) (value string) {
 
 // addText is followed by an add for each frame in the text.
 func (t *table) addText(text string) {
-	const usualFrame = 60
-	expected := min(len(text)/usualFrame, 1<<16)
+	expected := countFrames(text)
 	t.texts, t.frames = append(t.texts, text), column.Reserve(t.frames, len(t.frames)+expected)
 	t.index.Reserve(expected)
 }

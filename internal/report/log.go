@@ -27,7 +27,7 @@ type Log struct {
 	Order []int32       // requirements first
 	Bug   error
 
-	times   []times
+	times   column.Sparse[times]
 	details column.Sparse[*Detail]
 }
 
@@ -64,7 +64,6 @@ func (l *Log) Add(order []int32) {
 	} else {
 		l.Order = append(l.Order, order...)
 	}
-	l.times = column.Extend(l.times, len(l.Order))
 }
 
 // Detail returns a task's Detail, and makes one if it has none.
@@ -82,12 +81,20 @@ func (l *Log) Counts(i int32) (attempts, failures int32) {
 	if d := l.details.At(i); d != nil {
 		failures = d.Failures
 	}
-	return l.times[i].attempts, failures
+	return l.times.At(i).attempts, failures
+}
+
+// timesOf makes room for all at once, but only in a run that starts a task.
+func (l *Log) timesOf(i int32) *times {
+	if int(i) >= len(l.times) {
+		l.times = column.Extend(l.times, len(l.Order))
+	}
+	return &l.times[i]
 }
 
 // Start notes that a task has been given a worker, for a new attempt or to go on with one.
 func (l *Log) Start(i int32, resumed bool) {
-	if t := &l.times[i]; !resumed {
+	if t := l.timesOf(i); !resumed {
 		if t.attempts++; t.attempts == 1 {
 			t.start = l.Clock
 		}
@@ -104,7 +111,7 @@ func (l *Log) Stop(i int32) {
 	if !l.Sched.Attempting(i) {
 		return
 	}
-	l.times[i].end = l.Clock
+	l.timesOf(i).end = l.Clock
 	if d := l.details.At(i); d != nil && d.stretches != nil {
 		d.stretches[len(d.stretches)-1].end = l.Clock
 	}
@@ -114,7 +121,7 @@ func (l *Log) Stop(i int32) {
 // It reports whether the reason is new.
 func (l *Log) Pause(i int32, why string) (changed bool) {
 	l.Stop(i)
-	d, t := l.Detail(i), &l.times[i]
+	d, t := l.Detail(i), l.times.At(i)
 	if d.stretches == nil && t.attempts > 0 {
 		d.stretches = []stretch{{t.start, t.end}}
 	}

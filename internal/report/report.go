@@ -90,7 +90,7 @@ func (r *Report) needed(i int32) []int32 {
 }
 
 func (r *Report) ran(i int32) bool {
-	return r.times[i].attempts > 0 && !r.Decider.DryRun && r.State(r.Nodes, i) != Skipped
+	return r.times.At(i).attempts > 0 && !r.Decider.DryRun && r.State(r.Nodes, i) != Skipped
 }
 
 // appendStretches adds the times during which a task held a worker.
@@ -100,7 +100,7 @@ func (r *Report) appendStretches(list []stretch, i int32) []stretch {
 	} else if d := r.details.At(i); d != nil && d.stretches != nil {
 		return append(list, d.stretches...)
 	}
-	return append(list, stretch{r.times[i].start, r.times[i].end})
+	return append(list, stretch{r.times.At(i).start, r.times.At(i).end})
 }
 
 func (r *Report) worked(i int32) (total time.Duration) {

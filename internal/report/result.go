@@ -86,7 +86,7 @@ func (l *Log) mayHaveRun(n *graph.Nodes, i int32) bool {
 
 // Snapshot is cheap enough to take under the run's lock; the words are found later.
 func (l *Log) Snapshot(n *graph.Nodes, i int32, state State) Snapshot {
-	s := Snapshot{state: state, times: l.times[i], cause: l.Decider.Cause(n, i)}
+	s := Snapshot{state: state, times: l.times.At(i), cause: l.Decider.Cause(n, i)}
 	if d := l.details.At(i); d != nil {
 		s.Status = d.Status
 	}

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/junban/junban/internal/column"
 	"github.com/junban/junban/internal/graph"
 	"github.com/junban/junban/internal/output"
 	"github.com/junban/junban/internal/record"
@@ -158,7 +159,7 @@ func byStore(writes []write) (groups [][]write) {
 			at, groups = len(groups), append(groups, nil)
 			groupOf[w.store] = at
 		}
-		groups[at] = append(groups[at], w)
+		groups[at] = column.Append(groups[at], w)
 	}
 	return groups
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/junban/junban/internal/column"
 	"github.com/junban/junban/internal/graph"
 	"github.com/junban/junban/internal/identity"
 	"github.com/junban/junban/internal/output"
@@ -265,7 +266,7 @@ func (j *judge) adopt(generation string, migrated *record.Record) error {
 	for _, w := range draft.writes(j.n, j.node, j.addFoundContent) {
 		if encoded, _ := w.store.Load(j.ctx, w.Key); encoded == "" {
 			w.Guarded = true
-			j.writes = append(j.writes, w)
+			j.writes = column.Append(j.writes, w)
 		}
 	}
 	return nil

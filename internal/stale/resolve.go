@@ -3,7 +3,6 @@ package stale
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/junban/junban/internal/graph"
 	"github.com/junban/junban/internal/output"
@@ -62,23 +61,21 @@ func (d *Decider) dropDownstream(n *graph.Nodes, added graph.Batch) {
 	}
 }
 
-func (d *Decider) judgeAll(ctx context.Context, n *graph.Nodes, added graph.Batch) (writes []write) {
+func (d *Decider) judgeAll(ctx context.Context, n *graph.Nodes, added graph.Batch) []write {
 	const chunks = 256
-	var mu sync.Mutex
 	size := int32(len(added.Order)/chunks + 1)
 	if !slices.ContainsFunc(added.Order, func(i int32) bool { return d.task(i).finished && d.Judged(n, i) }) {
 		return nil
 	}
-	parallel.Do(context.WithoutCancel(ctx), (len(added.Order)+int(size)-1)/int(size), func(chunk int) {
+	writes := make([][]write, (len(added.Order)+int(size)-1)/int(size))
+	parallel.Do(context.WithoutCancel(ctx), len(writes), func(chunk int) {
 		j := judge{Decider: d, ctx: ctx, n: n, early: true}
 		i, end := added.First+int32(chunk)*size, min(added.First+int32(chunk+1)*size, added.End())
 		defer func() { // a target may call runtime.Goexit
 			for ; i < end; i++ {
 				d.task(i).static = false
 			}
-			mu.Lock()
-			defer mu.Unlock()
-			writes = append(writes, j.writes...)
+			writes[chunk] = j.writes
 		}()
 		for ; i < end; i++ {
 			if t := d.task(i); t.finished && d.Judged(n, i) {
@@ -89,7 +86,7 @@ func (d *Decider) judgeAll(ctx context.Context, n *graph.Nodes, added graph.Batc
 			}
 		}
 	})
-	return writes
+	return slices.Concat(writes...)
 }
 
 // saveAll leaves to Decide, which will report the error, the tasks whose records cannot be saved.

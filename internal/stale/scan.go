@@ -26,35 +26,51 @@ func (d *Decider) Scan(ctx context.Context, n *graph.Nodes, from, to int32) {
 		}
 		return n.Outputs(i)
 	}
-	outputs, found := make([]output.Output, 0, to-from), make([]output.Check, 0, to-from)
-	compared := d.compared(n, from, to)
-	stores := map[output.Store]bool{}
-	var distinct []output.Store
+	outputs := n.OutputsOfRange(from, to)
+	found, compared := make([]output.Check, 0, len(outputs)), d.compared(n, from, to)
+	var stores storeSet
 	for i := from; i < to; i++ {
 		for _, o := range scanned(i) {
-			outputs, found = append(outputs, o), append(found, output.Check{WantStamp: compared[i-from] && len(n.Outputs(i)) == 1})
-			if n.Is(i, graph.External) {
-				continue
-			} else if store, _ := o.Records(); store != nil && !stores[store] {
-				stores[store], distinct = true, append(distinct, store)
+			if found = append(found, output.Check{WantStamp: compared[i-from] && len(n.Outputs(i)) == 1}); !n.Is(i, graph.External) {
+				stores.add(o)
 			}
 		}
 	}
+	if len(found) < len(outputs) {
+		outputs = make([]output.Output, 0, len(found))
+		for i := from; i < to; i++ {
+			outputs = append(outputs, scanned(i)...)
+		}
+	}
 	now := d.clock.Load()
-	parallel.Do(ctx, len(distinct), func(job int) { _ = distinct[job].Refresh() }) // Load gives the error
+	parallel.Do(ctx, len(stores.list), func(job int) { _ = stores.list[job].Refresh() }) // Load gives the error
 	checkAll(ctx, outputs, found)
 	for i := from; i < to; i++ {
 		t, count := d.task(i), len(scanned(i))
 		if t.scanned, t.due = now, count == 0 && n.Is(i, graph.Forced); count == 0 {
 			continue
 		}
-		cause, err := presence(ctx, n, i, found[:count])
-		if t.setCause(cause); err != nil {
-			t.extra().err = err
-		} else if count == 1 {
-			t.stamp = found[0].Stamp
+		if count == 1 && found[0].Status == output.Finished {
+			t.kind, t.stamp = Exists, found[0].Stamp
+		} else if cause, err := presence(ctx, n, i, found[:count]); err != nil {
+			t.kind, t.extra().err = CheckFailed, err
+		} else {
+			t.setCause(cause)
 		}
-		t.finished, found = cause.Kind == Exists, found[count:]
+		t.finished, found = t.kind == Exists, found[count:]
+	}
+}
+
+// A storeSet lists the stores of outputs, each once.
+type storeSet struct {
+	list []output.Store
+	has  map[output.Store]bool
+}
+
+func (s *storeSet) add(o output.Output) {
+	if store, _ := o.Records(); store != nil && !s.has[store] {
+		set(&s.has, store, true)
+		s.list = append(s.list, store)
 	}
 }
 
@@ -97,6 +113,9 @@ func checkAll(ctx context.Context, outputs []output.Output, found []output.Check
 				jobOf[scanner] = at
 			}
 			last = scanner
+		}
+		if i == 0 && last != nil { // it most likely has them all
+			jobs[at].members = make([]int32, 0, len(outputs))
 		}
 		jobs[at].members = column.Append(jobs[at].members, int32(i))
 	}
