@@ -25,12 +25,6 @@ func filling(name, dir string, files ...string) *job {
 	}).making(junban.Dir(dir))
 }
 
-func symlink(t *testing.T, to, link string) {
-	if !testkit.Link(to, link) {
-		t.Skip("Wine lacks symbolic links, and Windows may not allow them")
-	}
-}
-
 func TestWhatJunbanOnlyFoundIsKeptAndNamed(t *testing.T) {
 	s := newShop(t, "data/mine.csv")
 	s.Force = all
@@ -173,7 +167,7 @@ func TestAnEmptyClaimDoesNotHideAKilledTaskThatRemovedItsOwn(t *testing.T) {
 
 func TestALinkToADirectoryStaysAndThatIsRebuilt(t *testing.T) {
 	s := newShop(t, "vol/out/mine")
-	symlink(t, "vol/out", "out")
+	testkit.MustLink(t, "vol/out", "out")
 	s.Force = all
 	task := filling("task", "out", "new")
 	for range 2 {
@@ -193,7 +187,7 @@ func TestALinkToADirectoryStaysAndThatIsRebuilt(t *testing.T) {
 
 func TestAnyOtherLinkIsItselfTheOutput(t *testing.T) {
 	s := newShop(t, "real", "releases/1/x", "releases/2/x")
-	symlink(t, "real", "file")
+	testkit.MustLink(t, "real", "file")
 	s.Force = all
 	mustRun(t, s.Workflow, writer("file", "new"))
 	for _, release := range []string{"releases/1", "releases/2"} {
@@ -206,7 +200,7 @@ func TestAnyOtherLinkIsItselfTheOutput(t *testing.T) {
 
 func TestTwoDotsAfterALinkLeadWhereTheSystemSays(t *testing.T) {
 	s := newShop(t, "real/sub/x", "report.txt", "src")
-	symlink(t, "real/sub", "cur")
+	testkit.MustLink(t, "real/sub", "cur")
 	task := upper("cur/../report.txt", "src", source("src"))
 	s.rebuilds(task, "cur/../report.txt")
 	s.rebuilds(task)

@@ -115,7 +115,7 @@ func TestTheWrongKindOfThingAtAPathIsAnError(t *testing.T) {
 
 func TestTheWorkingDirectoryIsNeverReplaced(t *testing.T) {
 	dir, link := t.TempDir(), filepath.Join(t.TempDir(), "link")
-	symlink(t, dir, link)
+	testkit.MustLink(t, dir, link)
 	t.Chdir(link)
 	require.ErrorContains(t, runInChild(junban.Workflow{Force: all}, newJob("task", nil).making(junban.Dir(dir))), "working directory")
 	require.DirExists(t, dir)

@@ -311,9 +311,9 @@ func TestARecordFollowsItsOutputsHoweverTheyAreListed(t *testing.T) {
 
 func TestALinkedDirectoryInAnInputIsLookedInto(t *testing.T) {
 	s := newShop(t, "dir/a", "elsewhere/b")
-	symlink(t, "../elsewhere", "dir/link")
-	symlink(t, ".", "dir/loop")
-	symlink(t, "nowhere", "dir/broken")
+	testkit.MustLink(t, "../elsewhere", "dir/link")
+	testkit.MustLink(t, ".", "dir/loop")
+	testkit.MustLink(t, "nowhere", "dir/broken")
 	task := writer("out", "x", junban.External(junban.Dir("dir")))
 	for _, content := range []string{"one", "one", "two"} {
 		testkit.Write(t, "elsewhere/b", content)

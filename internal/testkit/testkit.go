@@ -157,6 +157,16 @@ func Link(to, link string) bool {
 	return err == nil
 }
 
+// MustLink is Link for a test that is about links.
+func MustLink(t testing.TB, to, link string) {
+	t.Helper()
+	if made := Link(to, link); !made && runtime.GOOS == "windows" {
+		t.Skip("Wine lacks symbolic links, and Windows may not allow them")
+	} else if !made {
+		t.Fatal("cannot link ", link)
+	}
+}
+
 // SkipUnderWine skips a test that needs a feature of Windows which Wine lacks.
 func SkipUnderWine(t testing.TB, lacks string) {
 	t.Helper()

@@ -3,6 +3,7 @@ package cli_test
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -22,6 +23,9 @@ func TestNoMessageRepeatsALongArgumentWhole(t *testing.T) {
 	}
 	for _, unit := range []string{"x", "x/", "x ", "x\n", "順"} {
 		long := strings.Repeat(unit, 5000)
+		if runtime.GOOS == "windows" && unit == "x/" { // there it is a path that can be made
+			continue
+		}
 		for _, command := range []string{
 			"@", "help @", "run --help @", "completion @", "run @", "run ./@", "check @", "check --json @", "import @", "runs @", "serve @",
 			"serve --addr @", "serve --addr=@:1:2", "--state @ run f.yaml", "run --trace=@ f.yaml",

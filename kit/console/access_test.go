@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/junban/junban/internal/testkit"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -48,7 +49,7 @@ func TestOneWhoMayNotRunCannotHaveAScheduleRunForThem(t *testing.T) {
 		"new.yaml": plain + scheduled, "free.yaml": plain + "x-a: &a {Schedule: '@daily'}\n<<: *a\n",
 		"nightly.yaml": plain, "paused.yaml": plain + scheduled, "typo.yaml": plain, "inner.yaml": plain + "# edited\n", "absent.yaml": plain,
 	}
-	if os.Symlink("inner.yaml", filepath.Join(f.dir, "link.yaml")) == nil {
+	if testkit.Link("inner.yaml", filepath.Join(f.dir, "link.yaml")) {
 		refused["link.yaml"] = plain + "# edited\n"
 	}
 	for file, source := range refused {

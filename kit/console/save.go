@@ -10,9 +10,6 @@ import (
 	"path/filepath"
 	"unicode/utf8"
 
-	"github.com/gofrs/flock"
-	"github.com/moby/sys/atomicwriter"
-
 	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/internal/echo"
 	"github.com/junban/junban/kit/internal/flowstate"
@@ -43,7 +40,7 @@ func (l *flowDir) save(d *document, revision string) error {
 			}
 		}
 		l.noteWhole(d)
-		return atomicwriter.WriteFile(l.path(name), text, mode)
+		return flowstate.Replace(l.path(name), text, mode)
 	})
 }
 
@@ -79,7 +76,7 @@ func (l *flowDir) exclusively(change func() error) error {
 	if err := state.Make("console"); err != nil {
 		return err
 	}
-	lock := flock.New(state.Path("console", "save.lock"))
+	lock := flowstate.NewLock(state.Path("console", "save.lock"))
 	if err := lock.Lock(); err != nil {
 		return err
 	}

@@ -104,10 +104,14 @@ func (p project) problems() []string {
 	return strings.Split(err.Error(), "\n")
 }
 
-func (p project) open(options flow.RunOptions) *flow.Run {
+func needsShell(t testing.TB) {
 	if runtime.GOOS == "windows" {
-		p.Skip("the commands are for a Unix shell")
+		t.Skip("the commands are for a Unix shell")
 	}
+}
+
+func (p project) open(options flow.RunOptions) *flow.Run {
+	needsShell(p)
 	run, err := p.graph().Open(options)
 	require.NoError(p, err)
 	p.Cleanup(func() { run.Close() })

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/junban/junban/internal/testkit"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -68,9 +69,7 @@ jobs:
 func TestIncludesCannotLeaveTheRoot(t *testing.T) {
 	outside := newProject(t, oneCommand)
 	p := newProject(t, "")
-	if err := os.Symlink(outside.dir, p.path("link")); err != nil {
-		t.Skip("no symbolic links here:", err)
-	}
+	testkit.MustLink(t, outside.dir, p.path("link"))
 	relative, err := filepath.Rel(p.dir, outside.dir)
 	require.NoError(t, err)
 	for _, dir := range []string{outside.dir, relative, "link"} {

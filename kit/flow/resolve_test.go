@@ -2,7 +2,6 @@ package flow_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -11,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/junban/junban/internal/testkit"
 	"github.com/junban/junban/kit/flow"
 )
 
@@ -228,9 +228,7 @@ func TestOutputsAreComparedThroughLinks(t *testing.T) {
 		p := newProject(t, "name: f\njobs: [{name: in, flow: cur/pkg/s.yaml}, {name: a, sh: x, outputs: ["+outputs+"]}]")
 		p.write("real/pkg/s.yaml", oneCommand)
 		for link, target := range map[string]string{"cur": "real", "chain": "cur/pkg/../pkg", "later": p.path("unmade"), "loop": "loop"} {
-			if err := os.Symlink(filepath.FromSlash(target), p.path(link)); err != nil {
-				t.Skip("no symbolic links here:", err)
-			}
+			testkit.MustLink(t, filepath.FromSlash(target), p.path(link))
 		}
 		if want == "" {
 			assert.NoError(t, p.check())

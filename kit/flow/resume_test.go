@@ -138,6 +138,7 @@ jobs:
 }
 
 func TestRunsThatMakeOneOutputFromDifferentParamsTakeTurns(t *testing.T) {
+	needsShell(t)
 	// A reader goes on only when the other has started too, or the other's run has said that it waits.
 	const reader = `
   - name: read

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/internal/testkit"
 	"github.com/junban/junban/kit/flow"
 )
 
@@ -119,9 +120,7 @@ jobs:
   - {name: read, sh: cp real/o p, inputs: [%s/o], outputs: [p]}
   - {name: make, sh: echo new > real/o, outputs: [%s/o]}`, dirs[0], dirs[1]))
 		require.NoError(t, os.Mkdir(p.path("real"), 0o777))
-		if err := os.Symlink("real", p.path("cur")); err != nil {
-			t.Skip(err)
-		}
+		testkit.MustLink(t, "real", p.path("cur"))
 		p.succeeds(afresh, "")
 		assert.Equal(t, "new\n", p.read("p"))
 	}
@@ -145,9 +144,7 @@ func TestDotDotMeansWhatItDoesToACommandBehindALink(t *testing.T) {
 	p.write("releases/common.yaml", "name: c\njobs: [{name: b, sh: echo b >> ../ran}]")
 	p.write("out", "another file")
 	p.write("common.yaml", "another flow")
-	if err := os.Symlink(filepath.Join("releases", "1"), p.path("current")); err != nil {
-		t.Skip("no symbolic links here:", err)
-	}
+	testkit.MustLink(t, filepath.Join("releases", "1"), p.path("current"))
 	p.loader.Root = ""
 	p.succeeds(afresh, "a b")
 	p.succeeds(afresh, "b")
@@ -345,9 +342,7 @@ func TestOneRunOfAFlowAtATime(t *testing.T) {
 
 func TestAFlowDoesNotRunBesideItselfThroughALink(t *testing.T) {
 	p := newProject(t, diamond)
-	if err := os.Symlink("f.yaml", p.path("current.yaml")); err != nil {
-		t.Skip("no symbolic links here:", err)
-	}
+	testkit.MustLink(t, "f.yaml", p.path("current.yaml"))
 	linked, err := p.loader.Load(p.path("current.yaml"))
 	require.NoError(t, err)
 	first := p.open(afresh)

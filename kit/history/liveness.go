@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/flowstate"
 )
 
 // A run is alive while its recorder holds a lock on a file. The operating system frees the lock when the process
@@ -24,7 +25,7 @@ func (s *Store) lockPath(id int64) string { return s.path(fmt.Sprintf("run-%d.lo
 
 // holdAlive must be called before the run's row is committed.
 func (s *Store) holdAlive(id int64) (release func(), err error) {
-	lock := flock.New(s.lockPath(id))
+	lock := flowstate.NewLock(s.lockPath(id))
 	if err := lock.Lock(); err != nil {
 		return nil, err
 	}

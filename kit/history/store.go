@@ -16,7 +16,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
@@ -64,6 +63,7 @@ func OpenIn(dir, state string) (*Store, error) {
 	}
 	if err = s.prepare(); err == nil {
 		s.file, err = os.Stat(s.path(databaseFile))
+		os.SameFile(s.file, s.file) // Windows reads a file's ID only when it is first compared, and by its path
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -125,7 +125,7 @@ func (s *Store) connect(options string, connections int) (*sql.DB, error) {
 // prepare checks the database, or makes it. Openers take turns, because SQLite's busy handler does not cover the
 // switch to write-ahead logging.
 func (s *Store) prepare() error {
-	turn := flock.New(s.path("open.lock"))
+	turn := flowstate.NewLock(s.path("open.lock"))
 	if err := turn.Lock(); err != nil {
 		return fmt.Errorf("opening the history: %w", err)
 	}

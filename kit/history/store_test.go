@@ -134,7 +134,11 @@ func TestADatabaseCutShortIsRefusedOrRebuilt(t *testing.T) {
 	whole, err := os.ReadFile(file)
 	require.NoError(t, err)
 
-	for size := len(whole) - 1; size > 0; size-- {
+	step := 1
+	if testing.Short() {
+		step = 1021
+	}
+	for size := len(whole) - 1; size > 0; size -= step {
 		require.NoError(t, os.Truncate(file, int64(size)))
 		_, err := Open(dir)
 		require.ErrorIs(t, err, ErrDamaged, "at %d bytes", size)

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -68,6 +69,9 @@ func TestARunWaitsItsTurnAndKnowsWhetherItWasGivenItsTime(t *testing.T) {
 }
 
 func TestARunnerOutlivesItsHistory(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows does not let the state of a running flow be deleted")
+	}
 	synctest.Test(t, func(t *testing.T) {
 		r, g := setUp(t)
 		_, err := r.Start(g, runner.Request{})

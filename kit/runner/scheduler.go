@@ -170,7 +170,7 @@ func (s *Scheduler) takeTurn() (flowstate.Dir, *flock.Flock, error) {
 	}
 	ctx, cancel := context.WithTimeout(s.runner.ctx, time.Minute)
 	defer cancel()
-	turn := flock.New(dir.Path(stateDir, "schedules.lock"), flock.SetPermissions(flowstate.FileMode))
+	turn := flowstate.NewLock(dir.Path(stateDir, "schedules.lock"))
 	if _, err := turn.TryLockContext(ctx, schedulePoll/50); err != nil {
 		return dir, nil, fmt.Errorf("waiting for %s: %w", turn.Path(), err)
 	}

@@ -4,9 +4,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/moby/sys/atomicwriter"
 )
 
@@ -16,9 +21,31 @@ var (
 	ErrTooNew  = errors.New("use a newer Junban")
 )
 
+// NewLock returns a lock that can be exclusive. Its file is opened for writing, since NFS grants that on no other.
+func NewLock(path string) *flock.Flock {
+	return flock.New(path, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(FileMode))
+}
+
+// patiently retries for two seconds what Windows refuses while a file is being read, or replaced.
+func patiently(try func() error) error {
+	const sharingViolation, pause = syscall.Errno(32), 10 * time.Millisecond
+	for waited := time.Duration(0); ; waited += pause {
+		err := try()
+		if runtime.GOOS != "windows" || !errors.Is(err, fs.ErrPermission) && !errors.Is(err, sharingViolation) || waited > 2*time.Second {
+			return err
+		}
+		time.Sleep(pause)
+	}
+}
+
+// Replace writes a file that others may be reading, all or nothing.
+func Replace(path string, data []byte, mode fs.FileMode) error {
+	return patiently(func() error { return atomicwriter.WriteFile(path, data, mode) })
+}
+
 // writeFile is all or nothing, and lasts through a power cut.
 func writeFile(path string, data []byte) error {
-	if err := atomicwriter.WriteFile(path, data, FileMode); err != nil {
+	if err := Replace(path, data, FileMode); err != nil {
 		return err
 	}
 	if dir, err := os.Open(filepath.Dir(path)); err == nil {
@@ -39,7 +66,11 @@ func WriteJSON(path string, value any) error {
 
 // ReadJSON reads an object whose "version" is at most newest.
 func ReadJSON(path string, newest int, into any) error {
-	data, err := os.ReadFile(path)
+	var data []byte
+	err := patiently(func() (err error) {
+		data, err = os.ReadFile(path)
+		return err
+	})
 	if err != nil {
 		return err
 	}

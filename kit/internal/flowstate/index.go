@@ -9,8 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-
-	"github.com/gofrs/flock"
 )
 
 const (
@@ -77,7 +75,7 @@ func register(d Dir) error {
 	if known, err := readIndex(d.State); err != nil || isSettled(known) {
 		return err
 	}
-	lock := flock.New(filepath.Join(d.State, indexFile+".lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR))
+	lock := NewLock(filepath.Join(d.State, indexFile+".lock"))
 	if err := lock.Lock(); err != nil {
 		return err
 	}

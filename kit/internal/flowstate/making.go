@@ -74,9 +74,9 @@ func publish(places []string, name string, data []byte) (release func()) {
 	var locks []*flock.Flock
 	for _, place := range places {
 		stem := filepath.Join(place, name)
-		lock := flock.New(stem+".lock", flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(FileMode))
+		lock := NewLock(stem + ".lock")
 		if locks = append(locks, lock); lock.Lock() == nil && os.WriteFile(stem+".new", data, FileMode) == nil {
-			_ = os.Rename(stem+".new", stem+".json")
+			_ = patiently(func() error { return os.Rename(stem+".new", stem+".json") })
 		}
 	}
 	return func() {

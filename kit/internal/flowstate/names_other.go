@@ -24,7 +24,7 @@ func (n *nameLocks) take(dir, name string, exclusive bool) error {
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = resolved
 	}
-	lock := flock.New(filepath.Join(locks, fmt.Sprintf("%x", sha256.Sum256([]byte(dir+"\x00"+name)))), flock.SetFlag(os.O_CREATE|os.O_RDWR))
+	lock := NewLock(filepath.Join(locks, fmt.Sprintf("%x", sha256.Sum256([]byte(dir+"\x00"+name)))))
 	try := lock.TryRLock
 	if exclusive {
 		try = lock.TryLock

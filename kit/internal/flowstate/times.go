@@ -164,8 +164,7 @@ func (f Flow) UpdateTimes(ats []time.Time, change func(*Time)) error {
 }
 
 func (f Flow) fileLock(elem ...string) *flock.Flock {
-	// Writable, since NFS grants an exclusive lock on no other.
-	return flock.New(f.Path(elem...), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(FileMode))
+	return NewLock(f.Path(elem...))
 }
 
 func (f Flow) importLocked() error {
