@@ -192,7 +192,7 @@ func (s *scope) lookup(name string, from level) (value, error) {
 		return s.run[name], nil
 	case name == jobVariable:
 		return value{}, fmt.Errorf("${%s} is not set for hooks, which get the flow's params too", name)
-	case name == "JUNBAN_ATTEMPT" || name == "JUNBAN_FAILED_JOBS":
+	case slices.Contains([]string{"JUNBAN_ATTEMPT", "JUNBAN_FAILED_JOBS", "JUNBAN_EVENT", "JUNBAN_REASON", "JUNBAN_LOG"}, name):
 		return value{}, fmt.Errorf("${%s} is set only for commands", name)
 	}
 	if job, captured := s.file.doc.captures[name]; captured {

@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -136,7 +135,5 @@ func (f *follower) awaitRun() (running bool) {
 // trimQueue keeps a server that has too much to do from falling behind without end.
 func (f *follower) trimQueue() {
 	extra := len(f.Queue) - 1 - maxBacklog
-	if extra > 0 && slices.ContainsFunc(f.Queue[:2], func(q queued) bool { return f.now.Sub(q.At) > f.Catchup }) {
-		f.miss(f.take(func(i int, q queued) bool { return i < extra && q.Started.IsZero() && f.now.Sub(q.At) > f.Catchup }), MissedQueue)
-	}
+	f.miss(f.take(func(i int, q queued) bool { return i < extra && q.Started.IsZero() && f.now.Sub(q.At) > f.Catchup }), MissedQueue)
 }
