@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -75,19 +76,26 @@ func browserSite(t testing.TB, files map[string]string) (*site, console.Config) 
 func browserServe(t testing.TB, files map[string]string) (*site, *tab) {
 	s, config := browserSite(t, files)
 	config.Shell = true
-	ctx, stop := context.WithCancel(context.Background())
+	s.serve(config)
+	return s, browserOpen(t, s.url)
+}
+
+// serve runs a console as junban serve does, until stop is called or the test ends.
+func (s *site) serve(config console.Config) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
 	ready, ended := make(chan string, 1), make(chan error, 1)
 	go func() { ended <- console.Serve(ctx, config, "127.0.0.1:0", func(url string) { ready <- url }) }()
 	select {
 	case s.url = <-ready:
 	case err := <-ended:
-		t.Fatal("the console did not start:", err)
+		s.t.Fatal("the console did not start:", err)
 	}
-	t.Cleanup(func() {
-		stop()
-		require.NoError(t, <-ended)
+	stop = sync.OnceFunc(func() {
+		cancel()
+		require.NoError(s.t, <-ended)
 	})
-	return s, browserOpen(t, s.url)
+	s.t.Cleanup(stop)
+	return stop
 }
 
 // mount serves the console under a prefix, as a product would, behind a handler of the test's own.

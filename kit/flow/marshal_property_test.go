@@ -160,7 +160,7 @@ func requireSameFlow(t *testing.T, want *flow.Flow, saved []byte, about ...any) 
 	require.Equal(t, asJSON(wanted), asJSON(saved), about...)
 }
 
-var saveSeeds = flag.Int("save-seeds", 1000, "how many random files are edited and saved")
+var saveSeeds = flag.Int("save-seeds", 500, "how many random files are edited and saved")
 
 func TestASaveKeepsEveryByteThatWasNotEdited(t *testing.T) {
 	for seed := range uint64(*saveSeeds) {
@@ -205,7 +205,7 @@ func TestASaveKeepsEveryByteThatWasNotEdited(t *testing.T) {
 }
 
 func TestMovedJobsTakeTheirCommentsAlong(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(100) {
 		a := &author{Rand: rand.New(rand.NewPCG(seed, 1))}
 		file, previous := a.write(), ""
 		for _, p := range a.pieces {

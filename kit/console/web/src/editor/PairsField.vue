@@ -73,7 +73,7 @@ async function add() {
         :check="codec.check"
         @update:model-value="set(i, name, codec.read($event) ?? fresh)"
       />
-      <slot :name :value :set="(next: V) => set(i, name, next)" />
+      <slot :value :set="(next: V) => set(i, name, next)" />
       <IconButton class="edits" :icon="X" :label="t.removeNamed(name)" @click="store(rows.toSpliced(i, 1))" />
     </div>
     <small class="hint">{{ hint }}</small>

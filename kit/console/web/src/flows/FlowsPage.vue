@@ -90,7 +90,10 @@ const create = (file: string, name: string) => api.save(file, { flow: { name, ti
                   {{ t.problems(problems.length) }}
                 </span>
               </div>
-              <small>{{ file }} · {{ t.jobCount(jobs) }}</small>
+              <small>
+                <span class="optional">{{ file }} ·</span>
+                {{ t.jobCount(jobs) }}
+              </small>
             </td>
             <td class="optional">
               <template v-if="schedule">

@@ -37,8 +37,8 @@ const facts = computed(() => {
 
 <template>
   <div class="row wrap">
-    <h1 class="clip">
-      {{ run.name }}
+    <h1 class="row">
+      <span class="clip">{{ run.name }}</span>
       <span class="muted">{{ numberOf(run) }}</span>
     </h1>
     <StateBadge :state="run.status" :data-status="run.status" role="status" />

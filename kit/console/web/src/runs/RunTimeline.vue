@@ -204,4 +204,20 @@ select {
   border-radius: 3px;
   background: var(--tone);
 }
+/* The axis has room for fewer labels. */
+@media (max-width: 860px) {
+  .axis small:nth-child(even) {
+    display: none;
+  }
+}
+@media (max-width: 520px) {
+  .line {
+    grid-template-columns: 30% 64px 1fr;
+    gap: 8px;
+    padding-inline: 10px;
+  }
+  .axis small:nth-child(n + 4) {
+    display: none;
+  }
+}
 </style>
