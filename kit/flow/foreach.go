@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/junban/junban/kit/internal/echo"
 )
@@ -18,10 +17,6 @@ type Axis struct {
 	Name string
 	List []string // nil if it has Text
 	Text string   // a value on each line
-}
-
-func (each ForEach) has(name string) bool {
-	return slices.ContainsFunc(each, func(axis Axis) bool { return axis.Name == name })
 }
 
 // MarshalJSON keeps the order, which a map would not.
