@@ -32,6 +32,13 @@ func withText(err error, text string) error {
 
 var contextWords = strings.NewReplacer(context.Canceled.Error(), "canceled", context.DeadlineExceeded.Error(), "timed out")
 
+// staleWords is for a Go task that is out of date, whose ways out are its job's.
+var staleWords = strings.NewReplacer(
+	"its OnChange is Refuse", "it refuses to run after a change",
+	"with Force, take it as it is with Accept, or set its OnChange to Rebuild or Keep",
+	"with --redo or --force, take its outputs as they are with the command accept, or set its job's on_change to rebuild or keep",
+)
+
 // inWords rewords the errors of a context, but nothing that a command printed.
 func inWords(err error) error {
 	if _, hasOutput := errors.AsType[*junban.ExecError](err); hasOutput || !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
@@ -80,7 +87,9 @@ func (r *Run) reword(t junban.Task, err error) error {
 	} else if s != nil && s.Job.Wait != nil && !errors.As(err, new(*junban.TaskError)) {
 		err = s.rewordWait(err)
 	}
-	err = inWords(err)
+	if err = inWords(err); errors.Is(err, junban.ErrStale) {
+		err = withText(err, staleWords.Replace(err.Error()))
+	}
 	if own := r.workflow.WrapError; own != nil && t != nil {
 		err = cmp.Or(own(t, err), err)
 	}

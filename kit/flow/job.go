@@ -62,6 +62,8 @@ func stepOf(t junban.Task) *step {
 		return j.step
 	case waitingJob:
 		return j.step
+	case parentJob:
+		return j.step
 	}
 	return nil
 }

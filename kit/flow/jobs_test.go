@@ -169,6 +169,7 @@ func TestItemsResumeAndAreRedoneOneByOne(t *testing.T) {
 			}
 		}
 		assert.Equal(t, []string{"extract[orders, jp]", "extract", "orders"}, failed)
+		assert.Equal(t, "flow.parentJob", resultOf(report, "extract").Type)
 		assert.True(t, flow.FansOut(resultOf(report, "extract").Task))
 		assert.Equal(t, junban.Blocked, resultOf(report, "load").State)
 

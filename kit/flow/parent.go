@@ -10,6 +10,12 @@ import (
 	"github.com/junban/junban/kit/internal/flowstate"
 )
 
+// parentJob has a type of its own, by which a report's JSON tells it from its items.
+type parentJob struct {
+	Flow, Name string
+	job        `junban:"-"`
+}
+
 // FansOut reports whether a task is the parent of items. It does no work, and ends when they have. If they depend on a
 // capture, they join the run only when it starts, through [junban.Need].
 func FansOut(t junban.Task) bool {

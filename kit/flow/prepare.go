@@ -61,7 +61,9 @@ func (r *Run) newSteps(resolution *Resolution, lateParent *step) []*step {
 	for i, j := range resolution.jobs {
 		s := &step{Node: j.Node, run: r, resolved: j, inner: j.Task, captures: capturesOf(j.Node), lateParent: lateParent}
 		plain := job{r.Graph.Flow.Name, j.Name, s}
-		if s.task = plain; j.Job.Wait != nil && !j.fansOut {
+		if s.task = plain; j.fansOut {
+			s.task = parentJob{plain.Flow, plain.Name, plain}
+		} else if j.Job.Wait != nil {
 			s.task = waitingJob{plain.Flow, plain.Name, plain}
 		}
 		id, _ := junban.ID(s.task) // two strings are always a valid identity
