@@ -140,10 +140,7 @@ type logPrinter struct {
 // records returns the run's starts, oldest first, or nil if the history does not have them all.
 func (l *logPrinter) records(ctx context.Context, r *runner.Runner) []history.Run {
 	records, err := r.Runs(ctx, history.Filter{Flow: l.state.File, FlowRun: l.run.ID})
-	// Any before its first start are of another run, whose state was deleted.
-	if first := slices.IndexFunc(records, func(record history.Run) bool { return record.Resumes == 0 }); first >= 0 {
-		records = records[:first+1]
-	}
+	records = history.OfOneRun(records)
 	if err == nil && (len(records) < max(l.run.Starts, 1) || records[0].Start.Before(l.run.Started.Truncate(time.Microsecond))) {
 		return nil
 	}

@@ -92,7 +92,7 @@ jobs:
 	b.seeLine("row-123456-")
 	b.see("[role=log] mark", "Timeout (a.b)")
 
-	browserEval[bool](b, `() => (location.reload(), true)`)
+	b.reload()
 	b.see("[role=search]", "2 / 2")
 	b.seeLine("row-123456-")
 	b.click("button", "Show later lines")

@@ -16,7 +16,7 @@ import (
 // start answers with the run, or for a dry run with the plan.
 func (c *Console) start(w http.ResponseWriter, r *http.Request, graph *flow.Graph, request runner.Request) error {
 	q := queryOf(r)
-	if dryRun := q.choice("dryRun", "true", "false") == "true"; q.err != nil {
+	if dryRun := q.dryRun(); q.err != nil {
 		return q.err
 	} else if dryRun {
 		return c.sendPlan(w, r, graph, request.RunOptions)

@@ -35,6 +35,8 @@ func FuzzAPI(fuzz *testing.F) {
 		{"GET /api/runs/1/tasks?type=probe&state=failed&q=a&order=start&offset=0", ""}, {"GET /api/runs/1/log?task=0&after=0&before=9", ""},
 		{"GET /api/runs/1/log.txt", ""}, {"GET /api/events?run=1&log=0&since=1&after=0", ""},
 		{"POST /api/runs/1/again?dryRun=true", ""}, {"GET /api/runs?from=2027-01-02T00:00:00Z&param=A=b", ""}, {"GET /api/runs/1/log?q=h", ""},
+		{"GET /api/flows/n.yaml/grid?before=2027-01-02T00:00:00Z&limit=3", ""},
+		{"POST /api/flows/n.yaml/backfill?dryRun=true", `{"first": "2000-01-01", "last": "2000-01-02"}`},
 		{"POST /api/runs/1/cancel", ""}, {"POST /api/runs/1/resume", ""}, {"POST /api/runs/1/rerun", `{"job": "a"}`},
 	} {
 		fuzz.Add(seed[0], seed[1])

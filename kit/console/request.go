@@ -176,6 +176,8 @@ func (q *query) time(key string) time.Time {
 	return t
 }
 
+func (q *query) dryRun() bool { return q.choice("dryRun", "true", "false") == "true" }
+
 // task reads a task's index, or history.NoTask; absent is nil.
 func (q *query) task(key string) *int {
 	if q.Get(key) == "" {

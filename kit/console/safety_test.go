@@ -20,6 +20,7 @@ var writes = map[string]Action{
 	"PUT /api/flows/new.yaml": Edit, "DELETE /api/flows/n.yaml": Edit, "POST /api/flows/n.yaml/copy": Edit,
 	"POST /api/flows/n.yaml/runs": Run, "POST /api/runs/1/cancel": Run, "POST /api/runs/1/resume": Run, "POST /api/runs/1/rerun": Run,
 	"POST /api/runs/1/again": Run, "POST /api/flows/n.yaml/runs?dryRun=true": Run,
+	"POST /api/flows/n.yaml/backfill": Run, "DELETE /api/flows/n.yaml/backfill": Run,
 }
 
 func TestAHandlerNeedsAnAuthorizerAndADirectory(t *testing.T) {

@@ -1,6 +1,12 @@
 package flow
 
-import "github.com/junban/junban"
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/junban/junban"
+)
 
 const beganEarlier = "it began earlier, and did not finish"
 
@@ -12,18 +18,32 @@ const (
 	CauseBeganEarlier      = "began-earlier"      // in an earlier start or run, and did not finish
 	CauseDefinitionChanged = "definition-changed" // or its params did, since it finished
 	CauseSettingChanged    = "setting-changed"    // since its outputs were made; the subject is one such as command, params or time
+	CauseCaptureChanged    = "capture-changed"    // the subject is the variable
+	CauseCaptureMayChange  = "capture-may-change" // in a plan: a job before it would capture the subject again
+	CauseItemsUnknown      = "items-unknown"      // in a plan: it fans out once the subject has been captured
 )
 
 // CauseOf gives a result's cause for a program that words it itself. The kind is one of the constants here, or the name
 // of a [junban.CauseKind].
 func CauseOf(result junban.Result) (kind, subject string) {
 	cause := result.Cause
-	j, isJob := result.Task.(job)
-	if !isJob {
+	s := stepOf(result.Task)
+	if s == nil || cause.Kind == junban.Excluded {
 		return cause.Kind.String(), cause.Subject
 	}
-	s := j.step
-	if len(s.Job.Outputs) == 0 {
+	if variable, isCapture := strings.CutPrefix(cause.Subject, "${"); isCapture && cause.Kind == junban.FieldChanged {
+		kind = CauseCaptureChanged
+		if !s.run.executing {
+			if _, known := s.run.values(s.captures); !known {
+				kind = CauseCaptureMayChange
+			}
+		}
+		return kind, strings.TrimSuffix(variable, "}")
+	}
+	if s.resolved.isLate() && !s.run.executing && s.batch == nil {
+		return CauseItemsUnknown, slices.Min(slices.Collect(maps.Keys(s.resolved.unknown)))
+	}
+	if len(s.resolved.Outputs) == 0 {
 		switch cause.Kind {
 		case junban.OutputMissing:
 			if s.run.Starts > 1 {
@@ -66,9 +86,9 @@ func (s *step) forcedCause(cause junban.Cause) (kind, subject string) {
 
 // OutputsOf returns the paths of the outputs that a job declares, from the flow's directory if they lie there.
 func OutputsOf(task junban.Task) (paths []string) {
-	if j, isJob := task.(job); isJob {
-		for _, output := range j.step.resolved.Outputs {
-			path := j.step.run.Graph.short(output.Path)
+	if s := stepOf(task); s != nil {
+		for _, output := range s.resolved.Outputs {
+			path := s.run.Graph.short(output.Path)
 			if output.IsDir {
 				path += "/"
 			}
@@ -76,4 +96,10 @@ func OutputsOf(task junban.Task) (paths []string) {
 		}
 	}
 	return paths
+}
+
+// Undecided reports a job in a plan that an `if`, which a plan does not ask, may yet skip.
+func Undecided(task junban.Task) bool {
+	s := stepOf(task)
+	return s != nil && !s.run.executing && s.undecided
 }

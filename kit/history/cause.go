@@ -25,7 +25,7 @@ const (
 )
 
 // causeOf is empty for a task that has not been judged, and for one that waits for a reason that has no kind.
-func (m *model) causeOf(t *entry, r *junban.Result) Cause {
+func (m *model) causeOf(r *junban.Result) Cause {
 	switch waits := r.State == junban.Pending && !m.isPlan; {
 	case r.Reason == "":
 		return Cause{}
@@ -41,7 +41,7 @@ func (m *model) causeOf(t *entry, r *junban.Result) Cause {
 		return Cause{Kind: CauseCanceled}
 	case waits && r.Err != nil:
 		return Cause{Kind: CauseRetrying}
-	case waits && t.waits && r.Attempts == 0:
+	case waits && flow.Waiting(r.Task):
 		return Cause{Kind: CauseWaiting}
 	case waits:
 		return Cause{}
@@ -59,7 +59,7 @@ func Planned(plan *junban.Report) []Task {
 		e := junban.Event{Index: len(tasks), Result: result}
 		t := m.add(&e)
 		m.change(t, &e)
-		t.Requires = []int{}
+		t.Requires, t.Undecided = []int{}, flow.Undecided(result.Task)
 		tasks = append(tasks, t.Task)
 	}
 	return tasks

@@ -100,13 +100,16 @@ func describeJob(task junban.Task, t *entry) {
 	if !ok {
 		return
 	}
-	t.Name, t.Job = node.Name, node.Path[0]
-	t.isJob, t.isGoJob, t.waits = true, node.Job.Task != "", node.Job.Wait != nil
-	t.Joins = node.Job.Flow != "" && node.Command == ""
-	if len(node.Path) == 1 {
-		t.Position = node.Job.Position
-	} else {
+	t.Name, t.Job, t.isJob = node.Name, node.TopJob(), true
+	t.Joins = flow.FansOut(task) || node.Job.Flow != "" && node.Command == ""
+	t.isGoJob = node.Job.Task != "" && !t.Joins
+	switch {
+	case node.Parent != nil:
+		t.Parent = node.Parent.Name
+	case len(node.Path) > 1:
 		t.Parent = flow.JobName(node.Path[:len(node.Path)-1])
+	default:
+		t.Position = node.Job.Position
 	}
 	switch {
 	case node.Job.Task != "":

@@ -42,6 +42,8 @@ on_failure: echo sorry
 	require.NoError(t, os.WriteFile(filepath.Join(s.state.Named, "open"), nil, 0o666))
 	second := runFlow(t, s, text, flow.RunOptions{Resume: flow.Latest}, Launch{Trigger: Command})
 	assert.Equal(t, []any{Succeeded, first.ID, at, 1}, []any{second.Status, second.Resumes, second.Scheduled, second.Counts[junban.Skipped]})
+	assert.Equal(t, []string{"up"}, logOf(t, s, second.ID, LogFilter{Task: new(tasksByName(t, s, second.ID)["publish"].Index)}))
+	assert.Empty(t, logOf(t, s, second.ID, LogFilter{Job: "pub"}))
 	assert.Equal(t, []bool{false, true}, []bool{second.CanResume, second.CanRerun})
 	first, err := s.Get(t.Context(), first.ID)
 	require.NoError(t, err)

@@ -21,7 +21,7 @@ const TimeLayout = "2006-01-02T15:04:05.000Z07:00"
 type Line struct {
 	N       int64     `json:"n"`              // counts the run's lines, from 1
 	Task    int       `json:"task"`           // an Index, or NoTask
-	Name    string    `json:"name,omitempty"` // the task's, when the filter names no task
+	Name    string    `json:"name,omitempty"` // the task's, unless the filter names a task that has no parts
 	Time    time.Time `json:"time"`
 	Attempt int       `json:"attempt,omitempty"`
 	Level   string    `json:"level"`
@@ -41,8 +41,8 @@ const (
 
 // A LogFilter chooses lines. Its zero fields choose all.
 type LogFilter struct {
-	Task          *int
-	Job           string // a job's name; for one of the flow's own, the lines of its parts too
+	Task          *int   // for a job that includes a flow or fans out, the lines of those jobs too
+	Job           string // the same, by a job's name
 	Contains      string // part of the text, in any letter case
 	After, Before int64  // lines with an N between these
 	Limit         int    // with one, long lines may be fewer: a page ends once it holds 1 MiB
@@ -91,10 +91,17 @@ func (s *Store) Lines(ctx context.Context, id int64, f LogFilter) iter.Seq2[Line
 
 func (s *Store) fill(tx *sql.Tx, id int64, page *logPage) error {
 	f := page.LogFilter
+	tasks, err := tasksOfLog(tx, id, f)
+	if err != nil {
+		return err
+	}
 	var c conditions
 	c.add(true, "run = ?", id)
-	c.add(f.Task != nil, "task = ?", f.Task)
-	c.add(f.Job != "", "task IN (SELECT task FROM tasks WHERE run = ?1 AND ? IN (name, job))", f.Job)
+	if len(tasks) == 1 {
+		c.add(true, "task = ?", tasks[0])
+	} else { // the sign keeps SQLite to the index that gives the lines in order
+		c.add(tasks != nil, "+task IN (SELECT value FROM json_each(?))", jsonColumn{tasks})
+	}
 	c.add(f.After > 0, "last > ?", f.After)
 	c.add(f.Before > 0, "first < ?", f.Before)
 	c.add(f.Before > 0, "last < ?", f.Before+maxChunkLines) // follows from the above, and can use the index
@@ -103,7 +110,7 @@ func (s *Store) fill(tx *sql.Tx, id int64, page *logPage) error {
 		order += " DESC"
 	}
 	name := `NULL`
-	if f.Task == nil {
+	if f.Task == nil || len(tasks) > 1 {
 		name = `(SELECT name FROM tasks t WHERE t.run = logs.run AND t.task = logs.task)`
 	}
 	rows, err := tx.Query(`SELECT first, last, task, `+name+`, attempt, time, level, stream, note, lines, at, size, crc,
@@ -130,6 +137,25 @@ func (s *Store) fill(tx *sql.Tx, id int64, page *logPage) error {
 		page.addChunk(&c, text)
 	}
 	return rows.Err()
+}
+
+// tasksOfLog returns the tasks whose lines f chooses, or nil for all. The jobs that a job includes or fans out into have
+// names that go on from its own, and the Go tasks that it needs log as the job.
+func tasksOfLog(tx *sql.Tx, id int64, f LogFilter) ([]int, error) {
+	job := f.Job
+	if f.Task != nil {
+		names, err := collect(tx, oneColumn[string],
+			`SELECT name FROM tasks WHERE run = ? AND task = ? AND (type = 'flow' OR detail ->> 'joins')`, id, *f.Task)
+		if err != nil || len(names) == 0 {
+			return []int{*f.Task}, err
+		}
+		job = names[0]
+	}
+	if job == "" {
+		return nil, nil
+	}
+	return collect(tx, oneColumn[int], `SELECT task FROM tasks WHERE run = ?1 AND
+		(name = ?2 OR substr(name, 1, length(?2) + 1) IN (?2 || '/', ?2 || '['))`, id, job)
 }
 
 // A logPage collects the lines that a filter chooses. It has a tail newest first.

@@ -39,9 +39,9 @@ type entry struct {
 	taken    bool
 	dirty    bool
 
-	isJob, waits, isGoJob bool
-	named                 *entry // a Go job's task
-	countedAllowed        bool
+	isJob, isGoJob bool
+	named          *entry // a Go job's task
+	countedAllowed bool
 }
 
 type group struct {
@@ -131,9 +131,12 @@ func (m *model) fileUnder(needer *entry, indexes []int) {
 func (m *model) change(t *entry, e *junban.Event) {
 	g := t.group
 	t.State, t.Reason, t.Error, t.Attempts, t.Start, t.End = e.State, e.Reason, "", e.Attempts, e.Start, e.End
-	t.Cause, t.Note, t.Allowed = m.causeOf(t, &e.Result), e.Note, e.Allowed
+	t.Cause, t.Note, t.Allowed = m.causeOf(&e.Result), e.Note, e.Allowed
 	if e.State != junban.Blocked { // or its Reason names the task that has the error
 		t.Error = errorText(e.Err)
+	}
+	if t.Cause.Kind == CauseWaiting && t.WaitStart.IsZero() {
+		t.WaitStart = e.Time.UTC()
 	}
 	if e.State == junban.Failed {
 		m.failed[e.ID] = t.Name

@@ -15,30 +15,32 @@ const MaxGraphTasks = 5000
 
 // A Task is one task of a run.
 type Task struct {
-	Index    int            `json:"index"`         // unique in the run
-	Name     string         `json:"name"`          // a job's name, or a Go task's ID
-	Job      string         `json:"job,omitempty"` // the job of the run's own flow that it is, or is part of
-	Type     string         `json:"type"`
-	Requires []int          `json:"requires"`
-	State    junban.State   `json:"state"`
-	Reason   string         `json:"reason,omitempty"`
-	Error    string         `json:"error,omitempty"`
-	Attempts int            `json:"attempts"`
-	Start    time.Time      `json:"start,omitzero"`
-	End      time.Time      `json:"end,omitzero"`
-	Position *flow.Position `json:"position,omitempty"` // where the job was drawn when the run began
-	Cause    Cause          `json:"cause,omitzero"`     // the first release recorded none
-	Tries    []Attempt      `json:"tries,omitempty"`    // its attempts, if one failed and was to be retried
+	Index     int            `json:"index"`         // unique in the run
+	Name      string         `json:"name"`          // a job's name, or a Go task's ID
+	Job       string         `json:"job,omitempty"` // the job of the run's own flow that it is, or is part of
+	Type      string         `json:"type"`
+	Requires  []int          `json:"requires"`
+	State     junban.State   `json:"state"`
+	Reason    string         `json:"reason,omitempty"`
+	Error     string         `json:"error,omitempty"`
+	Attempts  int            `json:"attempts"`
+	Start     time.Time      `json:"start,omitzero"`
+	End       time.Time      `json:"end,omitzero"`
+	Position  *flow.Position `json:"position,omitempty"`  // where the job was drawn when the run began
+	Cause     Cause          `json:"cause,omitzero"`      // the first release recorded none
+	Tries     []Attempt      `json:"tries,omitempty"`     // its attempts, if one failed and was to be retried
+	Undecided bool           `json:"undecided,omitempty"` // in a plan: an `if` may yet skip it
 	TaskDetail
 }
 
 // TaskDetail is what only some tasks have.
 type TaskDetail struct {
-	Parent  string   `json:"parent,omitempty"`  // the job that includes it, fans out into it or needs it
-	Outputs []string `json:"outputs,omitempty"` // the first maxOutputs; a Go task has them once it has ended
-	Note    string   `json:"note,omitempty"`    // as in junban.Result
-	Allowed bool     `json:"allowed,omitempty"` // it failed, and that does not fail the run
-	Joins   bool     `json:"joins,omitempty"`   // it does no work, but stands for the tasks whose Parent it is
+	Parent    string    `json:"parent,omitempty"`   // the job that includes it, fans out into it or needs it
+	Outputs   []string  `json:"outputs,omitempty"`  // the first maxOutputs; a Go task has them once it has ended
+	Note      string    `json:"note,omitempty"`     // as in junban.Result
+	Allowed   bool      `json:"allowed,omitempty"`  // it failed, and that does not fail the run
+	Joins     bool      `json:"joins,omitempty"`    // it does no work, but stands for the tasks whose Parent it is
+	WaitStart time.Time `json:"waitStart,omitzero"` // when its job's `wait` first said no
 }
 
 // storedDetail is the column detail.
@@ -46,6 +48,10 @@ type storedDetail struct {
 	TaskDetail
 	Subject   string `json:"subject,omitempty"`
 	Unchecked string `json:"unchecked,omitempty"`
+}
+
+func (d *storedDetail) isZero() bool {
+	return d.Parent == "" && d.Outputs == nil && d.Note == "" && !d.Allowed && !d.Joins && d.WaitStart.IsZero() && d.Subject == "" && d.Unchecked == ""
 }
 
 // An Attempt is one try of a task.
@@ -180,8 +186,8 @@ func selectTasks(tx *sql.Tx, id int64, clauses string, args ...any) ([]Task, err
 		t := &tasks[i]
 		*t = row.Task
 		t.TaskDetail, t.Cause.Subject, t.Cause.Unchecked = row.detail.TaskDetail, row.detail.Subject, row.detail.Unchecked
-		if t.Parent == "" && t.Job != t.Name { // it is of version 1
-			t.Parent = t.Job
+		if job := flow.JobName([]string{t.Job}); t.Parent == "" && job != t.Name { // it is of version 1
+			t.Parent = job
 		}
 		if t.Error == diedMessage {
 			t.Cause = Cause{Kind: CauseInterrupted}
@@ -208,8 +214,8 @@ func insertTasks(tx *sql.Tx, id, revision int64, tasks []Task) error {
 		if len(t.Requires) > 0 {
 			requires = jsonColumn{t.Requires}
 		}
-		if t.Parent != "" || t.Outputs != nil || t.Note != "" || t.Allowed || t.Joins || t.Cause.Subject != "" || t.Cause.Unchecked != "" {
-			detail = jsonColumn{storedDetail{t.TaskDetail, t.Cause.Subject, t.Cause.Unchecked}}
+		if stored := (storedDetail{t.TaskDetail, t.Cause.Subject, t.Cause.Unchecked}); !stored.isZero() {
+			detail = jsonColumn{stored}
 		}
 		return append(args, id, int64(t.Index), revision, int64(t.State), int64(t.Attempts), micros(t.Start), micros(t.End),
 			t.Type, t.Name, nullIfEmpty(t.Job), position, requires, nullIfEmpty(t.Reason), nullIfEmpty(t.Error), nullIfEmpty(t.Cause.Kind), detail)

@@ -158,6 +158,13 @@ func sleep(ctx context.Context, d time.Duration) {
 	}
 }
 
+// A Background is how a backfill that StartBackfill began stands.
+type Background struct {
+	Left    *Range    // what it has yet to run; nil once it has ended
+	Refused []Outcome // once it has ended, the times for which no run could be opened
+	stop    context.CancelFunc
+}
+
 // StartBackfill is Backfill in the background, with each run recorded, until the Runner stops. It returns the times,
 // with those that it means to run as Queued. While a Runner backfills a flow, a second backfill is flow.ErrRunning.
 func (r *Runner) StartBackfill(g *flow.Graph, span Range, request Request) ([]Time, error) {
@@ -170,7 +177,10 @@ func (r *Runner) StartBackfill(g *flow.Graph, span Range, request Request) ([]Ti
 	}
 	defer r.work.Done()
 	key := stateOf(g).Path()
-	if _, busy := r.backfills.LoadOrStore(key, span); busy {
+	ctx, stop := context.WithCancel(r.ctx)
+	begun := &Background{Left: &span, stop: stop}
+	if last, known := r.backfills.LoadOrStore(key, begun); known && (last.(*Background).Left != nil || !r.backfills.CompareAndSwap(key, last, begun)) {
+		stop()
 		return nil, fmt.Errorf("%w, in a backfill", flow.ErrRunning)
 	}
 	planned := slices.Clone(times)
@@ -182,25 +192,33 @@ func (r *Runner) StartBackfill(g *flow.Graph, span Range, request Request) ([]Ti
 	request.Waiting = func(error) {}
 	log := r.log.With("flow", g.Flow.Name)
 	r.work.Go(func() {
-		defer r.backfills.Delete(key)
-		outcomes, err := r.Backfill(r.ctx, g, times, request, func(run *Run) error {
-			r.backfills.Store(key, Range{run.Flow.Scheduled, span.Last})
+		defer stop()
+		outcomes, err := r.Backfill(ctx, g, times, request, func(run *Run) error {
+			r.backfills.Store(key, &Background{Left: &Range{run.Flow.Scheduled, span.Last}, stop: stop})
 			r.recordOrWarn(run, log)
 			return r.executeLogged(run.inTurn(widthOf(g.Flow, len(g.Nodes)), func() {}), log.With("run", run.Flow.ID), request.Trigger)
 		})
-		for _, o := range outcomes {
-			if o.Refused {
-				log.Warn("the backfill could not run a time", "time", o.At, "error", o.Err)
-			}
+		refused := slices.DeleteFunc(outcomes, func(o Outcome) bool { return !o.Refused || errors.Is(o.Err, context.Canceled) })
+		for _, o := range refused {
+			log.Warn("the backfill could not run a time", "time", o.At, "error", o.Err)
 		}
+		r.backfills.Store(key, &Background{Refused: slices.Clone(refused), stop: stop})
 		log.Info("backfill ended", "first", span.First, "last", span.Last, "whole", err == nil)
 	})
 	return planned, nil
 }
 
-// Backfilling returns what is left of the backfill that StartBackfill began for the flow, if that is going on.
-func (r *Runner) Backfilling(g *flow.Graph) (left Range, ok bool) {
-	stored, _ := r.backfills.Load(stateOf(g).Path())
-	left, ok = stored.(Range)
-	return left, ok
+// Backfilling returns how the flow's last StartBackfill stands, which is zero if there was none.
+func (r *Runner) Backfilling(g *flow.Graph) Background {
+	if stored, ok := r.backfills.Load(stateOf(g).Path()); ok {
+		return *stored.(*Background)
+	}
+	return Background{}
+}
+
+// StopBackfill lets the flow's backfill start no more runs. One that it has started goes on.
+func (r *Runner) StopBackfill(g *flow.Graph) {
+	if stop := r.Backfilling(g).stop; stop != nil {
+		stop()
+	}
 }

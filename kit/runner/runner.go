@@ -54,7 +54,7 @@ type Runner struct {
 	slots    *slots
 	pool     *junban.Pool // in which the resources of flows hold across runs
 
-	backfills sync.Map // by the flow's state, the Range that is left
+	backfills sync.Map // by the flow's state, the last *Background
 	pruned    sync.Map // likewise, when keep was last applied
 
 	mu        sync.Mutex

@@ -1,11 +1,16 @@
 import { computed } from 'vue'
 import { useRoute, useRouter } from 'vue-router'
-import type { Run } from './api/types'
+import type { FlowSummary, Run } from './api/types'
 
 /** With a run, the flow's page resumes that one and not the latest. */
 export const flowLink = (file: string, job?: string, run?: number) => ({
   path: `/flows/${encodeURIComponent(file)}`,
   query: { job, run },
+})
+/** Where a flow opens: at its grid if it runs by itself and can, and otherwise in the editor. */
+export const flowHome = ({ file, schedule, problems }: Pick<FlowSummary, 'file' | 'schedule' | 'problems'>) => ({
+  ...flowLink(file),
+  query: { tab: schedule && problems.length === 0 ? 'grid' : undefined },
 })
 export const runLink = (id: number) => `/runs/${id}`
 

@@ -92,6 +92,17 @@ export const api = {
   cancel: (id: number) => post<T.Run>(`runs/${id}/cancel`),
   orphans: async (id: number) => (await get<{ orphans: T.Orphan[] }>(`runs/${id}/orphans`)).orphans,
 
+  grid: (file: string, query: { before?: string; after?: string; limit: number }) =>
+    get<T.Grid>(`${flowPath(file)}/grid`, query),
+  planBackfill: (file: string, range: T.TimeRange) =>
+    call<{ counts: Partial<Record<T.TimeState, number>> }>(
+      'POST',
+      url(`${flowPath(file)}/backfill`, { dryRun: 'true' }),
+      range,
+    ),
+  backfill: (file: string, backfill: T.Backfill) => post(`${flowPath(file)}/backfill`, backfill),
+  stopBackfill: (file: string) => call<undefined>('DELETE', url(`${flowPath(file)}/backfill`)),
+
   launch: ({ path, body }: Launch) => post<T.Run>(path, body),
   plan: ({ path, body }: Launch) => call<T.Plan>('POST', url(path, { dryRun: 'true' }), body),
 }

@@ -212,6 +212,8 @@ export interface Task extends Span {
   tries?: Attempt[]
   parent?: string
   joins?: boolean
+  waitStart?: string
+  undecided?: boolean
   outputs?: string[]
   allowed?: boolean
 }
@@ -267,6 +269,48 @@ export interface RunGraph {
 export interface LogBatch {
   lines: Line[]
   gap?: boolean
+}
+
+export type TimeState = Status | 'none' | 'queued' | 'paused'
+
+export interface Time {
+  at: string
+  state: TimeState
+  run?: string
+  reason?: string
+  cause?: string
+  jobs?: string[]
+}
+
+export interface Cell {
+  run: number
+  task: Task
+  parts: Task[]
+}
+
+export interface Column extends Time {
+  record?: Run
+  seconds?: number
+  cells?: Record<string, Cell>
+}
+
+export interface TimeRange {
+  first: string
+  last: string
+}
+
+export interface Grid {
+  jobs: string[]
+  moreJobs?: number
+  times: Column[]
+  later?: boolean
+  backfill?: TimeRange
+  refused?: (Failure & { at: string })[]
+}
+
+export interface Backfill extends TimeRange {
+  force?: boolean
+  trust?: boolean
 }
 
 export interface RunFilter {

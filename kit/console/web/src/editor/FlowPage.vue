@@ -21,6 +21,7 @@ import { flowChanges, freshest, runChanges } from '../api/live'
 import type { Params } from '../api/types'
 import { useResource } from '../api/useResource'
 import NameDialog from '../flows/NameDialog.vue'
+import FlowGrid from '../grid/FlowGrid.vue'
 import { t } from '../i18n'
 import { runLink, useQuery } from '../links'
 import { proposeResume, proposeRun } from '../runs/launch'
@@ -77,14 +78,9 @@ const mayEdit = computed(() => info.can.edit && !scheduledBy.value)
 
 const wantedTab = useQuery('tab')
 const tab = computed(() => wantedTab.value || (loaded.value?.flow ? '' : 'source'))
+const TABS = { grid: 'grid', '': 'editor', source: 'source', runs: 'runs' } as const
 const tabs = computed(() =>
-  (
-    [
-      ['', t.editor],
-      ['source', t.source],
-      ['runs', t.runs],
-    ] as const
-  ).slice(loaded.value?.flow ? 0 : 1),
+  Object.entries(TABS).flatMap(([name, label]) => (name || loaded.value?.flow ? [[name, t[label]] as const] : [])),
 )
 const dialog = ref<'copy' | 'export' | 'delete' | 'params' | 'revert'>()
 
@@ -225,6 +221,7 @@ useWindowEvent('beforeunload', (event) => {
       :problems="graphEdited ? [] : problems"
       :editable="mayEdit && !graphEdited"
     />
+    <FlowGrid v-else-if="tab === 'grid'" :file :zone="flow.timezone ?? 'UTC'" />
     <div v-else-if="tab === 'runs'" class="page stack"><RunHistory :flow="file" /></div>
     <FlowEditor v-else :other-flows :edits :problems :next-times :editable="mayEdit && !sourceEdited" />
 

@@ -7,7 +7,7 @@ import { info } from '../api/info'
 import { flowChanges, runChanges } from '../api/live'
 import { useResource } from '../api/useResource'
 import { t } from '../i18n'
-import { flowLink, runLink } from '../links'
+import { flowHome, runLink } from '../links'
 import { proposeRun } from '../runs/launch'
 import StateBadge from '../runs/StateBadge.vue'
 import { timeOf } from '../runs/states'
@@ -80,11 +80,13 @@ const create = (file: string, name: string) => api.save(file, { flow: { name, ti
             v-for="{ file, name, jobs, problems, schedule, timezone: zone, next, paused, runs } in shown"
             :key="file"
             class="linked"
-            @click="router.push(flowLink(file))"
+            @click="router.push(flowHome({ file, schedule, problems }))"
           >
             <td>
               <div class="row wrap">
-                <RouterLink :to="flowLink(file)" class="title-link" @click.stop>{{ name || file }}</RouterLink>
+                <RouterLink :to="flowHome({ file, schedule, problems })" class="title-link" @click.stop>
+                  {{ name || file }}
+                </RouterLink>
                 <span v-if="problems.length" class="badge tone-warn" :title="problems[0]?.message">
                   <TriangleAlert />
                   {{ t.problems(problems.length) }}

@@ -7,7 +7,7 @@ import { info } from '../api/info'
 import { flowChanges, runChanges } from '../api/live'
 import { useResource } from '../api/useResource'
 import { t } from '../i18n'
-import { flowLink } from '../links'
+import { flowHome } from '../links'
 import EmptyState from '../ui/EmptyState.vue'
 import LoadFailure from '../ui/LoadFailure.vue'
 import NoticeBar from '../ui/NoticeBar.vue'
@@ -54,7 +54,7 @@ const withMissed = computed(() => schedules.value?.filter(({ missed }) => missed
         <tbody>
           <tr v-for="one in schedules" :key="one.file" :data-file="one.file">
             <td class="flow">
-              <RouterLink :to="flowLink(one.file)" class="title-link">{{ one.name }}</RouterLink>
+              <RouterLink :to="flowHome(one)" class="title-link">{{ one.name }}</RouterLink>
               <small class="optional">{{ one.file }}</small>
               <small class="narrow">{{ scheduleInWords(one.schedule) }}</small>
             </td>

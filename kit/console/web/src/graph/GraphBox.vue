@@ -27,7 +27,7 @@ const size = { width: `${BOX.width}px`, height: `${BOX.height}px` }
     <span class="words">
       <strong>
         <span class="clip">{{ title.start }}</span>
-        {{ title.end }}
+        <span>{{ title.end }}</span>
       </strong>
       <small class="clip">{{ look.detail }}</small>
       <ShareBar v-if="look.shares" :shares="look.shares" />

@@ -5,7 +5,7 @@ import { bounds, boxAt, centerOf, grow, overlap, BOX, type Point, type Positions
 export const ZOOM = { min: 0.01, max: 2 }
 const MARGIN = 48
 /** The least at which names can be read, and the most boxes for which that matters more than seeing them all. */
-const READABLE = { zoom: 0.55, boxes: 500 }
+const READABLE = { zoom: 0.65, boxes: 500 }
 
 /** What part of a graph is in view, and the ways to change that. */
 export function useCamera(flow: VueFlowStore, positions: () => Positions) {

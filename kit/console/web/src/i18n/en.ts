@@ -312,6 +312,32 @@ export const en = {
     connect: 'To connect jobs by keyboard, use “Runs after” and “Runs before” in a job’s details.',
   },
 
+  // A flow's grid
+  grid: 'Grid',
+  gridHint: 'Click a time, and then another, to select a range.',
+  earlierTimes: 'Earlier times',
+  laterTimes: 'Later times',
+  upTo: 'Show times up to this day',
+  timesIn: (zone: string) => `Times in ${zone}`,
+  noTimes: 'No time of the schedule has come in this period.',
+  notInHistory: 'Its run is no longer in the history.',
+  backfill: 'Backfill',
+  clearSelection: 'Clear the selection',
+  backfillPlan: {
+    fresh: (n: number) => `${plural(n, 'time')} will be run from the start.`,
+    resumed: (n: number) => `${plural(n, 'time')} that did not finish will be resumed.`,
+    skipped: (n: number) => `${plural(n, 'time')} that succeeded will be left alone.`,
+  },
+  backfillHint: 'They run one at a time, oldest first, and a failure does not stop the rest.',
+  backfillForce: 'Redo every job, for the times that succeeded too',
+  backfillTrust: 'Trust the files of finished jobs that declare no outputs',
+  backfillTrustHint: 'Later runs may have overwritten them. Without this, a time that needs such files is not resumed.',
+  backfilling: (range: string) => `Backfilling ${range}.`,
+  stopBackfill: 'Stop after this run',
+  backfillRefused: 'The backfill could not run these times:',
+  refusedOvertaken: (jobs: string) =>
+    `A later run may have overwritten the files of ${jobs}. Backfill it again, and redo or trust them.`,
+
   // Runs
   states: {
     pending: 'Waiting',
@@ -323,6 +349,9 @@ export const en = {
     canceled: 'Canceled',
     interrupted: 'Interrupted',
     missed: 'Missed',
+    none: 'Not run',
+    queued: 'Queued',
+    paused: 'Paused',
     allowed: 'Failed, allowed',
     waiting: 'Waiting until ready',
     unstarted: 'Not started',
@@ -370,6 +399,9 @@ export const en = {
         time: 'Its outputs were made for another time.',
         date: 'Its outputs were made for another date.',
       })[name],
+    'capture-changed': (name) => `The captured ${name} has another value.`,
+    'capture-may-change': (name) => `It gets ${name}, which would be captured again and may change.`,
+    'items-unknown': (name) => `Its items are known once ${name} has been captured.`,
     'record-incomplete': (name) => `Its record is incomplete: ${name}.`,
     finished: () => 'It finished earlier in this run.',
     current: (name) =>
@@ -416,6 +448,7 @@ export const en = {
   paramsFilter: 'Parameters, e.g. REGION=eu',
   clearFilters: 'Clear',
   planning: 'Working out what would run…',
+  maySkip: 'An “if” may yet skip it.',
   nothingToRun: 'No job has to run.',
   planned: { failed: 'Would fail', blocked: 'Would be blocked', pending: 'Would run', skipped: 'Would be skipped' },
   resumeNamed: (name: string) => `Resume ${name}`,

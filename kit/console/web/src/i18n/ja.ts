@@ -305,6 +305,32 @@ export const ja: Messages = {
     connect: 'キーボードで接続するには、ジョブの詳細にある「先行ジョブ」「後続ジョブ」を使います。',
   },
 
+  // A flow's grid
+  grid: 'グリッド',
+  gridHint: '時刻を 2 つクリックすると、範囲を選択できます。',
+  earlierTimes: '前の期間',
+  laterTimes: '次の期間',
+  upTo: 'この日までの時刻を表示',
+  timesIn: (zone) => `${zone} の時刻`,
+  noTimes: 'この期間に予定時刻はありません。',
+  notInHistory: 'この実行の履歴は残っていません。',
+  backfill: 'バックフィル',
+  clearSelection: '選択を解除',
+  backfillPlan: {
+    fresh: (n) => `${count(n)} 件を最初から実行します。`,
+    resumed: (n) => `完了していない ${count(n)} 件を再開します。`,
+    skipped: (n) => `成功済みの ${count(n)} 件はそのままにします。`,
+  },
+  backfillHint: '古い時刻から 1 件ずつ実行します。失敗しても残りは続けます。',
+  backfillForce: '成功済みの時刻も含めて、すべてのジョブをやり直す',
+  backfillTrust: '出力を宣言していない完了済みジョブのファイルを、そのまま使う',
+  backfillTrustHint: '後の実行が上書きしている可能性があります。選ばない場合、そのファイルが必要な時刻は再開しません。',
+  backfilling: (range) => `${range} をバックフィルしています。`,
+  stopBackfill: 'この実行の後で止める',
+  backfillRefused: '次の時刻はバックフィルで実行できませんでした。',
+  refusedOvertaken: (jobs) =>
+    `後の実行が ${jobs} のファイルを上書きした可能性があります。やり直すか、そのまま使うかを選んで、もう一度バックフィルしてください。`,
+
   // Runs
   states: {
     pending: '待機中',
@@ -316,6 +342,9 @@ export const ja: Messages = {
     canceled: '中止',
     interrupted: '中断',
     missed: '実行されず',
+    none: '未実行',
+    queued: '順番待ち',
+    paused: '一時停止',
     allowed: '失敗（許容）',
     waiting: '準備待ち',
     unstarted: '未開始',
@@ -363,6 +392,9 @@ export const ja: Messages = {
         time: '今ある出力は、別の予定時刻のために作られたものです。',
         date: '今ある出力は、別の日付のために作られたものです。',
       })[name],
+    'capture-changed': (name) => `取り込んだ ${name} の値が変わりました。`,
+    'capture-may-change': (name) => `${name} を取り込み直すため、値が変わる可能性があります。`,
+    'items-unknown': (name) => `${name} を取り込むと、展開する項目が決まります。`,
     'record-incomplete': (name) => `記録が不完全です（${name}）。`,
     finished: () => 'この実行ですでに完了しています。',
     current: (name) =>
@@ -407,6 +439,7 @@ export const ja: Messages = {
   paramsFilter: 'パラメーター（例: REGION=eu）',
   clearFilters: 'クリア',
   planning: '実行内容を確認しています…',
+  maySkip: '「if」でスキップされる場合があります。',
   nothingToRun: '実行が必要なジョブはありません。',
   planned: { failed: '失敗する見込み', blocked: 'ブロックされる見込み', pending: '実行する', skipped: 'スキップする' },
   resumeNamed: (name) => `${name} を再開`,

@@ -99,7 +99,7 @@ function toLatest() {
         :class="[line.level.toLowerCase(), { engine: !line.stream, marked: line.n === marked }]"
       >
         <time :datetime="line.time">{{ clock(line.time) }}</time>
-        <span v-if="task === undefined" class="task">
+        <span v-if="task === undefined || line.name" class="task">
           <button
             v-if="line.task >= 0"
             class="link mono"

@@ -15,12 +15,14 @@ const props = defineProps<{ plan: Plan | undefined }>()
 const sections = computed(() =>
   ORDER.flatMap((state) => {
     const all = props.plan?.tasks.filter((task) => task.state === state) ?? []
-    const tasks = all.filter((task) => !task.joins || state === 'failed' || task.cause?.kind === 'fans-out')
+    const tasks = all.filter((task) => !task.joins || state === 'failed' || task.cause?.kind === 'items-unknown')
     const total = (props.plan?.counts[state] ?? 0) - all.length + tasks.length
     return total > 0 ? [{ state, total, tasks: tasks.slice(0, MAX_JOBS) }] : []
   }),
 )
-const whyOf = (task: Task) => task.error ?? causeOf(task, task.state)
+const whyOf = (task: Task) =>
+  task.error ??
+  [causeOf(task, task.state), task.undecided && task.state === 'pending' && t.maySkip].filter(Boolean).join(' ')
 </script>
 
 <template>

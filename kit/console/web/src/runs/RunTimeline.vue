@@ -9,7 +9,8 @@ import { duration, millisecondsOf } from '../ui/time'
 import { describe } from '../ui/toasts'
 import VirtualList from '../ui/VirtualList.vue'
 import { causeOf } from './cause'
-import { STATES, TASK_STATES } from './states'
+import { STATES, TASK_STATES, type Shown } from './states'
+import { waitOf } from './summary'
 import type { LiveRun } from './useRun'
 import { PAGE_SIZE, useTaskList } from './useTaskList'
 
@@ -55,14 +56,20 @@ function placeOf(span: Span) {
   return { left: percent(since), width: percent(millisecondsOf(span) ?? 0) }
 }
 
-/** A task that was retried has a bar for each attempt, with the waits between them empty. */
+/** A task that was retried has a bar for each attempt, with the pauses between them empty. A job's `wait` has one too. */
 function rowOf(task: Task) {
   const { state, span } = props.live.summary(task)
-  const bars = task.tries?.map((one) => ({
+  const barOf = (one: Span, shown: Shown, name?: string) => ({
     ...one,
-    title: `${t.attempt(one.number)} · ${t.states[one.state]} · ${duration(millisecondsOf(one))}`,
-  })) ?? [{ ...span, state, title: undefined }]
-  return { task, state, took: duration(millisecondsOf(span)), bars: bars.filter(({ start }) => start) }
+    tone: STATES[shown].tone,
+    title: [name, t.states[shown], duration(millisecondsOf(one))].filter(Boolean).join(' · '),
+  })
+  const wait = waitOf(task, props.run.status)
+  const work = task.tries?.map((one) => barOf(one, one.state, t.attempt(one.number))) ?? [
+    barOf({ ...span, start: wait.start ? wait.end : span.start }, state),
+  ]
+  const bars = [barOf(wait, 'waiting'), ...work].filter(({ start }) => start)
+  return { task, state, took: duration(millisecondsOf(span)), bars }
 }
 const rows = computed(() => (tasks.value ?? []).map(rowOf))
 </script>
@@ -127,7 +134,7 @@ const rows = computed(() => (tasks.value ?? []).map(rowOf))
             v-for="(bar, i) in row.bars"
             :key="i"
             class="bar"
-            :class="`tone-${STATES[bar.state].tone}`"
+            :class="`tone-${bar.tone}`"
             :style="placeOf(bar)"
             :title="bar.title"
           />
@@ -203,6 +210,9 @@ select {
   height: 12px;
   border-radius: 3px;
   background: var(--tone);
+}
+.bar.tone-accent {
+  height: 4px;
 }
 /* The axis has room for fewer labels. */
 @media (max-width: 860px) {

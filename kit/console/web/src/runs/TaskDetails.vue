@@ -39,8 +39,10 @@ const parts = computed(() =>
     (a, b) => Number(b.state === 'failed') - Number(a.state === 'failed') || a.index - b.index,
   ),
 )
-const isJob = (one: Task) =>
-  one.name === one.job || one.name.startsWith(`${one.job}/`) || one.name.startsWith(`${one.job}[`)
+
+/** A Go task is rerun through the job that needs it. The name of a part that is a job begins with its parent's. */
+const jobOf = ({ name, parent }: Task) =>
+  parent === undefined || name.startsWith(`${parent}/`) || name.startsWith(`${parent}[`) ? name : parent
 
 /** A job's box can be opened only within those round it. */
 function toggle(whole: Task) {
@@ -62,10 +64,7 @@ function toggle(whole: Task) {
         <Pencil />
         {{ info.can.edit ? t.editJob : t.showJob }}
       </RouterLink>
-      <button
-        v-if="run.canRerun && info.can.run"
-        @click="proposeResume(run, isJob(task) ? task.name : (task.parent ?? task.job))"
-      >
+      <button v-if="run.canRerun && info.can.run" @click="proposeResume(run, jobOf(task))">
         <RotateCcw />
         {{ t.rerun }}
       </button>

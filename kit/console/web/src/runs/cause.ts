@@ -11,7 +11,7 @@ export function causeOf({ name, cause, reason = '', attempts, joins }: Task, sta
   if (state === 'unstarted') return t.unstartedJob
   if (cause?.kind === 'canceled') return attempts > 0 ? t.stoppedJob : t.canceledJob
   if (cause?.kind === 'excluded') return t.excludedBecause(subject, name)
-  if (joins && cause?.kind !== 'blocked' && cause?.kind !== 'fans-out') return ''
+  if (joins && cause?.kind !== 'blocked' && cause?.kind !== 'items-unknown') return ''
   return (cause && t.causes[cause.kind]?.(subject)) ?? reason
 }
 

@@ -30,7 +30,7 @@ test('a box that is opened shows its own parts, and theirs stay inside them', ()
     task(0, 'load', 'load'),
     task(1, 'all[eu]', 'all', 0, 4),
     task(2, 'all[jp]', 'all', 0),
-    task(3, 'all', 'all', 1, 2),
+    task(3, 'all', 'all', 0, 1, 2),
     task(4, 'Copy(eu)', 'all[eu]'),
   ]
   const boxes = (...opened: string[]) => [...shapeOfTasks(tasks, new Set(opened)).positions.keys()]

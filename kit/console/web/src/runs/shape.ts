@@ -32,6 +32,12 @@ export function shapeOfTasks(unordered: Iterable<Task>, opened: ReadonlySet<stri
       if (from !== undefined && from !== to) edges.set(`${from} ${to}`, [from, to])
     }
   }
+  // A job that is open follows what its parts follow, through them.
+  const parents = new Map(owners.map(({ index, parent }) => [String(index), parent]))
+  for (const [from, to] of [...edges.values()]) {
+    const parent = parents.get(to)
+    if (parent !== undefined && parents.get(from) !== parent) edges.delete(`${from} ${byName.get(parent)?.index}`)
+  }
   // The drawing left no room for a job's parts.
   const drawn = owners.some((task) => task.parent) ? [] : owners
   const saved = new Map(drawn.flatMap((task) => (task.position ? [[String(task.index), task.position] as const] : [])))

@@ -1,23 +1,26 @@
 import {
   Ban,
   CalendarX,
-  CheckCheck,
+  ChevronsRight,
   CircleAlert,
   CircleCheck,
   CircleDashed,
+  CirclePause,
   CircleStop,
   CircleX,
+  Clock,
   Hourglass,
   LoaderCircle,
+  Minus,
   Unplug,
 } from '@lucide/vue'
 import type { Component } from 'vue'
-import type { Counts, Run, State, Status, Task } from '../api/types'
+import type { Counts, Run, State, Status, Task, TimeState } from '../api/types'
 import type { Share, Tone } from '../graph/look'
 import { millisecondsOf } from '../ui/time'
 
-/** How a run or a task reads. The last three are states of the engine's, told apart by their cause. */
-export type Shown = State | Status | 'allowed' | 'waiting' | 'unstarted'
+/** How a time, a run or a task reads. The last three are states of the engine's, told apart by their cause. */
+export type Shown = State | TimeState | 'allowed' | 'waiting' | 'unstarted'
 export type ShownCounts = Partial<Record<Shown, number>>
 
 /** Each has an icon of its own, so that colour is never the only sign. */
@@ -25,12 +28,15 @@ export const STATES: Record<Shown, { tone: Tone; icon: Component }> = {
   pending: { tone: 'idle', icon: CircleDashed },
   running: { tone: 'busy', icon: LoaderCircle },
   succeeded: { tone: 'good', icon: CircleCheck },
-  skipped: { tone: 'calm', icon: CheckCheck },
+  skipped: { tone: 'calm', icon: ChevronsRight },
   failed: { tone: 'bad', icon: CircleX },
   blocked: { tone: 'warn', icon: Ban },
   canceled: { tone: 'warn', icon: CircleStop },
   interrupted: { tone: 'warn', icon: Unplug },
   missed: { tone: 'warn', icon: CalendarX },
+  none: { tone: 'idle', icon: Minus },
+  queued: { tone: 'accent', icon: Clock },
+  paused: { tone: 'idle', icon: CirclePause },
   allowed: { tone: 'warn', icon: CircleAlert },
   waiting: { tone: 'accent', icon: Hourglass },
   unstarted: { tone: 'idle', icon: CircleDashed },

@@ -1,3 +1,4 @@
+// @vitest-environment happy-dom
 import { expect, test } from 'vitest'
 import type { State, Status, Task } from '../api/types'
 import { summaryOf } from './summary'

@@ -37,12 +37,17 @@ function ownSpan({ state, attempts, start, end, joins }: Task): Span {
   return attempts > 0 && !joins && (end || state === 'running') ? { start, end } : {}
 }
 
+/** How long a job's `wait` has held it. It is empty for one that was given up, since when is not recorded. */
+export function waitOf({ waitStart, start, state }: Task, run: Status): Span {
+  return waitStart && (start || (state === 'pending' && run === 'running')) ? { start: waitStart, end: start } : {}
+}
+
 export function summaryOf(task: Task, partsOf: (task: Task) => Task[], run: Status): Summary {
   const parts = partsOf(task).map((part) => summaryOf(part, partsOf, run))
   const counts: ShownCounts = {}
   for (const { state } of parts) counts[state] = (counts[state] ?? 0) + 1
   const own = ownState(task, run)
-  const spans = [ownSpan(task), ...parts.map(({ span }) => span)].filter(({ start }) => start)
+  const spans = [waitOf(task, run), ownSpan(task), ...parts.map(({ span }) => span)].filter(({ start }) => start)
   const inOrder = (side: keyof Span) =>
     spans.map((span) => span[side]).sort((a = '', b = '') => Date.parse(a) - Date.parse(b)) // absent ones go last
   return {

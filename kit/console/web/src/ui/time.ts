@@ -38,7 +38,7 @@ export function relative(time: string): string {
 
 const formats = new Map<string, Intl.DateTimeFormat>()
 
-function format(time: string, options: Intl.DateTimeFormatOptions): string {
+export function format(time: string, options: Intl.DateTimeFormatOptions): string {
   const key = language.value + JSON.stringify(options)
   const known = formats.get(key) ?? new Intl.DateTimeFormat(language.value, { hourCycle: 'h23', ...options })
   formats.set(key, known)
