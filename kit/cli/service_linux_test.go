@@ -51,12 +51,10 @@ func TestAFullDiskIsToldOfOnce(t *testing.T) {
 	cmd := exec.Command("unshare", "-rm", "sh", "-ec", awaitFunction+mount+`
 		export OUT=$PWD
 		cp -a . "$0" && cd "$0"
-		mv f0.yaml "$OUT/good" && echo 'jobs: [' > f0.yaml
+		junban run -q f0.yaml
+		cat /dev/zero > filler || true
 		junban serve > "$OUT/url" 2> "$OUT/log" &
 		trap "kill $!; wait; cat '$OUT/log'" EXIT
-		await 'grep -q "cannot run" "$OUT/log"'
-		cat /dev/zero > filler || true
-		cat "$OUT/good" 1<> f0.yaml
 		await 'test -s "$OUT/told"'
 		junban run f0.yaml || true
 		sleep 3`, t.TempDir())

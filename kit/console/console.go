@@ -13,6 +13,7 @@ import (
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/history"
 	"github.com/junban/junban/kit/registry"
 	"github.com/junban/junban/kit/runner"
 )
@@ -94,7 +95,7 @@ func New(config Config) (*Console, error) {
 	c.scheduler = c.runner.Scheduler((&scheduleSource{Console: c}).list)
 	c.poller, c.routes, c.close = &poller{runner: c.runner, flows: flows}, c.newRoutes(), sync.OnceValue(c.shutDown)
 	c.ctx, c.stop = context.WithCancel(context.Background())
-	if _, err = c.runner.History(); err == nil && config.OnInvalid != "" {
+	if err = c.openHistory(); err == nil && config.OnInvalid != "" {
 		_, err = c.onInvalid("check")
 	}
 	if err == nil && config.Schedules {
@@ -104,6 +105,16 @@ func New(config Config) (*Console, error) {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
+}
+
+// openHistory lets a server with schedules start though SQLite cannot write, or a full disk would silence its alerts.
+func (c *Console) openHistory() error {
+	_, err := c.runner.History()
+	if c.config.Schedules && errors.Is(err, history.ErrUnwritable) {
+		c.log.Error("runs are not recorded until the history can be written", "error", err)
+		return nil
+	}
+	return err
 }
 
 // Close interrupts the runs that this console started, ends its event streams, and waits for them and for requests in

@@ -27,6 +27,7 @@ var (
 	ErrNotFound   = errors.New("not in the history")
 	ErrNotRunning = errors.New("the run has ended")
 	ErrDamaged    = errors.New("the history is damaged")
+	ErrUnwritable = errors.New("the disk may be full")
 	ErrTooNew     = errors.New("the history was written by a newer Junban")
 )
 
@@ -180,6 +181,8 @@ func (s *Store) explain(err error) error {
 	}
 	if code := failure.Code() & 0xff; code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB {
 		return s.damaged(err)
+	} else if code == sqlite3.SQLITE_FULL || code == sqlite3.SQLITE_IOERR {
+		return fmt.Errorf("%s: %w; %w", s.path(databaseFile), err, ErrUnwritable)
 	}
 	return fmt.Errorf("%s: %w", s.path(databaseFile), err)
 }

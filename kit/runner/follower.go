@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/junban/junban/kit/flow"
-	"github.com/junban/junban/kit/internal/echo"
 	"github.com/junban/junban/kit/internal/flowstate"
 )
 
@@ -223,7 +222,7 @@ func (f *follower) checkBroken() {
 		reason = f.Queue[0].Fault
 	}
 	if f.schedule.Problem != nil {
-		reason = echo.Brief(f.schedule.Problem.Error())
+		reason = oneLine(f.schedule.Problem)
 	}
 	if reason == "" {
 		f.Broken, f.Told = time.Time{}, false

@@ -8,6 +8,7 @@ import (
 
 	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/history"
+	"github.com/junban/junban/kit/internal/echo"
 	"github.com/junban/junban/kit/internal/flowstate"
 )
 
@@ -30,6 +31,8 @@ func causeOf(reason string) string {
 }
 
 var causes = map[string]string{MissedDown: "down", MissedBusy: "busy", MissedInvalid: "invalid", MissedQueue: "queue", MissedRemoved: "removed"}
+
+func oneLine(err error) string { return echo.Brief(strings.ReplaceAll(err.Error(), "\n", "; ")) }
 
 // maxListed is the most times of one pass that get an event each. The first of them counts the rest.
 const maxListed = 10

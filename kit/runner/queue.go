@@ -8,7 +8,6 @@ import (
 
 	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/history"
-	"github.com/junban/junban/kit/internal/echo"
 	"github.com/junban/junban/kit/internal/flowstate"
 )
 
@@ -100,14 +99,14 @@ func (f *follower) start(full bool) (admitted bool) {
 		f.events = append(f.events, flow.Event{Kind: flow.EventFailed, Time: head.At, Run: before.Run, Reason: "it could not be resumed: " + firstLine(err)})
 		f.Queue = f.Queue[1:]
 	default:
-		head.Fault, head.Tried = echo.Brief(err.Error()), f.now
+		head.Fault, head.Tried = oneLine(err), f.now
 		f.cannotStart(err)
 	}
 	return true
 }
 
 func (f *follower) cannotStart(cause error) {
-	f.miss(f.takeOlder(f.Catchup), MissedInvalid+": "+echo.Brief(cause.Error()))
+	f.miss(f.takeOlder(f.Catchup), MissedInvalid+": "+oneLine(cause))
 }
 
 // awaitRun reports whether the flow is running. Past catchup, a time is then missed if the flow's own length is to

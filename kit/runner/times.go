@@ -115,7 +115,7 @@ func Times(g *flow.Graph, span Range) ([]Time, error) {
 	cron, _ := g.Flow.Cron()
 	if span.First.Equal(span.Last) {
 		t, err := stateOf(g).Time(span.First)
-		return []Time{timeOf(t, zone)}, err
+		return checkQueued(g, []Time{timeOf(t, zone)}), err
 	}
 	nominal, err := nominalTimes(cron, zone, span)
 	if err != nil {
@@ -146,7 +146,21 @@ func Times(g *flow.Graph, span Range) ([]Time, error) {
 		return nil, ErrTooManyTimes
 	}
 	sortTimes(times)
-	return times, err
+	return checkQueued(g, times), err
+}
+
+// checkQueued corrects the times that left the queue without a trace, as on a full disk.
+func checkQueued(g *flow.Graph, times []Time) []Time {
+	c, _ := readCursor(stateOf(g))
+	for i, t := range times {
+		if t.State != Queued || t.At.After(c.Through) {
+			continue
+		}
+		if _, waits := slices.BinarySearchFunc(c.Queue, t.At, func(q queued, at time.Time) int { return q.At.Compare(at) }); !waits {
+			times[i].State = NotRun
+		}
+	}
+	return times
 }
 
 func sortTimes(times []Time) {
@@ -191,7 +205,8 @@ func Recent(g *flow.Graph, n int) (times []Time, err error) {
 			return nil, err
 		}
 	}
-	times = append(times, slices.DeleteFunc(scheduled, func(t Time) bool { return t.State != NotRun })...)
+	times = append(scheduled, times...)
 	sortTimes(times)
+	times = checkQueued(g, slices.CompactFunc(times, func(a, b Time) bool { return a.At.Equal(b.At) }))
 	return times[max(len(times)-n, 0):], nil
 }
