@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/junban/junban/internal/graph"
 	"github.com/junban/junban/internal/output"
@@ -25,6 +26,7 @@ type Recording struct {
 	// taken to touch its inputs itself, or it would be out of date for ever.
 	unstable bool
 	glanced  []glanced
+	remote   []remoteInput
 	needed   map[*input]bool
 
 	drafts      map[string]*drafted // by name, once one has been asked for
@@ -35,6 +37,11 @@ type Recording struct {
 type glanced struct {
 	*input
 	output.Glance
+}
+
+type remoteInput struct {
+	output   output.Output
+	recorded record.Digest
 }
 
 // watched is an input that is too large to look at after each of its tasks.
@@ -60,6 +67,9 @@ func (d *Decider) Record(ctx context.Context, n *graph.Nodes, i int32) (*Recordi
 			return nil, err
 		} else if err := r.readPrevious(); err != nil {
 			return nil, err
+		}
+		if len(now.required) == len(r.draft.Inputs) { // a recipe may have listed other files since
+			r.noteRemote(now.required, r.draft.Inputs)
 		}
 		if r.draft.Generation = newGeneration(); !r.unstable {
 			r.watch(now.required)
@@ -188,7 +198,9 @@ func (r *Recording) Needed(tasks []int32, failure error) error {
 	err := r.glance(inputs)
 	if err == nil {
 		var entries []record.Input
-		entries, err = j.entries(inputs)
+		if entries, err = j.entries(inputs); err == nil {
+			r.noteRemote(inputs, entries)
+		}
 		r.draft.Needed = append(r.draft.Needed, entries...)
 	}
 	for at := 0; at < len(tasks) && err == nil; at++ {
@@ -218,7 +230,33 @@ func (r *Recording) Check(ctx context.Context) error {
 			r.draft.Flags |= record.Dirty | record.Unstable
 		}
 	}
+	if r.draft != nil && !r.unstable && r.remoteInputChanged(ctx) {
+		r.draft.Flags |= record.Dirty | record.Unstable
+	}
 	return r.checkDraftsLocked(ctx)
+}
+
+// remoteInputChanged asks again for the checksums of inputs in a store, since the task may have read a later one's bytes.
+func (r *Recording) remoteInputChanged(ctx context.Context) bool {
+	var changed atomic.Bool
+	_ = r.judge.each(len(r.remote), func(at int) error {
+		in := r.remote[at]
+		// One that cannot be asked may have been used up by the task.
+		if now, _, err := in.output.Digest(ctx, output.Reading{}); err == nil && now.Known() && now != in.recorded {
+			changed.Store(true)
+		}
+		return nil
+	})
+	return changed.Load()
+}
+
+// noteRemote takes inputs and their entries in the draft.
+func (r *Recording) noteRemote(inputs []*input, entries []record.Input) {
+	for at, in := range inputs {
+		if in.kind == record.Named && in.output != nil && in.output.Place().OwnRecord && entries[at].Digest.Known() {
+			r.remote = append(r.remote, remoteInput{in.output, entries[at].Digest})
+		}
+	}
 }
 
 // Writes reports whether Save has anything to write.

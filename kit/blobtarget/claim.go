@@ -267,7 +267,7 @@ func (c *claim) concedeLocked(ctx context.Context) error {
 	} else if err := c.lookLocked(ctx); err != nil {
 		return err
 	}
-	// No condition holds back an outside tool, or in S3 a write over the bytes that were there before.
+	// No condition holds back an outside tool.
 	if !c.state.fits(c.seen) && c.seen.checksum() == own {
 		return errors.Join(errContested, c.oweLocked(ctx))
 	}

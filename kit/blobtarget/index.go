@@ -127,7 +127,7 @@ func (x *index) close(ctx context.Context) {
 	w, _ := gzip.NewWriterLevel(&zipped, gzip.BestSpeed)
 	if json.NewEncoder(w).Encode(x.stored) == nil && w.Close() == nil {
 		if body, err := readBody(&zipped); err == nil {
-			_, _ = x.bucket.send(ctx, x.key, body, "", condition{})
+			_, _ = x.bucket.send(ctx, x.key, body, label{}, condition{})
 		}
 	}
 }

@@ -53,11 +53,12 @@ func (o Object) exists(ctx context.Context) (bool, error) {
 	if c := o.ownClaim(ctx); c != nil {
 		return c.made(ctx)
 	}
-	if e, err := o.bucket.stat(ctx, o.key); e == nil {
+	e, err := o.bucket.stat(ctx, o.key)
+	if e == nil {
 		return false, err
 	}
 	s, err := o.place().readState(ctx) // second, for the reason that look gives
-	return !s.Owed && err == nil, err
+	return !s.given(e).Owed && err == nil, err
 }
 
 // Open streams the object. If it does not exist, the error is [fs.ErrNotExist].

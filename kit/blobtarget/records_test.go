@@ -80,6 +80,19 @@ func TestACopiedBucketIsUpToDateAndKnowsItsOwnBytes(t *testing.T) {
 	assert.NotContains(t, report.String(), "kept")
 }
 
+func TestAnEditWhileItsTaskRunsIsSeenThoughUndoneLater(t *testing.T) {
+	f := inMemory(t)
+	task := chain(f.bucket).After[0].(*junban.Func)
+	do := task.Do
+	task.Do = func(ctx context.Context) error { f.put("in", `"b"`); return do(ctx) }
+	f.put("in", `"a"`)
+	f.rebuilds(junban.Workflow{}, task, 1)
+	task.Do = do
+	f.put("in", `"a"`)
+	f.rebuilds(junban.Workflow{}, task, 1)
+	assert.Equal(t, `"A"`, f.get("mid"))
+}
+
 func TestAnEmptyObjectIsNotRedoneUnasked(t *testing.T) {
 	f := inMemory(t)
 	sent := derive(f.bucket.Object("sent"), junban.External(f.bucket.Object("in")), func(string) string { return "" })

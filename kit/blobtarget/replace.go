@@ -86,14 +86,14 @@ func (c *claim) send(ctx context.Context, r io.Reader) error {
 		return err
 	}
 	for try := 1; ; try++ {
-		tag, condition, err := c.clearWay(ctx, body.rest != nil)
+		l, condition, err := c.clearWay(ctx, body.rest != nil)
 		var written *entry
 		if err == nil {
-			written, err = c.bucket.send(ctx, c.key, body, tag, condition)
+			written, err = c.bucket.send(ctx, c.key, body, l, condition)
 		}
 		if err == nil && written == nil {
 			written, err = c.bucket.stat(ctx, c.key)
-			if err == nil && (written == nil || c.bucket.service != nil && written.tag != tag) {
+			if err == nil && (written == nil || c.bucket.service != nil && written.tag != l.tag) {
 				err = errContested
 			}
 		}
@@ -119,25 +119,28 @@ func (c *claim) wrote(e *entry) {
 	c.seen, c.written = e, true
 }
 
-// clearWay returns the tag and condition for a write. One that cannot be sent twice gets a new look first.
-func (c *claim) clearWay(ctx context.Context, once bool) (tag string, _ condition, err error) {
+// clearWay returns the label and condition for a write. One that cannot be sent twice gets a new look first.
+func (c *claim) clearWay(ctx context.Context, once bool) (l label, _ condition, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if once || c.seen != nil { // in S3 a condition cannot tell the object from a rival's with the same bytes
 		if err := c.lookLocked(ctx); err != nil {
-			return "", condition{}, err
+			return l, condition{}, err
 		}
 	}
 	s := c.state
 	if err := c.checkLocked(&s); err != nil {
-		return "", condition{}, err
+		return l, condition{}, err
 	}
-	if c.seen != nil && c.seen.stamp() != c.before || c.seen != nil && c.seen.tag == s.Tag { // another attempt may be about to commit it
+	if c.seen != nil && (c.seen.stamp() != c.before || c.seen.tag == s.Tag) { // another attempt may be about to commit it
 		if err = c.takeOverLocked(ctx); err == nil {
 			_, err = objectKind{}.beginLocked(ctx, c)
 		}
 	}
-	return s.Tag, still(versionOf(c.seen)), err
+	if l.tag = s.Tag; c.bucket.isS3() {
+		l.replaced = c.seen.checksum()
+	}
+	return l, still(versionOf(c.seen)), err
 }
 
 // hasBytes reports whether another attempt has written what this one would. Otherwise

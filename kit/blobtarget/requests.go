@@ -59,7 +59,8 @@ func (b *Bucket) stat(ctx context.Context, key string) (*entry, error) {
 		return nil, err
 	}
 	b.seen.Store(true)
-	e := b.describe(attrs.As, &entry{md5: attrs.MD5, etag: attrs.ETag, size: attrs.Size, modified: attrs.ModTime, tag: attrs.Metadata[tagKey]})
+	e := b.describe(attrs.As, &entry{md5: attrs.MD5, etag: attrs.ETag, size: attrs.Size, modified: attrs.ModTime})
+	e.label = label{attrs.Metadata[tagKey], attrs.Metadata[replacedKey]}
 	if e.isDir {
 		return nil, nil
 	} else if e.checksum() == "" {

@@ -23,6 +23,11 @@ func asS3(store *blob.Bucket) service {
 	return s
 }
 
+func (b *Bucket) isS3() bool {
+	_, is := b.service.(s3Service)
+	return is
+}
+
 func (s3Service) describe(as asFunc, e *entry) {
 	var head s3.HeadObjectOutput
 	var listed types.Object

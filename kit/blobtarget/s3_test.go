@@ -3,12 +3,14 @@
 package blobtarget_test
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
@@ -99,6 +101,32 @@ func TestS3(t *testing.T) {
 	p := newProxy(t, s.server.Endpoint)
 	proxiedURL := func() string { return strings.Replace(s.newURL(), s.server.Endpoint, p.url, 1) }
 	testService(t, p, func(t *testing.T) fixture { return openFixture(t, proxiedURL()) })
+
+	t.Run("ADelayedWriteOverTheSameBytesIsFoundOut", func(t *testing.T) {
+		f := openFixture(t, proxiedURL())
+		task := writer(f.bucket, "same", pass, pass)
+		f.run(junban.Workflow{}, task)
+		deliver := make(chan func(), 1)
+		p.meddle(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			if !isChange(r) || !strings.HasSuffix(r.URL.Path, "/out") {
+				server.ServeHTTP(w, r)
+				return
+			}
+			body, _ := io.ReadAll(r.Body)
+			delayed := r.Clone(t.Context())
+			delayed.Body = io.NopCloser(bytes.NewReader(body))
+			deliver <- func() { server.ServeHTTP(httptest.NewRecorder(), delayed) }
+			w.WriteHeader(http.StatusForbidden)
+		})
+		f.fails(forced, writer(f.bucket, "late", pass, pass), "403")
+		p.meddler.Store(nil)
+		f.run(junban.Workflow{}, task)
+		(<-deliver)()
+		require.Equal(t, "late", f.get("out"))
+		assert.False(t, f.exists(task.Output()))
+		f.rebuilds(junban.Workflow{}, task, 1)
+		assert.Equal(t, "same", f.get("out"))
+	})
 
 	t.Run("AStoreWithoutConditionsIsExplained", func(t *testing.T) {
 		p.meddle(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {

@@ -4,13 +4,29 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"time"
 
 	"gocloud.dev/blob"
 )
 
-// tagKey names the metadata that says which attempt wrote an object.
-const tagKey = "junban_attempt"
+// The names of the metadata that an attempt puts on an object.
+const (
+	tagKey      = "junban_attempt"
+	replacedKey = "junban_replaced"
+)
+
+// A label is that metadata. A listing does not give it.
+type label struct {
+	tag      string // as in the state that the attempt worked under
+	replaced string // in S3, the checksum of the object that the write was to replace
+}
+
+func (l label) metadata() map[string]string {
+	metadata := map[string]string{tagKey: l.tag, replacedKey: l.replaced}
+	maps.DeleteFunc(metadata, func(_, value string) bool { return value == "" })
+	return metadata
+}
 
 // An entry is what a store says of one object. Nil stands for none.
 type entry struct {
@@ -20,8 +36,8 @@ type entry struct {
 	etag     string // quoted
 	size     int64
 	modified time.Time
-	tag      string // a listing does not give it
 	isDir    bool
+	label
 }
 
 // checksum is the object's Fingerprint, or "" if a listing did not give that.

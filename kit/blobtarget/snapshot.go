@@ -78,7 +78,7 @@ func (o Object) SnapshotAll(ctx context.Context, targets []junban.Target, option
 			return e, state{Owed: owedBySize(stored.size)}, true
 		}
 		s, err := p.decode(index.get(p.stateKey, stored.version), stored.version)
-		return e, s, err == nil
+		return e, s, err == nil && (e == nil || s.fits(e))
 	}
 	var rest []int
 	for at, object := range objects {
@@ -96,6 +96,9 @@ func (o Object) SnapshotAll(ctx context.Context, targets []junban.Target, option
 		}
 		if err == nil && (e != nil || options.Records) {
 			s, err = object.place().readState(ctx)
+		}
+		if err == nil && e != nil && !s.fits(e) { // it has been edited, or rebuilt since it was seen
+			e, s, err = object.place().look(ctx)
 		}
 		snapshots[places[at]] = object.snapshot(e, s, options, taken)
 		return describe("check", object, err)
@@ -120,10 +123,7 @@ func (b *Bucket) listWithStates(ctx context.Context, objects []Object, evenOfMis
 }
 
 func (o Object) snapshot(e *entry, s state, options junban.SnapshotOptions, taken time.Time) *junban.Snapshot {
-	snapshot := &junban.Snapshot{Exists: e != nil && !s.Owed, Unfinished: e != nil && s.Owed, Record: s.Record}
-	if s.fits(e) { // otherwise the object may be older than its record
-		snapshot.Fingerprint = e.checksum()
-	}
+	snapshot := &junban.Snapshot{Exists: e != nil && !s.Owed, Unfinished: e != nil && s.Owed, Record: s.Record, Fingerprint: e.checksum()}
 	if options.Records && e == nil && s.version == "" && !s.Owed {
 		snapshot.Claim = func(ctx context.Context) (junban.Claim, error) {
 			if time.Since(taken) > trustedFor {

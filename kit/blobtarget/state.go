@@ -113,6 +113,16 @@ func (p place) readState(ctx context.Context) (state, error) {
 // fits reports whether a state may have been written with the object as it is in e.
 func (s state) fits(e *entry) bool { return s.Owed || s.Made == "" || s.Made == e.checksum() }
 
+// given returns the state that holds with the object in e. S3's condition cannot tell an object from
+// a later one with the same bytes, so a write that was long on its way may replace a finished one.
+// It then names as replaced the bytes that were finished, and the output is owed again.
+func (s state) given(e *entry) state {
+	if !s.fits(e) && e != nil && e.replaced == s.Made {
+		s.Owed, s.Tag = true, ""
+	}
+	return s
+}
+
 // look returns an object and its state, as they were at one moment. The state is read second: it is
 // owed before a write, so if it is not now, whatever was seen a moment ago has been committed.
 func (p place) look(ctx context.Context) (e *entry, s state, err error) {
@@ -121,7 +131,7 @@ func (p place) look(ctx context.Context) (e *entry, s state, err error) {
 			s, err = p.readState(ctx)
 		}
 		if err != nil || s.fits(e) || s.version == last {
-			return e, s, err
+			return e, s.given(e), err
 		}
 	}
 }
@@ -143,7 +153,7 @@ func (p place) update(ctx context.Context, s state, change func(*state) error) (
 			return s, err
 		}
 		text := next.encode()
-		written, err := p.bucket.put(ctx, p.stateKey, text, "", still(s.version))
+		written, err := p.bucket.put(ctx, p.stateKey, text, still(s.version))
 		if err == nil {
 			next.version = written.version
 			p.bucket.noteState(p.stateKey, text, next.version)

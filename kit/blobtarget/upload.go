@@ -55,8 +55,8 @@ func (b body) drain() (err error) {
 	return err
 }
 
-func (b *Bucket) put(ctx context.Context, key string, content []byte, tag string, c condition) (*entry, error) {
-	written, err := b.send(ctx, key, body{start: content}, tag, c)
+func (b *Bucket) put(ctx context.Context, key string, content []byte, c condition) (*entry, error) {
+	written, err := b.send(ctx, key, body{start: content}, label{}, c)
 	if written == nil && err == nil {
 		if written, err = b.stat(ctx, key); written == nil && err == nil {
 			err = errConflict
@@ -67,14 +67,12 @@ func (b *Bucket) put(ctx context.Context, key string, content []byte, tag string
 
 // send stores all of a body, or nothing if a read or a write fails. If the condition does
 // not hold, the error is errConflict. The entry is nil if it would take another request.
-func (b *Bucket) send(ctx context.Context, key string, content body, tag string, c condition) (*entry, error) {
+func (b *Bucket) send(ctx context.Context, key string, content body, l label, c condition) (*entry, error) {
 	if c != (condition{}) && !b.conditional {
-		return b.sendAfterCheck(ctx, key, content, tag, c)
+		return b.sendAfterCheck(ctx, key, content, l, c)
 	}
 	options := &blob.WriterOptions{ContentType: cmp.Or(mime.TypeByExtension(path.Ext(key)), "application/octet-stream"), IfNotExist: c.absent}
-	if tag != "" {
-		options.Metadata = map[string]string{tagKey: tag}
-	}
+	options.Metadata = l.metadata()
 	var r io.Reader = bytes.NewReader(content.start)
 	small := content.rest == nil && len(content.start) <= smallBytes
 	if small {
@@ -91,7 +89,7 @@ func (b *Bucket) send(ctx context.Context, key string, content body, tag string,
 	} else if !small || result == nil {
 		return nil, nil
 	}
-	written := &entry{size: int64(len(content.start)), tag: tag}
+	written := &entry{size: int64(len(content.start)), label: l}
 	if result(written); written.version == "" {
 		return nil, nil
 	}
@@ -99,7 +97,7 @@ func (b *Bucket) send(ctx context.Context, key string, content body, tag string,
 }
 
 func (b *Bucket) explainWrite(err error, c condition) error {
-	_, isS3 := b.service.(s3Service)
+	isS3 := b.isS3()
 	switch status := b.status(err); {
 	case c == condition{}:
 	case gcerrors.Code(err) == gcerrors.FailedPrecondition || status == http.StatusPreconditionFailed:
@@ -116,7 +114,7 @@ func (b *Bucket) explainWrite(err error, c condition) error {
 var checking [64]sync.Mutex
 
 // sendAfterCheck is send for a store that takes no conditions. A large body is checked at its end.
-func (b *Bucket) sendAfterCheck(ctx context.Context, key string, content body, tag string, c condition) (*entry, error) {
+func (b *Bucket) sendAfterCheck(ctx context.Context, key string, content body, l label, c condition) (*entry, error) {
 	var refusal error
 	check := func() error {
 		now, err := b.stat(ctx, key)
@@ -127,7 +125,7 @@ func (b *Bucket) sendAfterCheck(ctx context.Context, key string, content body, t
 	}
 	if content.rest != nil {
 		content.rest = io.MultiReader(content.rest, atEOF(check))
-		_, err := b.send(ctx, key, content, tag, condition{})
+		_, err := b.send(ctx, key, content, l, condition{})
 		if err != nil {
 			err = cmp.Or(refusal, err)
 		}
@@ -139,7 +137,11 @@ func (b *Bucket) sendAfterCheck(ctx context.Context, key string, content body, t
 	if err := check(); err != nil {
 		return nil, err
 	}
-	return b.put(ctx, key, content.start, tag, condition{})
+	written, err := b.send(ctx, key, content, l, condition{})
+	if written == nil && err == nil {
+		return b.stat(ctx, key)
+	}
+	return written, err
 }
 
 // atEOF is an empty reader that fails if its function does.
@@ -151,7 +153,7 @@ func (b *Bucket) stream(ctx context.Context, key string, r io.Reader, options *b
 	// S3's uploader stops at a failed read, and needs a live context to discard
 	// the parts it has sent, which are billed for ever. Other drivers publish
 	// what they have unless their context is canceled.
-	if _, isS3 := b.service.(s3Service); isS3 {
+	if b.isS3() {
 		return b.store.Upload(ctx, key, r, options)
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -171,7 +173,7 @@ func (b *Bucket) upload(ctx context.Context, key string, fill func(io.Writer) er
 	return pipe(ctx, fill, func(ctx context.Context, r io.Reader) error {
 		content, err := readBody(r)
 		if err == nil {
-			_, err = b.send(ctx, key, content, "", condition{})
+			_, err = b.send(ctx, key, content, label{}, condition{})
 		}
 		return err
 	})
