@@ -55,7 +55,7 @@ type waiter struct {
 
 const (
 	maxSuspended = 8192 // attempts that wait, each a goroutine with open claims
-	maxFlushes   = 128
+	maxFlushes   = 1024
 )
 
 func (p *pool) init(jobs *attempt.Runner, workers int, capacities []int) {

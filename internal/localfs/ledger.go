@@ -172,12 +172,13 @@ func (l *Ledger) Save(_ context.Context, changes []output.Change, durable bool) 
 	}
 	l.mu.Lock()
 	file, bloated, err := l.saveLocked(changes)
+	id := l.seen.id
 	l.mu.Unlock()
 	if file == nil {
 		return err
 	}
-	if durable { // with no lock held, so that the system can join the flushes of many tasks
-		err = syncFile(file)
+	if durable {
+		err = l.fs.flushes.shared(file, id)
 	}
 	if err = errors.Join(err, file.Close()); err == nil && bloated {
 		l.mu.Lock()
@@ -243,9 +244,11 @@ func (l *Ledger) appendLocked(file *os.File, changes []output.Change) (bloated b
 	} else if _, err := file.WriteAt(data, start); err != nil {
 		return false, err
 	}
-	l.seen, _ = fstat(file) // under the lock, so that Refresh need not read this back
+	if l.seen, err = fstat(file); err != nil { // under the lock, so that Refresh need not read this back
+		return false, err
+	}
 	err = l.parseLocked(data)
-	return err == nil && l.mayBeBloatedLocked(start), err
+	return err == nil && start > 0 && l.mayBeBloatedLocked(start), err
 }
 
 // smallLedger is the size below which a ledger is not worth a rewrite.

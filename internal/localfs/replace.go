@@ -187,7 +187,9 @@ func (c *claim) deleteDebris() error {
 	return nil
 }
 
-func (c *claim) Flush(context.Context) error { return flushTree(c.path()) }
+func (c *claim) Flush(context.Context) error {
+	return c.dir.fs.flushes.inTurn(func() error { return flushTree(c.path()) })
+}
 
 // Commit is ordered so that a kill at any point leaves the new output as the good one.
 func (c *claim) Commit(context.Context) error {

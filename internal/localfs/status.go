@@ -149,7 +149,9 @@ func checkKind(path string, m meta, isDir bool) error {
 
 func (c *checker) claimed(e entry, own *output.Holder) (bool, error) {
 	m, err := lstat(e.sibling(roleClaim))
-	if err == nil && m.size == 0 && m.isRegular() {
+	if err == nil && own.Has(m.id) {
+		return false, nil
+	} else if err == nil && m.size == 0 && m.isRegular() {
 		m, err = statOpened(e.sibling(roleClaim))
 	}
 	switch {
@@ -158,7 +160,7 @@ func (c *checker) claimed(e entry, own *output.Holder) (bool, error) {
 	case err != nil:
 		return false, err
 	case m.size > 0:
-		return !own.Has(m.id), nil
+		return true, nil
 	case c.sweep:
 		if claim, err := (&FS{alone: true}).output(e.path(), false).acquire(nil); err == nil {
 			claim.Release()
