@@ -17,6 +17,7 @@ type command struct {
 	text, shell, dir string
 	variables        map[string]string
 	stdout           io.Writer // nil for the log
+	needsShell       bool      // it could not be started without one
 	unlocked         bool      // it needs nothing of the state, which may be what has failed
 }
 
@@ -38,8 +39,13 @@ func (c command) process(environ []string, extra ...string) (cmd *exec.Cmd, clea
 	if has(c.variables, "PATH") && interpreter.Args != nil { // Go would look for the program in this process's
 		interpreter.Args = slices.Insert(interpreter.Args, 0, "env")
 	}
-	if cmd, cleanup, err = interpreter.Command(c.text); err != nil {
-		return nil, nil, err
+	if cleanup = func() {}; !c.needsShell && !has(c.variables, "PATH") {
+		cmd = interpreter.Program(c.text)
+	}
+	if cmd == nil {
+		if cmd, cleanup, err = interpreter.Command(c.text); err != nil {
+			return nil, nil, err
+		}
 	}
 	cmd.Dir, cmd.Stdout = c.dir, c.stdout
 	cmd.Env = append(slices.Grow(slices.Clip(environ), 1+len(c.variables)+len(extra)), "PWD="+c.dir)

@@ -2,6 +2,7 @@ package flow_test
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -74,4 +75,22 @@ on_failure: a |`))
 	assert.Contains(t, problems[0].String(), `f.yaml:3: job "a": syntax error at line 2,`)
 	assert.Contains(t, problems[1].String(), `f.yaml:5: job "c": shell "bash '" must be a program`)
 	assert.Contains(t, problems[2].String(), `f.yaml:6: syntax error at line 1,`)
+}
+
+func TestALoneProgramRunsAsItWouldInTheShell(t *testing.T) {
+	for command, want := range map[string]string{
+		"./with a=1 b": "a=1 b", "./without x": "x", "tools/nested": "", "cat with": "#!/bin/sh\nprintf %s \"$*\"",
+		"./absent": "exit status 127", "absent": "exit status 127", "./f.yaml": "exit status 126", "./lost": "exit status 12",
+	} {
+		p := newProject(t, "name: f\njobs: [{name: a, sh: "+command+", capture: V}, {name: b, after: [a], sh: 'printf %s \"$V\" > got'}]")
+		for name, text := range map[string]string{"with": "#!/bin/sh\nprintf %s \"$*\"", "without": "echo $1", "tools/nested": "#!/bin/sh\ntest -e with", "lost": "#!/absent"} {
+			p.write(name, text)
+			require.NoError(t, os.Chmod(p.path(name), 0o777))
+		}
+		if _, err := p.run(afresh); strings.HasPrefix(want, "exit") {
+			assert.ErrorContains(t, err, want, command)
+		} else if assert.NoError(t, err, command) {
+			assert.Equal(t, want, p.read("got"), command)
+		}
+	}
 }

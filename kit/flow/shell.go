@@ -18,6 +18,15 @@ func (r *Run) shell(ctx context.Context, name string, c command, env ...string) 
 			return fmt.Errorf("there is no directory %s to run it in", r.Graph.short(c.dir))
 		}
 	}
+	err := r.runProcess(ctx, name, c, env)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Op == "fork/exec" {
+		c.needsShell = true
+		err = r.runProcess(ctx, name, c, env)
+	}
+	return explain(err)
+}
+
+func (r *Run) runProcess(ctx context.Context, name string, c command, env []string) error {
 	cmd, cleanup, err := c.process(r.environ, env...)
 	if err != nil {
 		return err
@@ -27,7 +36,7 @@ func (r *Run) shell(ctx context.Context, name string, c command, env ...string) 
 		ctx = junban.WithOutputFilter(ctx, secrets.Writer)
 	}
 	if c.unlocked {
-		return explain(junban.Exec(ctx, cmd))
+		return junban.Exec(ctx, cmd)
 	}
 	cmd.Stdin = r.stdin
 	ctx, release, err := r.state.Commands.Hold(ctx, name)
@@ -35,5 +44,5 @@ func (r *Run) shell(ctx context.Context, name string, c command, env ...string) 
 		return err
 	}
 	defer release()
-	return explain(junban.Exec(ctx, cmd))
+	return junban.Exec(ctx, cmd)
 }
