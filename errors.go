@@ -3,8 +3,10 @@ package junban
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/junban/junban/internal/fault"
@@ -69,6 +71,9 @@ func catch(method string, err *error) {
 	}
 }
 
+// blameless are the functions that panic for a mistake of their caller's.
+var blameless = []string{"runtime.", "internal/", reflect.TypeFor[Base]().PkgPath() + ".OutputOf", reflect.TypeFor[Base]().PkgPath() + ".FileOf"}
+
 func newPanicError(method string, value any) *PanicError {
 	e := &PanicError{Value: value, Stack: debug.Stack(), where: "in " + method}
 	pcs := make([]uintptr, 32)
@@ -76,7 +81,7 @@ func newPanicError(method string, value any) *PanicError {
 	for panicked, more := false, true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
-		if panicked && !strings.HasPrefix(frame.Function, "runtime.") && !strings.HasPrefix(frame.Function, "internal/") {
+		if panicked && !slices.ContainsFunc(blameless, func(prefix string) bool { return strings.HasPrefix(frame.Function, prefix) }) {
 			e.where += fmt.Sprintf(" (%s:%d)", frame.File, frame.Line)
 			break
 		}

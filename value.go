@@ -22,6 +22,7 @@ type Returns[T any] struct{ Base }
 // A Producer is any task that embeds Returns[T].
 type Producer[T any] interface {
 	Task
+	anyProducer
 	produces(T)
 }
 
@@ -38,7 +39,7 @@ func (Returns[T]) Return(ctx context.Context, v T) error {
 	}
 	n := a.Host.Nodes()
 	cell, task := n.Value(a.Node), taskAt(n, a.Node)
-	if cell == nil { // it only wraps a producer, so nothing can ask for its value
+	if cell == nil { // it only calls a producer's Run, so nothing can ask for its value
 		return nil
 	} else if _, ok := task.(Producer[T]); !ok {
 		return Permanent(fmt.Errorf("Return was given a %s, and the task returns a %s", reflect.TypeFor[T](), task.(anyProducer).valueType()))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"net"
 	"net/netip"
 	"os"
 	"runtime"
@@ -146,6 +147,24 @@ func saves[T any](t *testing.T, v T) error {
 	return err
 }
 
+// These have encodings of their own that lose something.
+type (
+	starred string
+	opaque  struct{ count int }
+	money   struct {
+		Cents    int
+		Currency string
+	}
+)
+
+func (starred) MarshalText() ([]byte, error) { return []byte("***"), nil }
+func (opaque) MarshalJSON() ([]byte, error)  { return []byte("{}"), nil }
+func (m money) MarshalText() ([]byte, error) { return fmt.Append(nil, m.Cents), nil }
+func (m *money) UnmarshalText(text []byte) error {
+	_, err := fmt.Sscan(string(text), &m.Cents)
+	return err
+}
+
 func TestAValueThatJSONWouldChangeIsNotSaved(t *testing.T) {
 	type (
 		hidden  struct{ Shown, count int }
@@ -175,6 +194,9 @@ func TestAValueThatJSONWouldChangeIsNotSaved(t *testing.T) {
 		"is a int in an interface":                    saves(t, map[string]any{"a": 1}),
 		"this string back whole: it would change":     saves(t, "\xff"),
 		"has a key that would change":                 saves(t, map[string]int{"\xff": 1}),
+		"starred back whole: it would change":         saves(t, starred("password")),
+		"its count is not exported":                   saves(t, opaque{1}),
+		"its Currency would change":                   saves(t, money{1, "EUR"}),
 		"JSON cannot hold this float64":               saves(t, math.NaN()),
 		"JSON cannot hold this chan int":              saves(t, make(chan int)),
 		"JSON cannot hold this error":                 saves(t, errBoom),
@@ -188,6 +210,8 @@ func TestAValueThatJSONWouldChangeIsNotSaved(t *testing.T) {
 		[]int{}, []any{1.5, "a", nil}, hidden{Shown: 1}, map[int][]byte{1: {0xff}},
 	}))
 	assert.NoError(t, saves[*int](t, nil))
+	assert.NoError(t, saves(t, money{Cents: 1}))
+	assert.NoError(t, saves(t, net.IP{127, 0, 0, 1}))
 }
 
 func TestASavedValueIsReadWholeOrNotAtAll(t *testing.T) {
@@ -213,6 +237,22 @@ func TestASavedValueIsReadWholeOrNotAtAll(t *testing.T) {
 			assert.ErrorContains(t, err, want)
 		}
 	}
+
+	require.NoError(t, os.WriteFile("point.json", []byte("[1, 2]"), 0o666))
+	point := constant("point", "point.json", [3]int{})
+	_, err := junban.Value(t.Context(), mustRun(t, junban.Workflow{}, point), point)
+	assert.ErrorContains(t, err, "its [2] is missing")
+}
+
+// urgent is any producer, with another policy.
+type urgent struct{ junban.Producer[int] }
+
+func (urgent) Policy() junban.Policy { return junban.Policy{Priority: 1} }
+
+func TestATaskThatEmbedsAProducerIsOne(t *testing.T) {
+	task := urgent{number{N: 3}}
+	assert.True(t, junban.ValueInMemory(task))
+	assert.Equal(t, 3, valueIn(t, mustRun(t, junban.Workflow{}, task), task))
 }
 
 func TestARunDoesNotHoldLargeSavedValues(t *testing.T) {
@@ -426,6 +466,7 @@ func TestOutputOfReachesOnlyWhatATaskMayUse(t *testing.T) {
 		mistaken := newJob("mistaken", func(ctx context.Context) error { use(ctx); return nil }, required).with(junban.Policy{Retries: 1})
 		_, err := junban.Run(t.Context(), other, mistaken)
 		require.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, "value_test.go:", "the line of the mistake")
 		assert.Equal(t, 1, mistaken.runs())
 	}
 }

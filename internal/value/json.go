@@ -47,12 +47,10 @@ func lossIf(differs bool) *loss {
 	return nil
 }
 
-// compare takes an empty slice or map for a nil one, and a type with its own encoding at its word.
+// compare takes an empty slice or map for a nil one.
 func compare(own, back reflect.Value) *loss {
 	if encodesItself(own) && encodesItself(back) {
-		a, _ := json.Marshal(withAddress(own))
-		b, _ := json.Marshal(withAddress(back))
-		return lossIf(!bytes.Equal(a, b))
+		return compareEncoded(own, back)
 	}
 	switch own.Kind() {
 	case reflect.Pointer, reflect.Interface:
@@ -70,6 +68,21 @@ func compare(own, back reflect.Value) *loss {
 		return lossIf(!own.IsNil())
 	}
 	return lossIf(!own.Equal(back))
+}
+
+// compareEncoded is for a type that may hold one value in several ways, as a time or a big
+// number does. It goes by the encoding, and by whether that has dropped an exported field.
+func compareEncoded(own, back reflect.Value) *loss {
+	for i := 0; own.Kind() == reflect.Struct && i < own.NumField(); i++ {
+		if field := own.Type().Field(i); field.IsExported() && back.Field(i).IsZero() {
+			if l := compare(own.Field(i), back.Field(i)); l != nil {
+				return l.under(".%s", field.Name)
+			}
+		}
+	}
+	a, _ := json.Marshal(withAddress(own))
+	b, _ := json.Marshal(withAddress(back))
+	return lossIf(!bytes.Equal(a, b))
 }
 
 func compareFields(own, back reflect.Value) *loss {
@@ -107,15 +120,22 @@ func compareElements(own, back reflect.Value) *loss {
 	return nil
 }
 
-var marshalers = []reflect.Type{reflect.TypeFor[json.Marshaler](), reflect.TypeFor[encoding.TextMarshaler]()}
+func implements[JSON, Text any](t reflect.Type) bool {
+	return t.Implements(reflect.TypeFor[JSON]()) || t.Implements(reflect.TypeFor[Text]())
+}
 
-func marshals(t reflect.Type) bool { return t.Implements(marshalers[0]) || t.Implements(marshalers[1]) }
+var (
+	marshals   = implements[json.Marshaler, encoding.TextMarshaler]
+	unmarshals = implements[json.Unmarshaler, encoding.TextUnmarshaler]
+)
 
-// encodesItself passes over a struct that may only have been handed the method of
-// a field that it embeds, such as a time, which would leave out all its others.
+// encodesItself reports whether a struct or a collection has its own way into JSON and back. It passes over a struct
+// that may only have been handed the methods of a field that it embeds, such as a time, which would leave out all its others.
 func encodesItself(v reflect.Value) bool {
 	t := v.Type()
-	if kind := t.Kind(); t.PkgPath() == "" || kind == reflect.Interface || !v.CanInterface() {
+	if kind := t.Kind(); kind != reflect.Struct && kind != reflect.Slice && kind != reflect.Array && kind != reflect.Map {
+		return false
+	} else if t.PkgPath() == "" || !v.CanInterface() || !unmarshals(reflect.PointerTo(t)) {
 		return false
 	} else if !marshals(t) && (!v.CanAddr() || !marshals(reflect.PointerTo(t))) {
 		return false
@@ -161,9 +181,11 @@ func lacking(wanted, saved any) *loss {
 	}
 	switch wanted := wanted.(type) {
 	case []any:
-		list, _ := saved.([]any)
-		for i := range min(len(wanted), len(list)) {
-			if l := lacking(wanted[i], list[i]); l != nil {
+		list, isList := saved.([]any)
+		for i := 0; isList && i < len(wanted); i++ {
+			if i == len(list) { // an array that has been made longer
+				return &loss{fmt.Sprintf("[%d]", i), "is missing"}
+			} else if l := lacking(wanted[i], list[i]); l != nil {
 				return l.under("[%d]", i)
 			}
 		}
