@@ -207,7 +207,9 @@ func (b *builder) applySettings(i int32, t Task) error {
 	if ok = ok && !b.isStoodIn(t); !ok && s.Estimate == nil && s.defaultsErr == nil && s.defaults.Demands == nil {
 		return nil
 	} else if b.calling = "Policy"; ok {
-		b.given = own.Policy()
+		if b.given = own.Policy(); b.standIns != nil {
+			b.given.Retries = min(b.given.Retries, 0)
+		}
 	}
 	if err := b.resolvePolicy(ok, doesNothing); err != nil {
 		return b.invalid(i, err)

@@ -122,6 +122,5 @@ func (e *executor) Execute(ctx context.Context, a junban.Attempt) (junban.Outcom
 	case s.make != nil:
 		a.Task = &junban.Func{Name: a.ID, Do: s.make}
 	}
-	outcome, err := junban.LocalExecutor{}.Execute(ctx, a)
-	return outcome, junban.Permanent(err)
+	return junban.LocalExecutor{}.Execute(ctx, a)
 }

@@ -127,3 +127,26 @@ func TestWouldRunSaysHowAPlanDiffers(t *testing.T) {
 	assert.Empty(t, complaint(Heading{}))
 	assert.Contains(t, complaint(Heading{}, Heading{}), "would not run: its outputs exist")
 }
+
+// Flaky fails in Ready or in Run.
+type Flaky struct {
+	junban.Base
+	InReady, InRun func() error `junban:"-"`
+}
+
+func (Flaky) Policy() junban.Policy                 { return junban.Policy{Retries: 3, Backoff: 1} }
+func (f Flaky) Ready(context.Context) (bool, error) { return true, f.InReady() }
+func (f Flaky) Run(context.Context) error           { return f.InRun() }
+
+func TestATaskHasOneAttemptAndItsErrorIsAsItGaveIt(t *testing.T) {
+	for _, given := range []error{errReal, junban.Permanent(errReal)} {
+		calls := 0
+		fail, pass := func() error { calls++; return given }, func() error { return nil }
+		for _, task := range []Flaky{{InReady: fail, InRun: pass}, {InReady: pass, InRun: fail}} {
+			_, err := junbantest.Try(t.Context(), t, task)
+			require.ErrorIs(t, err, errReal)
+			assert.Equal(t, junban.IsPermanent(given), junban.IsPermanent(err))
+		}
+		assert.Equal(t, 2, calls)
+	}
+}

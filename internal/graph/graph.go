@@ -50,7 +50,7 @@ type Source[T any] interface {
 }
 
 // StandIns is the Executor of package junbantest. Nothing that it stands in for is
-// asked for its requirements, its Policy or whether it is ready.
+// asked for its requirements, its Policy or whether it is ready, and no task is retried.
 type StandIns interface{ IsStoodIn(Candidate) bool }
 
 // A Candidate is a task, in a type that keeps other packages from being StandIns.
