@@ -31,6 +31,7 @@ func (d *Decider) Accept(ctx context.Context, n *graph.Nodes, i int32) error {
 			return err
 		} else if store, _ := o.Records(); encoded != "" && previous[at].Generation != "" && !previous[at].Is(record.Secondary) {
 			draft.Generation, draft.Needed = previous[at].Generation, j.asTheyAreNow(&previous[at], store.Home())
+			draft.keepLeaders(&previous[at])
 		}
 	}
 	return save(ctx, draft.writes(n, i, func(at int, r *record.Record) {

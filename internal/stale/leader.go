@@ -8,6 +8,7 @@ import (
 
 	"github.com/junban/junban/internal/graph"
 	"github.com/junban/junban/internal/identity"
+	"github.com/junban/junban/internal/record"
 )
 
 // A task that a Group's leader names is made from the leader's inputs too. Their digest is one
@@ -23,11 +24,29 @@ func (d *Decider) Follow(ctx context.Context, n *graph.Nodes, leader int32, adde
 	j := d.newJudge(ctx, n, leader)
 	now, err := j.ownInputs()
 	digest, _, readErr := j.sumUp(j.newSet(n, leader, append(append([]*input{}, now.required...), now.passed...)), nil)
-	field := identity.TextField(leaderField+n.ID(leader), string(digest[:]))
+	field := identity.TextField(leaderField+leaderName(n, leader), string(digest[:]))
 	for _, i := range named {
 		more := d.task(i).extra()
 		more.fields, more.leader = append(appendFields(nil, n, i), field), &j.before
 		more.err = cmp.Or(more.err, err, readErr)
+	}
+}
+
+// leaderName leaves out the type of work that is written as data, since more than one may stand for it.
+func leaderName(n *graph.Nodes, leader int32) string {
+	if _, fields, ok := strings.Cut(n.ID(leader), "("); ok && n.Policy(leader).Recipe != nil {
+		return "(" + fields
+	}
+	return n.ID(leader)
+}
+
+// keepLeaders takes over the fields of the leaders that this run lacks. Without
+// them, each would take whatever its inputs are by then for what the task was made from.
+func (d *draft) keepLeaders(previous *record.Record) {
+	for _, f := range previous.Fields {
+		if isLeaderField(f.Name) && indexOf(d.Fields, f.Name, 0) < 0 {
+			d.Fields = append(slices.Clip(d.Fields), f)
+		}
 	}
 }
 

@@ -117,6 +117,7 @@ func (r *Recording) readPrevious() error {
 		} else if encoded != "" {
 			_, differs := differingField(j.record.Fields, j.fields)
 			r.OtherFields = r.OtherFields || differs
+			r.draft.keepLeaders(&j.record)
 			set(&r.replaced, j.record.Generation, true)
 			r.unstable = r.unstable || j.record.Is(record.Unstable)
 		}

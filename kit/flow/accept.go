@@ -74,12 +74,14 @@ func firstFailure(report *junban.Report, err error) error {
 
 // standIn is a job as the records downstream see it, less its work.
 type standIn struct {
-	Name   string
-	step   *step          `junban:"-"`
-	chosen map[*step]bool `junban:"-"`
+	Flow, Name string         // as the job's, by which a Go task's record knows it
+	step       *step          `junban:"-"`
+	chosen     map[*step]bool `junban:"-"`
 }
 
-func (s *step) standIn(chosen map[*step]bool) standIn { return standIn{s.Name, s, chosen} }
+func (s *step) standIn(chosen map[*step]bool) standIn {
+	return standIn{s.run.Graph.Flow.Name, s.Name, s, chosen}
+}
 
 func (in standIn) Requires() (tasks []junban.Task) {
 	if in.Output() != nil && !in.chosen[in.step] {
@@ -105,10 +107,11 @@ func (in standIn) Policy() junban.Policy {
 }
 
 func (in standIn) Run(ctx context.Context) error {
-	var parts []junban.Task
 	if in.step.inner != nil {
-		parts = append(parts, in.step.inner)
-	} else if in.step.resolved.isLate() {
+		return junban.Group{}.Need(ctx, in.step.inner)
+	}
+	var parts []junban.Task
+	if in.step.resolved.isLate() {
 		for _, item := range in.step.items {
 			parts = append(parts, item.standIn(in.chosen))
 		}

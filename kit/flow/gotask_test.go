@@ -251,3 +251,34 @@ edges: [[a, b]]`)
 	p.edit("f.yaml", "echo 1", "echo 2")
 	p.succeeds(afresh, "b")
 }
+
+func TestAGoTaskStillFollowsItsJobsAfterBeingAcceptedOrRunElsewhere(t *testing.T) {
+	for _, outputs := range []string{"", ", outputs: [in]"} {
+		for _, how := range []string{"forced", "accepted", "accepted as a job"} {
+			p := newProject(t, `name: f
+jobs:
+  - {name: a, sh: echo 1 > in`+outputs+`}
+  - {name: gate, sh: test ! -e closed}
+  - {name: b, task: Note, with: {Text: b, Out: noted}}
+edges: [[a, gate], [gate, b]]`)
+			p.succeeds(afresh, "b")
+			var err error
+			switch all, task := func(junban.Task) bool { return true }, (Note{Text: "b", Out: "noted", Dir: p.dir}); how {
+			case "forced":
+				_, err = junban.Workflow{Force: all}.Run(t.Context(), task)
+			case "accepted":
+				_, err = junban.Workflow{Accept: all}.Run(t.Context(), task)
+			default:
+				_, err = p.open(resume).Accept(t.Context(), [][]string{{"b"}}, junban.Workflow{})
+			}
+			require.NoError(t, err, how)
+			require.NoError(t, os.RemoveAll(p.path("ran")))
+
+			p.edit("f.yaml", "echo 1", "echo 2")
+			p.write("closed", "")
+			p.fails(afresh, "")
+			require.NoError(t, os.Remove(p.path("closed")))
+			p.succeeds(afresh, "b")
+		}
+	}
+}
