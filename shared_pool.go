@@ -40,7 +40,7 @@ func (p *Pool) With(resources map[string]int) *Pool {
 	return child
 }
 
-// SetCapacity adds a resource or changes its capacity. Tasks keep what they hold, and a
+// SetCapacity adds a resource to p, as With does, or changes one of p's own. Tasks keep what they hold, and a
 // run that is under way never takes more than the capacity that it began with.
 func (p *Pool) SetCapacity(resource string, capacity int) {
 	p.mu.Lock()

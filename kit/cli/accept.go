@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/urfave/cli/v3"
@@ -37,6 +38,9 @@ func (p *program) acceptTasks(ctx context.Context, c *cli.Command, chosen select
 	if err := refuseFlowFlags(c); err != nil {
 		return err
 	}
+	if !p.options.upstream && !slices.ContainsFunc(chosen.roots, hasOutputs) {
+		return fmt.Errorf("%s has no outputs, so there is nothing to accept; --upstream accepts what it requires", c.Name)
+	}
 	named := newTaskSet(chosen.roots...)
 	r := p.newRunner(".", p.Workflow)
 	defer r.Close()
@@ -53,10 +57,12 @@ func (p *program) acceptTasks(ctx context.Context, c *cli.Command, chosen select
 	case err != nil && report.Len() > 0:
 		return failure{err}
 	case err == nil && accepted == 0:
-		return fmt.Errorf("%s has no outputs, so there is nothing to accept; --upstream accepts what it requires", c.Name)
+		return fmt.Errorf("neither %s nor what it requires makes an output, so there is nothing to accept", c.Name)
 	}
 	return err
 }
+
+func hasOutputs(task junban.Task) bool { return len(junban.Outputs(task.Output())) > 0 }
 
 func (p *program) accept(ctx context.Context, c *cli.Command) error {
 	if c.Args().Len() < 2 {

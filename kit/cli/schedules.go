@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/junban/junban/kit/runner"
 )
@@ -12,6 +13,7 @@ import (
 func (p *program) scheduled() (all []runner.Scheduled, err error) {
 	names := map[string]bool{}
 	for _, s := range p.Schedules {
+		ownZone := s.Timezone != ""
 		s.Timezone = cmp.Or(s.Timezone, p.zone().String())
 		switch {
 		case s.Name == "" || names[s.Name]:
@@ -20,6 +22,8 @@ func (p *program) scheduled() (all []runner.Scheduled, err error) {
 			err = errors.New("it needs both Cron and Roots")
 		case s.Catchup < 0 || s.LateAfter < 0:
 			err = errors.New("its Catchup or LateAfter is negative")
+		case !ownZone && !isKnownByName(p.zone()):
+			err = errors.New("it needs a Timezone, since the App's Location is not one that time.LoadLocation gives for its name")
 		default:
 			err = s.Schedule().Problem
 		}
@@ -29,4 +33,15 @@ func (p *program) scheduled() (all []runner.Scheduled, err error) {
 		all, names[s.Name] = append(all, s), true
 	}
 	return all, nil
+}
+
+// isKnownByName is false for a time.FixedZone whose name, even an empty one, means other clocks.
+func isKnownByName(zone *time.Location) bool {
+	named, err := time.LoadLocation(zone.String())
+	for months := 0; err == nil && months < 12; months++ {
+		if t := time.Now().AddDate(0, months, 0); t.In(zone).Format("-0700") != t.In(named).Format("-0700") {
+			return false
+		}
+	}
+	return err == nil
 }

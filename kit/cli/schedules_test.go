@@ -79,6 +79,16 @@ func TestAPanicInRootsIsAnError(t *testing.T) {
 	assert.EqualError(t, err, "panic in Roots: a bug")
 }
 
+func TestServeDoesNotTakeAFixedZoneForAnother(t *testing.T) {
+	schedules := []runner.Tasks{{Name: "a", Cron: "@daily", Roots: func(time.Time) ([]junban.Task, error) { return nil, nil }}}
+	for _, name := range []string{"", "CET", "JST"} {
+		var said bytes.Buffer
+		app := cli.App{Schedules: schedules, Location: time.FixedZone(name, 3600), Stderr: &said}
+		assert.Equal(t, 2, app.Run(t.Context(), "serve", t.TempDir()))
+		assert.Contains(t, said.String(), "it needs a Timezone")
+	}
+}
+
 func TestServeRefusesABadScheduleOfTheProgram(t *testing.T) {
 	roots := func(time.Time) ([]junban.Task, error) { return nil, nil }
 	for want, schedules := range map[string][]runner.Tasks{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -21,7 +22,7 @@ type taskRow struct {
 
 const current = "current"
 
-// taskStatus goes by a plan, and asks the history only whether what is due has failed.
+// taskStatus goes by a plan, and asks the history only whether a task that would run has failed.
 func (p *program) taskStatus(ctx context.Context, c *cli.Command, chosen selection) error {
 	if err := refuseFlowFlags(c); err != nil {
 		return err
@@ -30,10 +31,11 @@ func (p *program) taskStatus(ctx context.Context, c *cli.Command, chosen selecti
 	if plan.Len() == 0 || ctx.Err() != nil {
 		return err
 	}
-	rows, due := make([]taskRow, len(chosen.roots)), []string{}
+	rows, due, known := make([]taskRow, len(chosen.roots)), []string{}, standings{}
 	for at, root := range chosen.roots {
-		rows[at] = taskRow{Day: chosen.days[at], Task: idOf(root)}
-		if rows[at].State, rows[at].Why = standing(plan, root, map[string]bool{}); rows[at].State != current {
+		s := known.of(plan, root)
+		rows[at] = taskRow{chosen.days[at], idOf(root), s.state, s.why}
+		if s.state != current || !hasOutputs(root) {
 			due = append(due, rows[at].Task)
 		}
 	}
@@ -48,7 +50,7 @@ func (p *program) taskStatus(ctx context.Context, c *cli.Command, chosen selecti
 			rows[at].State, rows[at].Why = junban.Failed.String(), headline(why)
 		}
 	}
-	if err := p.printTaskRows(rows); err != nil || len(due) == 0 {
+	if err := p.printTaskRows(rows); err != nil || !slices.ContainsFunc(rows, func(row taskRow) bool { return row.State != current }) {
 		return err
 	}
 	return status(exitFailed)
@@ -69,40 +71,51 @@ func (p *program) printTaskRows(rows []taskRow) error {
 	return outputError(err)
 }
 
-// standing words a task's part in a plan. One that is due only because of others takes the first of their reasons.
-func standing(plan *junban.Report, task junban.Task, seen map[string]bool) (state, why string) {
+type standing struct{ state, why string }
+
+// standings are by ID. Days that each require the one before would otherwise each walk back through all.
+type standings map[string]standing
+
+func (known standings) of(plan *junban.Report, task junban.Task) standing {
 	result, _ := plan.Result(task)
-	if seen[result.ID] {
-		return current, ""
+	s, ok := known[result.ID]
+	if !ok {
+		s = known.find(plan, task, result)
+		known[result.ID] = s
 	}
-	seen[result.ID] = true
-	switch kind := result.Cause.Kind; {
+	return s
+}
+
+// find words a task's part in a plan. One that is due only because of others takes the first of their reasons.
+func (known standings) find(plan *junban.Report, task junban.Task, result junban.Result) standing {
+	kind := result.Cause.Kind
+	switch {
 	case errors.Is(result.Err, junban.ErrStale):
-		return "out of date", strings.TrimPrefix(headline(result.Err), junban.ErrStale.Error()+": ")
+		return standing{"out of date", strings.TrimPrefix(headline(result.Err), junban.ErrStale.Error()+": ")}
 	case result.Err != nil:
-		return junban.Blocked.String(), headline(result.Err)
+		return standing{junban.Blocked.String(), headline(result.Err)}
 	case result.State != junban.Pending && kind != junban.Unverified:
-		return current, ""
+		return standing{state: current}
 	case kind == junban.OutputMissing:
-		return "missing", result.Reason
+		return standing{"missing", result.Reason}
 	case kind == junban.OutputUnfinished:
-		return "unfinished", result.Reason
+		return standing{"unfinished", result.Reason}
 	case kind != junban.NoOutputs && kind != junban.InputMayChange && kind != junban.Unverified:
-		return "out of date", result.Reason
+		return standing{"out of date", result.Reason}
 	}
 	for _, requirement := range task.Requires() {
-		if state, why = standing(plan, requirement, seen); state != current {
-			if result.Cause.Kind != junban.NoOutputs && state != junban.Blocked.String() && state != "unknown" {
-				state = "out of date"
+		if s := known.of(plan, requirement); s.state != current {
+			if kind != junban.NoOutputs && s.state != junban.Blocked.String() && s.state != "unknown" {
+				s.state = "out of date"
 			}
-			if !strings.HasPrefix(why, "upstream, ") {
-				why = "upstream, " + idOf(requirement) + ": " + why
+			if !strings.HasPrefix(s.why, "upstream, ") {
+				s.why = "upstream, " + idOf(requirement) + ": " + s.why
 			}
-			return state, why
+			return s
 		}
 	}
-	if result.Cause.Kind == junban.NoOutputs {
-		return current, ""
+	if kind == junban.NoOutputs {
+		return standing{state: current}
 	}
-	return "unknown", result.Reason // as behind a value that is kept in memory
+	return standing{"unknown", result.Reason} // as behind a value that is kept in memory
 }

@@ -4,6 +4,7 @@ package accepting
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/junban/junban"
 )
@@ -13,6 +14,7 @@ import (
 func Workflow(w junban.Workflow, chosen, harmless func(junban.Task) bool) junban.Workflow {
 	w.Observer, w.Logger, w.Tracer, w.Force, w.Prune, w.Accept = nil, nil, nil, nil, false, chosen
 	w.Defaults.OnChange, w.Defaults.Retries = junban.Keep, 0
+	w.Defaults.MaxWait = time.Second // a sensor on the way is asked, but not waited for
 	w.Executor = junban.ExecutorFunc(func(ctx context.Context, a junban.Attempt) (junban.Outcome, error) {
 		if output := a.Task.Output(); len(junban.Outputs(output)) > 0 {
 			return junban.Outcome{}, junban.Permanent(fmt.Errorf("%s has to be made first: it is missing, unfinished or out of date", output))
