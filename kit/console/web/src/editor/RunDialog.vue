@@ -4,6 +4,7 @@ import type { Params } from '../api/types'
 import { t } from '../i18n'
 import FormField from '../ui/FormField.vue'
 import ModalDialog from '../ui/ModalDialog.vue'
+import { rowsFor } from './fields'
 
 const props = defineProps<{ defaults: Params; start: (params: Params) => Promise<void> }>()
 const values = reactive({ ...props.defaults })
@@ -14,7 +15,7 @@ const changed = () =>
 <template>
   <ModalDialog :title="t.runWithParams" :action="t.run" :perform="() => start(changed())">
     <FormField v-for="(_, name) in defaults" :key="name" :label="name">
-      <textarea v-model="values[name]" :name class="mono" rows="1" spellcheck="false" />
+      <textarea v-model="values[name]" :name class="mono" :rows="rowsFor(values[name] ?? '')" spellcheck="false" />
     </FormField>
     <small>{{ t.runWithParamsHint }}</small>
   </ModalDialog>

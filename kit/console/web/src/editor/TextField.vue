@@ -2,6 +2,7 @@
 // Puts each keystroke in the draft, and meanwhile shows the text as it was typed, not as the draft has tidied it.
 import { computed, nextTick, onScopeDispose, ref, watch, watchEffect } from 'vue'
 import FormField from '../ui/FormField.vue'
+import { rowsFor } from './fields'
 import { mistakes, resets } from './typing'
 
 defineOptions({ inheritAttrs: false })
@@ -50,7 +51,7 @@ onScopeDispose(() => mistakes.delete(id))
       :is="multiline || hadLines ? 'textarea' : 'input'"
       autocomplete="off"
       spellcheck="false"
-      rows="1"
+      :rows="rowsFor(shown)"
       v-bind="$attrs"
       :value="shown"
       :aria-label="bare ? label : undefined"

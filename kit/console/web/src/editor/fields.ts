@@ -95,3 +95,6 @@ function jsonOf(text: string): unknown {
     return text
   }
 }
+
+/** A text area's height, for browsers that cannot fit one to its text. */
+export const rowsFor = (text: string) => text.split('\n', 12).length
