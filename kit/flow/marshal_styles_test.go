@@ -71,7 +71,7 @@ func quoted(text string) string {
 }
 
 func (a *author) word(text string, bracketed bool) string {
-	isPlain := !strings.ContainsAny(text, "'\"#:*[\t\n") && text[0] != ' ' && text[0] != '-' && text != "null" && !(bracketed && strings.Contains(text, ","))
+	isPlain := !strings.ContainsAny(text, "'\"#:*[\t\n") && text[0] != ' ' && text[0] != '-' && text != "null" && (!bracketed || !strings.Contains(text, ","))
 	switch {
 	case isPlain && !a.oneIn(3):
 		return text

@@ -71,7 +71,7 @@ async function add() {
         :multiline
         :model-value="codec.show(value)"
         :check="codec.check"
-        @update:model-value="set(i, name, codec.read($event) ?? fresh)"
+        @update:model-value="set(i, name, codec.read($event, value) ?? fresh)"
       />
       <slot :value :set="(next: V) => set(i, name, next)" />
       <IconButton class="edits" :icon="X" :label="t.removeNamed(name)" @click="store(rows.toSpliced(i, 1))" />

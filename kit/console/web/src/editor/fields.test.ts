@@ -1,7 +1,7 @@
 // @vitest-environment happy-dom
 import { expect, test } from 'vitest'
 import type { Kind } from '../api/types'
-import { textOf, valueOf } from './fields'
+import { ITEMS, textOf, valueOf } from './fields'
 
 test.each<[Kind, Kind | undefined, string, unknown]>([
   ['string', undefined, '007', '007'],
@@ -21,4 +21,11 @@ test.each<[Kind, Kind | undefined, string, unknown]>([
   const field = { name: 'F', kind, elem }
   expect(valueOf(field, text)).toEqual(value)
   expect(textOf(field, value)).toBe(text)
+})
+
+test('the values of a fan-out are a list, unless a variable is to give several', () => {
+  expect(ITEMS.read('eu\njp\n', '${A}')).toEqual(['eu', 'jp'])
+  expect(ITEMS.read('${A}\n', [])).toBe('${A}')
+  expect(ITEMS.read('${A}\n${B}', '${A}')).toBe('${A}\n${B}')
+  expect(ITEMS.read('${A}-1\nb', ['a'])).toEqual(['${A}-1', 'b'])
 })

@@ -5,7 +5,7 @@ import { t } from '../i18n'
 /** How a value is typed in. An empty field reads as undefined, which leaves the key out. */
 export interface Codec<V> {
   show: (value: V) => string
-  read: (text: string) => V | undefined
+  read: (text: string, was?: V) => V | undefined
   check?: (text: string) => string | undefined
 }
 
@@ -22,10 +22,11 @@ export const COUNT: Codec<number> = {
   read: (text) => Number(digitsOf(text)) || undefined,
   check: (text) => (text.trim() ? checkDigits(text) : undefined),
 }
-/** The values of a fan-out. A lone ${VARIABLE} stays text, which gives an item for each of its lines. */
+/** The values of a fan-out. Only text gives an item for each line of a ${VARIABLE}, so that is not made a list. */
 export const ITEMS: Codec<string | readonly string[]> = {
   show: (values) => (typeof values === 'string' ? values : values.join('\n')),
-  read: (text) => (/^\s*\$\{\w+\}\s*$/.test(text) ? text.trim() : linesOf(text)),
+  read: (text, was) =>
+    /^\s*\$\{\w+\}\s*$/.test(text) || (typeof was === 'string' && text.includes('${')) ? text.trim() : linesOf(text),
 }
 
 /** Gives a function that binds a field to one of an object's optional keys. */
