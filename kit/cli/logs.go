@@ -32,7 +32,7 @@ func (p *program) logsCommand() *cli.Command {
 		Description: "With neither --at nor --run, it is the run that started last. Every resume and attempt is there, oldest first.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "at", Usage: "the newest run for this `TIME` or date"},
-			&cli.IntFlag{Name: "run", Validator: positive, Usage: "the run with number `N`"},
+			&cli.IntFlag{Name: "run", HideDefault: true, Validator: positive, Usage: "the run with number `N`"},
 			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "go on printing until the run ends"},
 			&cli.BoolFlag{Name: "times", Aliases: []string{"t"}, Usage: "start each line with its time"},
 		},

@@ -62,6 +62,27 @@ func BenchmarkLog(b *testing.B) {
 	b.ReportMetric(float64(lines*b.N)/b.Elapsed().Seconds(), "lines/s")
 }
 
+// BenchmarkReadLog reads a log of 200,000 lines as the console does.
+func BenchmarkReadLog(b *testing.B) {
+	s := open(b, b.TempDir())
+	_, err := s.Run(b.Context(), "log", junban.Workflow{}, step("talk", func(ctx context.Context) error {
+		for n := range 200_000 {
+			junban.Log(ctx).Info("2027-01-02 Loaded a row of about the usual length", "row", n)
+		}
+		return nil
+	}))
+	require.NoError(b, err)
+	for name, filter := range map[string]LogFilter{"search": {Contains: "ROW=199999", Limit: 1000}, "page": {After: 100_000, Limit: 1000}} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				lines, _, err := s.Log(b.Context(), 1, filter)
+				require.NoError(b, err)
+				require.NotEmpty(b, lines)
+			}
+		})
+	}
+}
+
 // BenchmarkOneTask is what recording adds to a short program.
 func BenchmarkOneTask(b *testing.B) {
 	dir := b.TempDir()

@@ -96,3 +96,29 @@ func runFlow(t *testing.T, s *Store, text string, options flow.RunOptions, l Lau
 	require.Equal(t, runErr == nil, recorded.Status == Succeeded)
 	return recorded
 }
+
+func TestEachKindOfJobIsRecordedWithItsCause(t *testing.T) {
+	s := open(t, t.TempDir())
+	run := runFlow(t, s, `
+name: f
+jobs:
+  - {name: arrive, wait: {sh: "test -e asked || { touch asked; false; }", every: 10ms}}
+  - {name: list, after: [arrive], sh: echo a; echo b, capture: NAMES}
+  - {name: each, after: [list], for_each: {NAME: "${NAMES}"}, sh: echo x > $NAME.out, outputs: ["${NAME}.out"]}
+  - {name: in/out, if: "false", sh: "true"}
+  - {name: tidy, allow_failure: true, sh: "false"}
+`, flow.RunOptions{}, Launch{Trigger: Command})
+	tasks := tasksByName(t, s, run.ID)
+	assert.Equal(t, []any{Succeeded, 1, true}, []any{run.Status, run.Allowed, tasks["tidy"].Allowed})
+	assert.WithinRange(t, tasks["arrive"].WaitStart, run.Start, tasks["arrive"].Start)
+	assert.Equal(t, TaskDetail{Joins: true}, tasks["each"].TaskDetail)
+	assert.Equal(t, TaskDetail{Parent: "each", Outputs: []string{"b.out"}}, tasks["each[b]"].TaskDetail)
+	assert.Equal(t, Cause{Kind: "missing", Subject: "b.out"}, tasks["each[b]"].Cause)
+	assert.Equal(t, []any{Cause{Kind: "excluded", Subject: `"in/out"`}, ""}, []any{tasks[`"in/out"`].Cause, tasks[`"in/out"`].Parent})
+
+	whole, err := s.FlowRun(t.Context(), "f.yaml", "1", 0)
+	require.NoError(t, err)
+	assert.Len(t, whole.Jobs, 5)
+	require.Len(t, whole.Jobs["each"].Parts, 1)
+	assert.Equal(t, junban.Succeeded, whole.Jobs["each"].Parts[0].State)
+}

@@ -184,6 +184,9 @@ func (s *Store) explain(err error) error {
 	} else if code == sqlite3.SQLITE_FULL || code == sqlite3.SQLITE_IOERR {
 		return fmt.Errorf("%s: %w; %w", s.path(databaseFile), err, ErrUnwritable)
 	}
+	if failure.Code() == sqlite3.SQLITE_IOERR_SHMSIZE {
+		err = fmt.Errorf("there is no room on its disk to open it: %w", err)
+	}
 	return fmt.Errorf("%s: %w", s.path(databaseFile), err)
 }
 
