@@ -10,12 +10,14 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/cli"
+	"github.com/junban/junban/kit/history"
 )
 
 const browserAsCommand = "BROWSER_TEST_AS_COMMAND"
@@ -145,6 +147,17 @@ jobs:
 	b.seeCount(".timeline [title=flaky] .bar.tone-bad", "", 2)
 	b.seeCount(".timeline [title=flaky] .bar.tone-good", "", 1)
 	b.see(".timeline [title=native]", "出力は最新です")
+}
+
+func TestBrowserWordsAMissedTimeFromItsCause(t *testing.T) {
+	s, b := browserServe(t, map[string]string{"f.yaml": browserDaily})
+	at := time.Date(2026, 3, 9, 18, 0, 0, 0, time.UTC)
+	miss := history.Miss{Cause: "down", Earlier: 4, Since: at.AddDate(0, 0, -4)}
+	require.NoError(t, s.history().RecordMiss(t.Context(), "f.yaml", "daily", at, "words that no page knows", miss))
+	b.click("nav a", "Runs")
+	b.see("tr", "No server was running at that time. So too at 4 earlier times, from Fri, Mar 6")
+	b.click("button", "日本語")
+	b.see("tr", "その時刻にサーバーが動いていませんでした。")
 }
 
 func TestBrowserExplainsACancel(t *testing.T) {

@@ -221,7 +221,7 @@ useWindowEvent('beforeunload', (event) => {
       :problems="graphEdited ? [] : problems"
       :editable="mayEdit && !graphEdited"
     />
-    <FlowGrid v-else-if="tab === 'grid'" :file :zone="flow.timezone ?? 'UTC'" />
+    <FlowGrid v-else-if="tab === 'grid'" :file />
     <div v-else-if="tab === 'runs'" class="page stack"><RunHistory :flow="file" /></div>
     <FlowEditor v-else :other-flows :edits :problems :next-times :editable="mayEdit && !sourceEdited" />
 

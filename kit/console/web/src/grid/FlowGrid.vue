@@ -8,6 +8,7 @@ import { info } from '../api/info'
 import { flowChanges, runChanges } from '../api/live'
 import type { Failure, TimeRange } from '../api/types'
 import { useResource } from '../api/useResource'
+import { zoneOf } from '../flows/zones'
 import { t } from '../i18n'
 import { useQuery } from '../links'
 import IconButton from '../ui/IconButton.vue'
@@ -17,13 +18,14 @@ import { useWindowEvent } from '../ui/shortcuts'
 import { now, zoned } from '../ui/time'
 import { attempt } from '../ui/toasts'
 import BackfillDialog from './BackfillDialog.vue'
-import { rangeInWords } from './columns'
+import { knownZone, rangeInWords } from './columns'
 import GridTable from './GridTable.vue'
 
 /** How often it is read again, in milliseconds: a job's state, and a time that comes, make no event. */
 const POLL = { busy: 1000, idle: 20_000 }
 
-const props = defineProps<{ file: string; zone: string }>()
+const props = defineProps<{ file: string }>()
+const zone = computed(() => knownZone(zoneOf(props.file)))
 const [route, router] = [useRoute(), useRouter()]
 const [before, after] = [useQuery('until'), useQuery('since')]
 

@@ -13,6 +13,16 @@ export interface Square {
   link?: { path: string; query?: { task: number } }
 }
 
+/** The zone if the browser knows it, or else the browser's own. */
+export function knownZone(timeZone: string | undefined): string {
+  try {
+    const own = new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone
+    return timeZone ?? own
+  } catch {
+    return knownZone(undefined)
+  }
+}
+
 export const isIn = (at: string, range: TimeRange | undefined) =>
   !!range && Date.parse(range.first) <= Date.parse(at) && Date.parse(at) <= Date.parse(range.last)
 
