@@ -74,6 +74,8 @@ func (s flowSummary) write(out io.Writer, report *junban.Report, err error) {
 	ending := s.palette.paint(green, "succeeded")
 	if err != nil {
 		ending = s.palette.paint(red, "did not finish")
+	} else if !s.run.Finished {
+		ending = s.palette.paint(green, "did what --only asked")
 	}
 	fmt.Fprintf(out, "%s, run %s, %s", printable(s.run.Graph.Flow.Name), s.run.ID, ending)
 	if report.Len() > 0 {

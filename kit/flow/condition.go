@@ -63,7 +63,7 @@ func skipOfAll(steps []*step) string {
 // condition is the job's junban.Recipe.Condition.
 func (s *step) condition(ctx context.Context) (run bool, skippedBy string, err error) {
 	if s.leftOut {
-		return s.batch != nil, "", nil // those downstream need to see a late parent's items
+		return s.batch != nil && s.run.executing, "", nil // those downstream need to see a late parent's items
 	}
 	s.skippedBy = skipOfAll(s.follows())
 	for _, owner := range s.ifs() {

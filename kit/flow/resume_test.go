@@ -175,6 +175,19 @@ edges: [[make, read]]`
 	}
 }
 
+func TestARunThatDiedKeepsNoOtherWaiting(t *testing.T) {
+	const text = "name: f\njobs: [{name: a, sh: 'cp -r .junban/making left; echo $JUNBAN_FLOW > out', outputs: [out]}]"
+	p := newProject(t, text)
+	p.succeeds(afresh, "")
+	require.NoError(t, os.CopyFS(p.path(".junban/making"), os.DirFS(p.path("left"))))
+	p.write("g.yaml", strings.Replace(text, "name: f", "name: g", 1))
+	run, err := p.load("g.yaml").Open(afresh)
+	require.NoError(t, err)
+	_, err = run.Execute(t.Context(), junban.Workflow{})
+	require.NoError(t, err)
+	assert.Equal(t, "g\n", p.read("out"))
+}
+
 type logsLikeTheEngine struct{ junban.Base }
 
 func (logsLikeTheEngine) Run(ctx context.Context) error {

@@ -1,15 +1,15 @@
 package flowstate
 
 import (
+	"cmp"
 	"context"
-	cryptorand "crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
-	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -22,28 +22,34 @@ type Making struct {
 	Version int               `json:"version"`
 	Flow    string            `json:"flow"` // its file
 	Run     string            `json:"run"`
+	Alive   string            `json:"alive"`   // the file that its Tracker keeps locked
 	Outputs map[string]string `json:"outputs"` // by path, a digest of what each is made from
 }
 
 // Announce waits until no run in progress makes one of the outputs from something else, and then keeps such runs waiting
 // until release is called. Runs meet in the state directory that the user named, or else in the state beside each of
 // dirs that can be written. A run holds nothing while it waits, so none can wait for another in a circle.
+// The run must be tracked.
 func (f Flow) Announce(ctx context.Context, dirs []string, own Making, waiting func(other Making, path string)) (release func(), err error) {
-	own.Version = makingVersion
+	own.Version, own.Alive = makingVersion, f.Path(aliveFile)
 	data, _ := json.Marshal(own) // it is only text
-	places := f.meetingPlaces(dirs)
-	for {
-		rival, other, path := findRival(places, own, "")
+	places, name := f.meetingPlaces(dirs), fmt.Sprintf("%x.json", sha256.Sum256([]byte(own.Alive)))
+	release = func() {
+		for _, place := range places {
+			_ = os.Remove(filepath.Join(place, name))
+		}
+	}
+	for release(); ; { // an earlier run of this flow may have died
+		rival, other, path := findRival(places, own)
 		if rival == "" {
-			name := cryptorand.Text()
-			release = publish(places, name, data)
-			if rival, other, path = findRival(places, own, name); rival == "" {
+			publish(places, name, data)
+			if rival, other, path = findRival(places, own); rival == "" {
 				return release, nil
 			}
 			release() // two that come at once may both give way
 		}
 		waiting(other, path)
-		for live := true; live; live = isLive(rival) {
+		for live := true; live; live = !isGone(rival) && other.isLive() {
 			const poll = 50 * time.Millisecond
 			select {
 			case <-ctx.Done():
@@ -69,54 +75,32 @@ func (f Flow) meetingPlaces(dirs []string) (places []string) {
 	return places
 }
 
-// publish passes over a place that cannot be written. The list is apart from its lock, which on Windows keeps readers out.
-func publish(places []string, name string, data []byte) (release func()) {
-	var locks []*flock.Flock
+// publish passes over a place that cannot be written. Nothing is flushed, since no run outlives a power cut.
+func publish(places []string, name string, data []byte) {
 	for _, place := range places {
-		stem := filepath.Join(place, name)
-		lock := NewLock(stem + ".lock")
-		if locks = append(locks, lock); lock.Lock() == nil && os.WriteFile(stem+".new", data, FileMode) == nil {
-			_ = patiently(func() error { return os.Rename(stem+".new", stem+".json") })
-		}
-	}
-	return func() {
-		for _, lock := range locks {
-			lock.Close()
-			withdraw(strings.TrimSuffix(lock.Path(), ".lock"))
+		if path := filepath.Join(place, name); os.WriteFile(path+".new", data, FileMode) == nil {
+			_ = os.Rename(path+".new", path)
 		}
 	}
 }
 
-func withdraw(stem string) {
-	for _, suffix := range []string{".json", ".new", ".lock"} {
-		_ = os.Remove(stem + suffix)
-	}
-}
-
-// isLive tidies up after a run that has died.
-func isLive(stem string) bool {
-	lock := flock.New(stem+".lock", flock.SetFlag(os.O_RDONLY))
+func (m Making) isLive() bool {
+	lock := flock.New(m.Alive, flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
 	free, err := lock.TryRLock()
-	if lock.Close(); free || errors.Is(err, os.ErrNotExist) {
-		withdraw(stem)
-	}
 	return !free && err == nil
 }
 
-func findRival(places []string, own Making, ownName string) (stem string, other Making, path string) {
+func findRival(places []string, own Making) (file string, other Making, path string) {
 	for _, place := range places {
 		entries, _ := os.ReadDir(place)
 		for _, entry := range entries {
-			name, isList := strings.CutSuffix(entry.Name(), ".json")
-			stem, other = filepath.Join(place, name), Making{}
-			if !isList || name == ownName || !isLive(stem) || ReadJSON(stem+".json", makingVersion, &other) != nil {
+			file, other = filepath.Join(place, entry.Name()), Making{}
+			if filepath.Ext(file) != ".json" || ReadJSON(file, makingVersion, &other) != nil || other.Alive == own.Alive || !other.isLive() {
 				continue
 			}
-			if path = firstClash(own.Outputs, other.Outputs); path == "" {
-				path = firstClash(other.Outputs, own.Outputs)
-			}
-			if path != "" {
-				return stem, other, path
+			if path = cmp.Or(firstClash(own.Outputs, other.Outputs), firstClash(other.Outputs, own.Outputs)); path != "" {
+				return file, other, path
 			}
 		}
 	}
