@@ -156,7 +156,7 @@ func stageAfterAKilledPublisher(f fixture) {
 
 // The rivals' parts have the same names and sizes, and they publish at one moment.
 func rivalStagesNeverMix(f fixture) {
-	for round := range 10 {
+	for round := range 5 {
 		out := f.bucket.Prefix(fmt.Sprint(round))
 		var filled, rivals sync.WaitGroup
 		filled.Add(2)

@@ -114,7 +114,7 @@ func (d *Database) tableFor(ctx context.Context, name string) (string, error) {
 	case err != nil:
 		return "", err
 	case tables == nil:
-		return "", errors.New("the table junban_markers is gone as soon as it is made; each connection may have a database of its own, as with :memory:")
+		return "", errors.New("the table junban_markers is gone as soon as it is made; with :memory:, each connection has a database of its own")
 	case len(tables) > 1:
 		rows, err := d.readRows(ctx, []string{name})
 		if row, found := rows[name]; found || err != nil {

@@ -89,7 +89,7 @@ func (c catalogue) onPath(fits func(schema) bool) (schema, bool) {
 func (c catalogue) tables(chosen string) (tables []string, err error) {
 	followsRole := slices.Contains(c.path, c.user)
 	var counted, others []schema
-	if s, ok := c.onPath(func(s schema) bool { return s.hasTable && !(followsRole && s.personal) }); ok && chosen == "" {
+	if s, ok := c.onPath(func(s schema) bool { return s.hasTable && (!followsRole || !s.personal) }); ok && chosen == "" {
 		counted = append(counted, s)
 	}
 	for _, s := range c.schemas {
