@@ -26,7 +26,7 @@ type Producer[T any] interface {
 	produces(T)
 }
 
-func (Returns[T]) produces(T)              {}
+func (Returns[T]) produces(T)              {} //nolint:unused // it lets T be inferred
 func (Returns[T]) valueType() reflect.Type { return reflect.TypeFor[T]() }
 
 type anyProducer interface{ valueType() reflect.Type }

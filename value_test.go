@@ -333,7 +333,7 @@ func TestANeededValueIsCheckedByWhatItIsComputedFrom(t *testing.T) {
 	for v, runs := range []int{1, 1} {
 		live := constant("live", "", fmt.Sprint(v))
 		out := printer(false, live)
-		mustRun(t, junban.Workflow{Force: func(t junban.Task) bool { return v == 0 }}, out, live)
+		mustRun(t, junban.Workflow{Force: func(junban.Task) bool { return v == 0 }}, out, live)
 		assert.Equal(t, runs, out.runs(), "the run has the task, so its value is compared")
 	}
 }
@@ -376,12 +376,12 @@ func TestARemoteWorkerSavesAndReadsValues(t *testing.T) {
 
 type (
 	inDirectory struct{ computed[int] }
-	located     struct{ inner }
-	inner       struct{ deepest }
+	located     struct{ inner }   //nolint:unused // only the vetting sees it
+	inner       struct{ deepest } //nolint:unused // likewise
 	deepest     struct{}
 	hiddenPlace struct {
 		junban.Returns[int]
-		located
+		located //nolint:unused // likewise
 	}
 	mixedIn struct {
 		junban.Returns[int]
