@@ -34,7 +34,8 @@ func TestNoMessageRepeatsALongArgumentWhole(t *testing.T) {
 			for i := range args {
 				args[i] = strings.Replace(args[i], "@", long, 1)
 			}
-			assert.Less(t, len(output(args...)), 1200, "%s, with %q", command, unit)
+			out := output(args...)
+			assert.Less(t, len(out), 1200, "%s, with %q: %.200s", command, unit, out)
 		}
 	}
 	deep := filepath.Join(strings.Repeat("directory/", 30), "f.yaml")

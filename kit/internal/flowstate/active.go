@@ -86,7 +86,7 @@ func (f Flow) reapLocked() (*Active, error) {
 	if dead == nil {
 		return nil, err
 	}
-	if err := os.Remove(f.Path(activeFile)); err != nil {
+	if err := remove(f.Path(activeFile)); err != nil {
 		return nil, err
 	}
 	if dead.Partial || dead.At.IsZero() {
@@ -130,7 +130,7 @@ func (f Flow) Track(ctx context.Context, run Active, onSchedule bool) (context.C
 	}
 	t.alive = lock
 	if t.Dead, err = f.reapLocked(); err == nil {
-		err = errors.Join(os.RemoveAll(f.Path(cancelFile)), t.describe())
+		err = errors.Join(remove(f.Path(cancelFile)), t.describe())
 	}
 	if err != nil {
 		return ctx, t, err
@@ -185,5 +185,5 @@ func (t *Tracker) Close() error {
 	if t.stop(); t.alive == nil {
 		return nil
 	}
-	return errors.Join(os.RemoveAll(t.flow.Path(activeFile)), t.alive.Close())
+	return errors.Join(remove(t.flow.Path(activeFile)), t.alive.Close())
 }

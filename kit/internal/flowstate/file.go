@@ -43,6 +43,11 @@ func Replace(path string, data []byte, mode fs.FileMode) error {
 	return patiently(func() error { return atomicwriter.WriteFile(path, data, mode) })
 }
 
+// remove deletes what others may be reading, if it is there.
+func remove(path string) error {
+	return patiently(func() error { return os.RemoveAll(path) })
+}
+
 // writeFile is all or nothing, and lasts through a power cut.
 func writeFile(path string, data []byte) error {
 	if err := Replace(path, data, FileMode); err != nil {
