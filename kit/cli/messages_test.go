@@ -10,10 +10,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/junban/junban/internal/testkit"
 	"github.com/junban/junban/kit/cli"
 )
 
 func TestNoMessageRepeatsALongArgumentWhole(t *testing.T) {
+	testkit.SkipUnderWine(t, "the limit on the length of a name")
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.WriteFile("f.yaml", []byte(`{name: f, jobs: [{name: a, sh: "true"}]}`), 0o666))
 	output := func(args ...string) string {
