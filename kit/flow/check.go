@@ -228,6 +228,9 @@ func (job *Job) check(lines *keyLines, found *problemList) {
 
 // parseDuration returns 0 for text that is no duration.
 func parseDuration(text string) time.Duration {
+	if text == "" {
+		return 0
+	}
 	d, _ := time.ParseDuration(strings.ToLower(strings.Join(strings.Fields(text), "")))
 	return d
 }

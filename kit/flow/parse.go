@@ -192,7 +192,9 @@ func nameOfFile(file string) string {
 }
 
 func (d *decoder) jobs(doc *document, list *yaml.Node) {
-	for _, n := range d.items("jobs", list) {
+	items := d.items("jobs", list)
+	doc.Jobs, doc.jobLines = slices.Grow(doc.Jobs, len(items)), slices.Grow(doc.jobLines, len(items))
+	for _, n := range items {
 		if n = yamledit.Resolve(n); n.Kind != yaml.MappingNode {
 			d.fault(n, "a job is a map, such as {name: build, sh: make}")
 			continue
@@ -264,7 +266,9 @@ func (d *decoder) jobField(job *Job, key string, value *yaml.Node) {
 }
 
 func (d *decoder) edges(doc *document, list *yaml.Node) {
-	for _, n := range d.items("edges", list) {
+	items := d.items("edges", list)
+	doc.Edges, doc.edgeLines = slices.Grow(doc.Edges, len(items)), slices.Grow(doc.edgeLines, len(items))
+	for _, n := range items {
 		ends := yamledit.Resolve(n)
 		if !isEdge(ends) {
 			d.fault(n, "an edge is a list of two names: [from, to]")

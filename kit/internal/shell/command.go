@@ -42,17 +42,15 @@ func (in Interpreter) Command(command string) (cmd *exec.Cmd, cleanup func(), er
 	return exec.Command(args[0], slices.Concat(args[1:], []string{in.Prelude + command})...), cleanup, nil
 }
 
-var bareWords = regexp.MustCompile(`^[\w./+-]+( +[\w./:=,+@%-]+)*[ \n]*$`)
-
 // Program returns the process for a command that is only a program and words which no shell would change, or else nil.
 // Starting a shell as well would double the cost of a short job. If the process cannot be started, run the command in
 // the shell after all: that says why, or runs a script which has no #!.
 func (in Interpreter) Program(command string) *exec.Cmd {
-	if in.Args != nil || runtime.GOOS == "windows" || !bareWords.MatchString(command) || PlainCommands(command) != 1 {
+	if in.Args != nil || runtime.GOOS == "windows" || !isBare(command) {
 		return nil
 	}
 	args := strings.Fields(command)
-	if slices.Contains(commonBuiltins, args[0]) || !strings.Contains(args[0], "/") && !isAbsolute(os.Getenv("PATH")) {
+	if slices.Contains(commonBuiltins, args[0]) || slices.Contains(builtins, args[0]) || !strings.Contains(args[0], "/") && !isAbsolute(os.Getenv("PATH")) {
 		return nil
 	}
 	if cmd := exec.Command(args[0], args[1:]...); cmd.Err == nil {
@@ -61,7 +59,7 @@ func (in Interpreter) Program(command string) *exec.Cmd {
 	return nil
 }
 
-var commonBuiltins = []string{"echo", "true", "false", "cd", "chdir", "exit"}
+var commonBuiltins = []string{"echo", "true", "false", "cd", "chdir", "exit", ":"}
 
 // isAbsolute reports whether a search path means the same in every directory.
 func isAbsolute(path string) bool {

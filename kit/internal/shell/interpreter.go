@@ -37,6 +37,9 @@ func For(setting, command string) (Interpreter, error) {
 		}
 		return Interpreter{}, errors.New("#! must be followed by an interpreter, such as /usr/bin/env python3")
 	}
+	if setting == "" {
+		return Interpreter{}, nil
+	}
 	args, err := split(setting)
 	if err != nil || len(args) == 0 {
 		return Interpreter{}, err
@@ -64,8 +67,6 @@ func For(setting, command string) (Interpreter, error) {
 
 func split(setting string) (args []string, err error) {
 	switch {
-	case setting == "":
-		return nil, nil
 	case len(setting) > maxSettingBytes:
 		return nil, fmt.Errorf("shell is longer than %d bytes", maxSettingBytes)
 	case strings.ContainsAny(setting, "$`") || strings.HasPrefix(setting, "~"):

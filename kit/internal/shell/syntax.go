@@ -23,6 +23,15 @@ func parse(command string, language syntax.LangVariant) (*syntax.File, error) {
 	return parser.Parse(strings.NewReader(command), "")
 }
 
+// isBare reports whether a command is a name and words that no shell would change. Many are, and need no parsing.
+func isBare(command string) bool {
+	command = strings.TrimRight(command, " \n")
+	name, _, _ := strings.Cut(command, " ")
+	return name != "" && !syntax.IsKeyword(name) && !strings.ContainsAny(name, "=%") && !strings.ContainsFunc(command, func(c rune) bool {
+		return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9') && !strings.ContainsRune(" _./:=,+@%-", c)
+	})
+}
+
 // Check returns the first syntax error in a command for sh or bash. Commands in other languages pass.
 func (in Interpreter) Check(command string) error {
 	if len(in.Args) > 0 {
@@ -30,7 +39,7 @@ func (in Interpreter) Check(command string) error {
 			return nil
 		}
 	}
-	if len(command) > maxParsedBytes {
+	if len(command) > maxParsedBytes || isBare(command) {
 		return nil
 	}
 	// Which of the two sh is depends on the machine that runs the flow.
