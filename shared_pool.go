@@ -35,20 +35,20 @@ func NewPool(workers int, resources map[string]int) *Pool {
 func (p *Pool) With(resources map[string]int) *Pool {
 	child := &Pool{workers: p.workers, limits: p.limits, parent: p, resources: map[string]*share.Resource{}}
 	for name, capacity := range resources {
-		child.SetCapacity(name, capacity)
+		child.resources[name] = new(share.Resource)
+		p.limits.Limit(child.resources[name], capacity)
 	}
 	return child
 }
 
-// SetCapacity adds a resource to p, as With does, or changes one of p's own. Tasks keep what they hold, and a
-// run that is under way never takes more than the capacity that it began with.
-func (p *Pool) SetCapacity(resource string, capacity int) {
+// Limit gives a resource one more capacity until lift is called, and adds it to p if that lacks it. The least of
+// its capacities counts: tasks keep what they hold, and one that asks for more than the least has it all to itself.
+func (p *Pool) Limit(resource string, capacity int) (lift func()) {
+	inherited := p.parent.allResources()[resource]
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.resources[resource] == nil {
-		p.resources[resource] = new(share.Resource)
-	}
-	p.limits.SetCapacity(p.resources[resource], capacity)
+	p.resources[resource] = cmp.Or(p.resources[resource], inherited, new(share.Resource))
+	return p.limits.Limit(p.resources[resource], capacity)
 }
 
 func (p *Pool) allResources() map[string]*share.Resource {
@@ -73,7 +73,9 @@ func (s *settings) takePool() error {
 	s.Concurrency, s.Resources = min(cmp.Or(s.Concurrency, s.Pool.workers), s.Pool.workers), map[string]int{}
 	s.shared = s.Pool.allResources()
 	for name, resource := range s.shared {
-		s.Resources[name] = s.Pool.limits.Capacity(resource)
+		if capacity, ok := s.Pool.limits.Greatest(resource); ok { // a lower one may be lifted before the run ends
+			s.Resources[name] = capacity
+		}
 	}
 	return nil
 }

@@ -134,10 +134,16 @@ func TestAPoolsResourcesCanBeAddedToAndChanged(t *testing.T) {
 
 		_, err := own().Run(t.Context(), manyJobs(1, demanding("db", 1), nil)...)
 		require.ErrorContains(t, err, `unknown resource "db"`)
-		pool.SetCapacity("db", 4)
+		pool.Limit("db", 4)
 		lowered := background(t, own(), manyJobs(6, demanding("db", 2), sleep(time.Minute))...)
-		pool.SetCapacity("db", 1)
+		lift := pool.With(nil).Limit("db", 1)
+		pool.Limit("db", 8)
 		assert.Equal(t, 5*time.Minute, lowered())
+
+		raised := background(t, own(), manyJobs(5, demanding("db", 2), sleep(time.Minute))...)
+		time.Sleep(time.Minute)
+		lift()
+		assert.Equal(t, 3*time.Minute, raised())
 	})
 }
 

@@ -19,8 +19,9 @@ type Limits struct {
 	scans int
 }
 
-// A Resource starts with no capacity.
+// A Resource has the least of the capacities that it has been given.
 type Resource struct {
+	given          []int // in order
 	capacity, used int
 	wanted         int // by so many requests in the queue
 	reservedIn     int // the scan that last met a request which must go first
@@ -51,19 +52,29 @@ type Request struct {
 // NewLimits returns limits with a number of workers.
 func NewLimits(workers int) *Limits { return &Limits{free: workers} }
 
-// SetCapacity may lower a capacity below what is held, which then stays held.
-func (l *Limits) SetCapacity(r *Resource, capacity int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	r.capacity = capacity
-	l.grantLocked(nil)
+// Limit gives a resource a capacity, until lift is called. That may be below what is held, which then stays held.
+func (l *Limits) Limit(r *Resource, capacity int) (lift func()) {
+	change := func(edit func(i int) []int) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		i, _ := slices.BinarySearch(r.given, capacity)
+		if r.given = edit(i); len(r.given) > 0 {
+			r.capacity = r.given[0]
+		}
+		l.grantLocked(nil)
+	}
+	change(func(i int) []int { return slices.Insert(r.given, i, capacity) })
+	return sync.OnceFunc(func() { change(func(i int) []int { return slices.Delete(r.given, i, i+1) }) })
 }
 
-// Capacity returns what SetCapacity was given.
-func (l *Limits) Capacity(r *Resource) int {
+// Greatest returns the greatest capacity that a resource has been given, if it has any.
+func (l *Limits) Greatest(r *Resource) (capacity int, ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return r.capacity
+	if len(r.given) == 0 {
+		return 0, false
+	}
+	return r.given[len(r.given)-1], true
 }
 
 // Acquire grants a request or queues it, and then says whether it waits for more than a worker.

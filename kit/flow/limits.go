@@ -66,14 +66,16 @@ func (r *Run) limit(w *junban.Workflow, jobs int) {
 			}
 		}
 	}
+	maps.Copy(capacities, w.Resources)
 	for name, capacity := range r.Graph.Resources {
-		if w.Pool != nil && r.executing {
-			w.Pool.SetCapacity(name, capacity)
-		} else {
-			capacities[name] = capacity
+		if own, ok := w.Resources[name]; ok {
+			capacity = min(capacity, own)
+		}
+		if capacities[name] = capacity; w.Pool != nil && r.executing {
+			delete(capacities, name) // or it would hide the one that runs share
+			r.atClose = append(r.atClose, w.Pool.Limit(name, capacity))
 		}
 	}
-	maps.Copy(capacities, w.Resources)
 	if w.Resources = capacities; w.Pool != nil {
 		w.Pool, w.Resources = w.Pool.With(capacities), nil
 	}

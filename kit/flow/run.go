@@ -46,7 +46,7 @@ type Run struct {
 	state      *flowstate.Run
 	tracker    *flowstate.Tracker // nil before Execute
 	unlock     func() error       // nil once it is closed
-	withdraw   func()             // what it has told other runs of its outputs
+	atClose    []func()           // each takes back what other runs have been told of its outputs or resources
 	options    RunOptions
 	resolution *Resolution
 	steps      []*step            // as the resolution's jobs; late items are under their parents
@@ -241,8 +241,8 @@ func (r *Run) Close() error {
 	}
 	unlock := r.unlock
 	r.unlock = nil
-	if r.withdraw != nil {
-		r.withdraw()
+	for _, withdraw := range r.atClose {
+		withdraw()
 	}
 	r.stdin.Close() // it may be nil, and holds nothing
 	return errors.Join(r.state.Close(), r.tracker.Close(), unlock())

@@ -15,7 +15,7 @@ import (
 
 // awaitOutputs keeps the run from going on beside one that makes one of its outputs from something else. Claims are not
 // enough: they end when an output is made, and the other run could replace it before this one's jobs have read it.
-func (r *Run) awaitOutputs(ctx context.Context, log *slog.Logger) (err error) {
+func (r *Run) awaitOutputs(ctx context.Context, log *slog.Logger) error {
 	own := flowstate.Making{Flow: r.Graph.File, Run: r.ID, Outputs: map[string]string{}}
 	dirs, links, digests := map[string]bool{}, realPaths{}, map[*step]string{}
 	for _, s := range r.steps {
@@ -35,9 +35,12 @@ func (r *Run) awaitOutputs(ctx context.Context, log *slog.Logger) (err error) {
 		return nil
 	}
 	maps.DeleteFunc(dirs, func(_ string, declares bool) bool { return !declares })
-	r.withdraw, err = r.Graph.state.Announce(ctx, slices.Collect(maps.Keys(dirs)), own, func(other flowstate.Making, path string) {
+	withdraw, err := r.Graph.state.Announce(ctx, slices.Collect(maps.Keys(dirs)), own, func(other flowstate.Making, path string) {
 		log.Warn(fmt.Sprintf("waiting for run %s of %s to end: it makes %s too, and may make it differently", other.Run, r.Graph.short(other.Flow), r.Graph.short(path)))
 	})
+	if withdraw != nil {
+		r.atClose = append(r.atClose, withdraw)
+	}
 	return err
 }
 

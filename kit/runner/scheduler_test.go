@@ -28,10 +28,11 @@ import (
 
 // A site is a directory whose servers come and go. Its clock is synctest's, which starts at 2000-01-01T00:00Z.
 type site struct {
-	t       *testing.T
-	dir     string
-	maxRuns int
-	loader  flow.Loader
+	t        *testing.T
+	dir      string
+	maxRuns  int
+	workflow junban.Workflow
+	loader   flow.Loader
 
 	mu        sync.Mutex
 	scheduled []runner.Scheduled
@@ -117,7 +118,9 @@ type server struct {
 }
 
 func (s *site) server() server {
-	r := runner.New(runner.Config{Dir: s.dir, MaxRuns: s.maxRuns, Logger: slog.New(slog.DiscardHandler), Workflow: junban.Workflow{NoSync: true}})
+	w := s.workflow
+	w.NoSync = true
+	r := runner.New(runner.Config{Dir: s.dir, MaxRuns: s.maxRuns, Logger: slog.New(slog.DiscardHandler), Workflow: w})
 	s.t.Cleanup(func() { require.NoError(s.t, r.Close()) })
 	return server{r, r.Scheduler(func() (all []runner.Scheduled, _ error) {
 		s.locked(func() { all = s.scheduled })
@@ -436,4 +439,67 @@ func TestAFlowsResourcesHoldAcrossAServersRuns(t *testing.T) {
 		s.serve(minute + 30*second)
 		assert.Equal(t, []int{8, 2}, []int{len(s.ran), s.busiest})
 	})
+}
+
+func TestOfTheCapacitiesThatRunsGiveAResourceTheLeastCounts(t *testing.T) {
+	onSite(t, func(t *testing.T, s *site) {
+		v := s.server()
+		start := func(capacity int) {
+			g, err := s.loader.LoadBytes(filepath.Join(s.dir, fmt.Sprint(capacity, ".yaml")), fmt.Appendf(nil, `{name: f, resources: {db: %d},
+				jobs: [{name: a, for_each: {I: [1, 2, 3]}, task: work, with: {Takes: 3s}, resources: {db: 1}}]}`, capacity))
+			require.NoError(t, err)
+			_, err = v.Runner.Start(g, runner.Request{})
+			require.NoError(t, err)
+			synctest.Wait()
+		}
+		start(1)
+		start(3)
+		sleepUntil(8 * second)
+		s.locked(func() { assert.Equal(t, 1, s.busiest) })
+		v.Wait()
+		start(3)
+		v.Wait()
+		assert.Equal(t, []int{9, 3}, []int{len(s.ran), s.busiest}, "a run that has ended limits no other")
+	})
+}
+
+// loading is a Go task that holds the resource db.
+type loading struct {
+	junban.Base
+	Part int
+	site *site `junban:"-"`
+}
+
+func (loading) Policy() junban.Policy { return junban.Policy{Resources: map[string]int{"db": 1}} }
+
+func (l loading) Run(ctx context.Context) error { return l.site.work(ctx, midnight, 3*second) }
+
+func TestAProgramsResourcesHoldForScheduledTasksAndFlowsAlike(t *testing.T) {
+	for name, c := range map[string]struct {
+		workflow func() junban.Workflow
+		busiest  int
+	}{
+		"in a pool, for all runs": {func() junban.Workflow { return junban.Workflow{Pool: junban.NewPool(8, map[string]int{"db": 1})} }, 1},
+		// One for each run of Go tasks, and one that the flows share.
+		"in the workflow": {func() junban.Workflow { return junban.Workflow{Concurrency: 8, Resources: map[string]int{"db": 1}} }, 3},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onSite(t, func(t *testing.T, s *site) {
+				s.workflow = c.workflow()
+				var all []runner.Scheduled
+				for _, name := range []string{"a", "b"} {
+					path := filepath.Join(s.dir, name+".yaml")
+					require.NoError(t, os.WriteFile(path, []byte(`{name: f, schedule: "1 * * * *", resources: {db: 5},
+						jobs: [{name: a, for_each: {I: [1, 2]}, task: work, with: {Takes: 3s}, resources: {db: 1}}]}`), 0o666))
+					all = append(all, runner.FlowFile{Loader: s.loader, Path: path}, runner.Tasks{Name: name, Cron: "1 * * * *",
+						Roots: func(time.Time) ([]junban.Task, error) {
+							return []junban.Task{loading{Part: 1, site: s}, loading{Part: 2, site: s}}, nil
+						}})
+				}
+				s.schedule(all...)
+				s.serve(minute + 30*second)
+				assert.Equal(t, []int{8, c.busiest}, []int{len(s.ran), s.busiest})
+			})
+		})
+	}
 }
