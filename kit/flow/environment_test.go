@@ -112,6 +112,12 @@ jobs:
 	assert.ErrorContains(t, err, "f.yaml:2: the secret PW is not set")
 }
 
+func TestAValueWrittenInPlaceOfASecretsNameIsNotRepeated(t *testing.T) {
+	problems := newProject(t, "name: f\nsecrets: [PW=hunter2]\njobs: [{name: a, sh: ls}]").problems()
+	require.Len(t, problems, 1)
+	assert.NotContains(t, problems[0], "hunter2")
+}
+
 func TestEnvFilesAsPeopleWriteThem(t *testing.T) {
 	t.Setenv("OUTSIDE", "environment")
 	p := newProject(t, `name: f

@@ -118,14 +118,14 @@ func (r *Run) failures(report *junban.Report, err error) map[*include]Event {
 
 // headline is an error on one line, with the last that its command printed.
 func headline(err error) string {
-	first, _, _ := strings.Cut(err.Error(), "\n")
-	exec, ok := errors.AsType[*junban.ExecError](err)
-	if !ok {
-		return first
+	first, output, _ := strings.Cut(err.Error(), "\n")
+	first, hasOutput := strings.CutSuffix(first, "; its last output was:")
+	if exec, ok := errors.AsType[*junban.ExecError](err); ok {
+		first = strings.Replace(first, exec.Command+": "+exec.Err.Error(), exec.Err.Error(), 1)
+		output, hasOutput = exec.Tail, true
 	}
-	first = strings.Replace(strings.TrimSuffix(first, "; its last output was:"), exec.Command+": "+exec.Err.Error(), exec.Err.Error(), 1)
-	if tail := strings.TrimSpace(exec.Tail); tail != "" {
-		first += ": " + tail[strings.LastIndexByte(tail, '\n')+1:]
+	if output = strings.TrimSpace(output); hasOutput && output != "" {
+		first += ": " + output[strings.LastIndexByte(output, '\n')+1:]
 	}
 	return first
 }

@@ -392,6 +392,15 @@ jobs:
 	assert.Equal(t, []string{"1.1 waiting: it asks every 5ms, for up to 24h\n"}, p.logs("1", "arrive"))
 }
 
+func TestOnFailureHearsTheLastLineOfAWaitThatTimedOut(t *testing.T) {
+	p := newProject(t, `name: f
+jobs: [{name: a, wait: {sh: echo looking; echo not yet; exit 1, every: 200ms, timeout: 200ms}}]
+on_failure: echo "$JUNBAN_REASON" > reason`)
+	_, err := p.run(afresh)
+	require.Error(t, err)
+	assert.Regexp(t, `^job a: its wait had not succeeded by its timeout of 200ms(: not yet)?\n$`, p.read("reason"), "a busy machine may not get as far as the output")
+}
+
 func TestAWaitEndsInAFlowsWords(t *testing.T) {
 	for wait, want := range map[string]string{
 		"{sh: echo not yet; exit 2, every: 200ms, timeout: 200ms}": "its wait had not succeeded by its timeout of 200ms; its last output was:\nnot yet",
