@@ -70,3 +70,22 @@ func TestAFlowThatNeverLoadedTellsWhatCanBeReadOfItsHook(t *testing.T) {
 		})
 	}
 }
+
+func TestAScheduledFlowThatIsGoneIsToldOfOnceWhenItsTimePassesUnlessItWasPaused(t *testing.T) {
+	for keys, want := range map[string]int{"": 1, "paused: true": 0} {
+		onSite(t, func(t *testing.T, s *site) {
+			v := s.server()
+			s.write(goodFlow + keys)
+			v.passAt(0)
+			require.NoError(t, os.Remove(filepath.Join(s.dir, "f.yaml")))
+			v.passAt(59 * minute)
+			require.Empty(t, s.hookHeard())
+			v.passAt(hour + minute)
+			v.passAt(3 * hour)
+			require.Len(t, s.hookHeard(), want)
+			for _, heard := range s.hookHeard() {
+				assert.Regexp(t, `^invalid \S+ f.yaml is gone, so it did not run at 2000-01-01T01:00:00Z`, heard)
+			}
+		})
+	}
+}

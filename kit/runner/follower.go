@@ -34,7 +34,6 @@ type follower struct {
 	stored  cursor
 	running bool // in this scheduler
 	idle    bool // it starts nothing in this pass
-	events  []flow.Event
 	fault   error
 }
 
@@ -42,9 +41,10 @@ type follower struct {
 func (s *Scheduler) follow(dir flowstate.Dir, item Scheduled, now time.Time) *follower {
 	f := &follower{scheduler: s, item: item, schedule: item.Schedule(), now: now.UTC(), idle: true}
 	f.state, f.log = dir.Flow(f.schedule.Key()), s.runner.log.With("flow", f.schedule.Name)
+	f.tellUntold()
 	dead, err := f.state.Reap()
 	if f.fail(err); dead != nil {
-		f.events = append(f.events, deathOf(dead))
+		f.tell(deathOf(dead))
 	}
 	if !f.load() {
 		return f
@@ -53,7 +53,10 @@ func (s *Scheduler) follow(dir flowstate.Dir, item Scheduled, now time.Time) *fo
 	switch cron := s.cron(f.Schedule, f.Timezone); {
 	case errors.Is(f.schedule.Problem, fs.ErrNotExist):
 		// An editor may remove a file to save it, so it has until its next time to come back.
-		if cron == nil || now.Sub(cron.Next(f.Through)) >= freshLimit {
+		if cron == nil {
+			f.forget()
+		} else if next := cron.Next(f.Through); now.Sub(next) >= freshLimit {
+			f.tellGone(next)
 			f.forget()
 		}
 	case f.schedule.Problem == nil && f.schedule.Cron == "":
@@ -158,6 +161,14 @@ func (f *follower) advance(old, current *flow.Schedule) {
 	}
 }
 
+// tellGone is for a time that has passed with no file: a deployment that lost it looks just like a flow that was retired.
+func (f *follower) tellGone(passed time.Time) {
+	if !f.Told && !f.Paused && !isPaused(f.state) && !passed.IsZero() {
+		reason := fmt.Sprintf("%s is gone, so it did not run at %s, and its schedule is forgotten", f.File, passed.Format(time.RFC3339))
+		f.tell(flow.Event{Kind: flow.EventInvalid, Reason: reason})
+	}
+}
+
 // forget ends a schedule that is no more.
 func (f *follower) forget() {
 	if f.Schedule != "" {
@@ -167,7 +178,7 @@ func (f *follower) forget() {
 	f.cursor = cursor{}
 }
 
-// finish tells of what has happened, and stores the cursor.
+// finish tells of what is late or broken, and stores the cursor.
 func (f *follower) finish() error {
 	if !f.idle {
 		f.trimQueue()
@@ -189,20 +200,18 @@ func (f *follower) finish() error {
 		f.scheduler.unsaved[f.state.Path()] = f.cursor
 	}
 	f.fail(err)
-	for _, e := range f.events {
-		f.scheduler.alerts.send(f.state.Path(), alert{f.item, e, f.log})
-	}
 	return f.fault
 }
 
 func (f *follower) checkLate() {
 	var late []flow.Event
+	times := f.state.TimeReader()
 	for i := range f.Queue {
 		q := &f.Queue[i]
 		if q.Late || f.LateAfter == 0 || f.now.Sub(q.At) < f.LateAfter {
 			continue
 		}
-		t, _ := f.state.Time(q.At) // of one that cannot be read, it is safer to tell
+		t, _ := times(q.At) // of one that cannot be read, it is safer to tell
 		if q.Late = true; hasEnded(t) {
 			continue
 		}
@@ -212,7 +221,7 @@ func (f *follower) checkLate() {
 		}
 		late = append(late, flow.Event{Kind: flow.EventLate, Time: q.At, Run: t.Run, Reason: fmt.Sprintf("%s, %v after its time", doing, f.now.Sub(q.At).Truncate(time.Second))})
 	}
-	f.events = append(f.events, f.lastFew(late, "; so were %d earlier times from %s")...)
+	f.tell(f.lastFew(late, "; so were %d earlier times from %s")...)
 }
 
 // checkBroken tells once of each spell in which the flow cannot run.
@@ -229,6 +238,7 @@ func (f *follower) checkBroken() {
 		return
 	}
 	if f.Broken = cmp.Or(f.Broken, f.now); !f.Told && !f.Paused && f.now.Sub(f.Broken).Abs() >= savingTime {
-		f.Told, f.events = true, append(f.events, flow.Event{Kind: flow.EventInvalid, Reason: reason})
+		f.Told = true
+		f.tell(flow.Event{Kind: flow.EventInvalid, Reason: reason})
 	}
 }

@@ -64,8 +64,9 @@ func (f *follower) miss(times []time.Time, reason string) {
 	if _, miss.Detail, _ = strings.Cut(reason, ": "); miss.Earlier > 0 {
 		miss.Since = events[0].Time
 	}
-	for _, e := range f.lastFew(events, more) {
-		f.events = append(f.events, e)
+	events = f.lastFew(events, more)
+	f.tell(events...)
+	for _, e := range events {
 		store, err := f.scheduler.runner.History()
 		if err == nil {
 			err = store.RecordMiss(f.scheduler.runner.alertCtx, f.schedule.File, f.schedule.Name, e.Time, e.Reason, miss)

@@ -40,8 +40,9 @@ func (f *follower) takeOlder(age time.Duration) []time.Time {
 // dropEnded takes the times whose runs are over, whoever ran them, from the front of the queue.
 func (f *follower) dropEnded() {
 	var ended time.Time
+	times := f.state.TimeReader()
 	for f.running, ended = f.scheduler.own(f.state); len(f.Queue) > 0 && !f.running; f.Queue = f.Queue[1:] {
-		if t, _ := f.state.Time(f.Queue[0].At); !hasEnded(t) && !t.At.Equal(ended) { // start reports an error
+		if t, _ := times(f.Queue[0].At); !hasEnded(t) && !t.At.Equal(ended) { // start reports an error
 			return
 		}
 	}
@@ -96,7 +97,7 @@ func (f *follower) start(full bool) (admitted bool) {
 			f.miss(f.takeOlder(f.Catchup), strings.Replace(err.Error(), flow.ErrRunning.Error(), MissedBusy, 1))
 		}
 	case before.Run != "" && !errors.As(err, new(flow.Problems)):
-		f.events = append(f.events, flow.Event{Kind: flow.EventFailed, Time: head.At, Run: before.Run, Reason: "it could not be resumed: " + firstLine(err)})
+		f.tell(flow.Event{Kind: flow.EventFailed, Time: head.At, Run: before.Run, Reason: "it could not be resumed: " + firstLine(err)})
 		f.Queue = f.Queue[1:]
 	default:
 		head.Fault, head.Tried = oneLine(err), f.now

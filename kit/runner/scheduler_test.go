@@ -503,3 +503,43 @@ func TestAProgramsResourcesHoldForScheduledTasksAndFlowsAlike(t *testing.T) {
 		})
 	}
 }
+
+func TestEventsThatAServerDidNotGetToTellAreToldByTheNext(t *testing.T) {
+	onSite(t, func(t *testing.T, s *site) {
+		tasks := s.tasks(runner.Tasks{Name: "t", Cron: "@hourly"}, second)
+		hanging := tasks
+		hanging.OnFailure = func(ctx context.Context, e flow.Event) error {
+			err := tasks.OnFailure(ctx, e)
+			<-ctx.Done()
+			return err
+		}
+		s.schedule(hanging)
+		s.serve(second)
+		sleepUntil(3*hour + 30*minute)
+		s.serve(3*hour + 30*minute + second)
+		require.Equal(t, []string{"missed 01:00" + down}, s.told)
+
+		s.schedule(tasks)
+		s.serve(3*hour + 31*minute)
+		s.serve(3*hour + 32*minute)
+		assert.Equal(t, []string{"missed 01:00" + down, "missed 02:00" + down, "missed 03:00" + down}, s.told)
+	})
+}
+
+func TestThousandsOfLateTimesAreToldOfInOnePassButNotOneThatHasEnded(t *testing.T) {
+	onSite(t, func(t *testing.T, s *site) {
+		s.schedule(s.tasks(runner.Tasks{Name: "t", Cron: "* * * * *", Catchup: 8 * day, LateAfter: hour}, second))
+		v := s.server()
+		v.passAt(0)
+		sleepUntil(7 * day)
+		run, err := s.scheduled[0].Open(t.Context(), v.Runner, runner.Request{RunOptions: flow.RunOptions{Scheduled: midnight.Add(3 * day)}})
+		require.NoError(t, err)
+		_, err = run.Record(t.Context())
+		require.NoError(t, err)
+		_, err = run.Execute(t.Context())
+		require.NoError(t, err)
+		v.passAt(7*day + minute/2)
+		require.Len(t, s.told, 10)
+		assert.Contains(t, s.told[0], "so were 10009 earlier times from 2000-01-01T00:01:00Z")
+	})
+}

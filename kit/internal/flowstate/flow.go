@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,7 +66,7 @@ func (f Flow) NewestLog(id string) (path string) {
 
 // WriteJSON replaces a file of the flow's state, all or nothing.
 func (f Flow) WriteJSON(name string, value any) error {
-	if err := f.makeDir(); err != nil {
+	if err := f.makeDir(filepath.Dir(name)); err != nil {
 		return err
 	}
 	return WriteJSON(f.Path(name), value)

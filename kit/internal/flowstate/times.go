@@ -95,6 +95,27 @@ func (f Flow) Time(at time.Time) (Time, error) {
 	return known, err
 }
 
+// TimeReader returns [Flow.Time] for many times in order: it reads a day once, and so misses later changes to it.
+func (f Flow) TimeReader() func(time.Time) (Time, error) {
+	const wholeDay = 24 * time.Hour
+	var day time.Time
+	var known map[int64]Time
+	var err error
+	return func(at time.Time) (Time, error) {
+		if start := at.Truncate(wholeDay); known == nil || !start.Equal(day) {
+			day, known = start, map[int64]Time{}
+			err = f.EachTime(day, day.Add(wholeDay-1), func(t Time) bool {
+				known[t.At.Unix()] = t
+				return true
+			})
+		}
+		if t, ok := known[at.Unix()]; ok {
+			return t, nil
+		}
+		return Time{At: at.UTC()}, err
+	}
+}
+
 // EachTime calls visit with the known times from last back to first, until it returns false. It writes nothing.
 func (f Flow) EachTime(first, last time.Time, visit func(Time) bool) (err error) {
 	live, release := f.probe()
