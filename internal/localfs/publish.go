@@ -1,11 +1,13 @@
 package localfs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -168,6 +170,19 @@ func flushFile(path string, mode fs.FileMode) error {
 	}
 	defer file.Close()
 	if err := syncFile(file); err != nil {
+		return fmt.Errorf("flushing to disk: %w", err)
+	}
+	return nil
+}
+
+// flushNames makes the renames in a directory durable, where it can be opened and the system flushes directories.
+func flushNames(dir string) error {
+	file, err := os.Open(cmp.Or(dir, "."))
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	if err := syncFile(file); errors.Is(err, syscall.EIO) {
 		return fmt.Errorf("flushing to disk: %w", err)
 	}
 	return nil

@@ -27,6 +27,11 @@ func (c *claim) Begin(ctx context.Context) (note string, err error) {
 	if err := c.moveEarlier(ctx); err != nil {
 		return "", err
 	}
+	if c.guardsEarlier() {
+		if err := flushNames(c.entry().dir); err != nil {
+			return "", err
+		}
+	}
 	if err := c.setState(stateBegun); err != nil {
 		return "", err
 	}
@@ -42,6 +47,16 @@ func (c *claim) earlier() string {
 		}
 	}
 	return ""
+}
+
+// guardsEarlier reports whether an earlier output waits that may hold bytes which cannot be made again. A claim's state and
+// a rename reach the disk in either order, and a power cut must not leave those bytes at the path under a claim that says begun.
+func (c *claim) guardsEarlier() bool {
+	if !c.debris || c.holder != nil && c.holder.NoSync {
+		return false
+	}
+	role := c.earlier()
+	return role != "" && (role != roleOurs || c.isDir)
 }
 
 func (c *claim) moveEarlier(ctx context.Context) error {
@@ -154,6 +169,9 @@ func (c *claim) Abort(context.Context) (note string, err error) {
 	// On a full disk this may fail, and the earlier output should still come back.
 	err = c.setState(stateDue)
 	if role := c.earlier(); role != "" && !present(c.path()) {
+		if c.guardsEarlier() {
+			err = errors.Join(err, syncFile(c.file))
+		}
 		err = errors.Join(err, rename(c.entry().sibling(role), c.path()))
 	}
 	if !c.lost() { // otherwise the note is all that is left of the claim
