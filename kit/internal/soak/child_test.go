@@ -31,10 +31,12 @@ type order struct {
 	project
 	Force  []int
 	Afresh bool // a flow starts a new run
+	Fail   bool // a task fails once it has written
 	Fault  fault
 
-	progress io.Writer
-	messages io.Writer
+	progress  io.Writer
+	messages  io.Writer
+	inherited []*os.File
 }
 
 // A run reports its progress as a stream of these bytes.
@@ -128,7 +130,7 @@ func (o order) spawn(kill moment) ending {
 	cmd.Env = append(os.Environ(), orderVariable+"="+string(encoded), "LC_ALL=C", "GORACE=halt_on_error=1")
 	var messages bytes.Buffer
 	watch := &killer{moment: kill, cmd: cmd}
-	cmd.Stdout, cmd.Stderr = watch, &messages
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = watch, &messages, o.inherited
 	err = cmd.Run()
 
 	end := ending{worked: len(watch.seen) > 1}

@@ -6,11 +6,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
-	"unsafe"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -19,25 +17,14 @@ import (
 
 // failSyncs makes each fsync and fdatasync of this process fail with EIO.
 func failSyncs() error {
-	const jumpIfEqual = unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K
-	filter := []unix.SockFilter{
-		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}, // the call's number
+	_, err := installFilter([]unix.SockFilter{
+		{Code: loadWord}, // the call's number
 		{Code: jumpIfEqual, K: unix.SYS_FSYNC, Jt: 2},
 		{Code: jumpIfEqual, K: unix.SYS_FDATASYNC, Jt: 1},
-		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
-		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EIO)},
-	}
-	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	runtime.LockOSThread() // both calls concern the calling thread, and the second copies them to the others
-	defer runtime.UnlockOSThread()
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return err
-	}
-	thread, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(&program)))
-	if errno != 0 || thread != 0 {
-		return fmt.Errorf("installing a seccomp filter: thread %d: %w", thread, errno)
-	}
-	return nil
+		{Code: answer, K: unix.SECCOMP_RET_ALLOW},
+		{Code: answer, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EIO)},
+	}, 0)
+	return err
 }
 
 func TestAFailingFsync(t *testing.T) {

@@ -5,3 +5,5 @@ package soak
 import "errors"
 
 func failSyncs() error { return errors.ErrUnsupported }
+
+func submitToTracing() error { return errors.ErrUnsupported }

@@ -24,6 +24,7 @@ import (
 type fault struct {
 	FileSize, OpenFiles *syscall.Rlimit
 	FailSync            bool
+	Traced              bool
 	Unprivileged        bool
 }
 
@@ -38,6 +39,9 @@ func (f fault) impose() (err error) {
 	}
 	if f.FailSync {
 		err = errors.Join(err, failSyncs())
+	}
+	if f.Traced {
+		err = errors.Join(err, submitToTracing())
 	}
 	if f.Unprivileged && os.Geteuid() == 0 {
 		err = errors.Join(err, syscall.Setgroups(nil), syscall.Setgid(nobody), syscall.Setuid(nobody))

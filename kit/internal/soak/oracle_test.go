@@ -144,9 +144,10 @@ func (p project) ledgerHeader() string {
 	return string(data[:min(len(data), size)])
 }
 
-// dropEmptyClaims takes out the claims that mean nothing, where no run may come by to sweep them.
+// dropEmptyClaims takes out the claims that mean nothing, where no run may come by to sweep them: a resume
+// that skips a job does not look at its Go task.
 func (p project) dropEmptyClaims(files tree) {
-	for _, i := range p.where(func(i int) bool { return !p.isKnown(i) }) {
+	for _, i := range p.where(func(i int) bool { return !p.isKnown(i) || p.Flow && !p.Nodes[i].isCommand() }) {
 		for _, output := range p.places(i) {
 			dir, name := filepath.Split(strings.TrimPrefix(output.name, "out"))
 			if claim := dir + "." + name + ".junban-claim"; files[claim] == "" {

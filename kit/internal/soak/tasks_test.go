@@ -101,6 +101,9 @@ func (s step) Run(ctx context.Context) error {
 			return err
 		}
 	}
+	if o.Fail {
+		return errors.New("it was told to fail")
+	}
 	return nil
 }
 
