@@ -61,6 +61,18 @@ func TestBrowserFiltersRunsAndGoesBack(t *testing.T) {
 	b.see("tbody tr", "REGION=jp")
 }
 
+func TestBrowserFindsARunByTheDayThatItShows(t *testing.T) {
+	s, b := browserServe(t, map[string]string{"east.yaml": browserDaily,
+		"west.yaml": `{name: west, schedule: "0 23 * * *", timezone: America/Los_Angeles, jobs: [{name: a, sh: "true"}]}`})
+	for _, file := range []string{"east.yaml", "west.yaml"} {
+		require.NoError(t, s.command("run", "--at", "2026-03-01..2026-03-03", file).Run())
+	}
+	b.visit("#/runs?from=2026-03-02&to=2026-03-02")
+	b.see("tbody tr", "Mar 2, 2026, 03:00")
+	b.see("tbody tr", "Mar 2, 2026, 23:00")
+	assert.Equal(t, 2, b.count("tbody tr", ""))
+}
+
 // browserInView is true of a line of the log that the reader can see.
 const browserInView = `(css) => {
 	const [log, line] = ['[role=log]', css].map((one) => document.querySelector(one)?.getBoundingClientRect())

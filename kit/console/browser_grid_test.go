@@ -52,7 +52,7 @@ func TestBrowserBackfillsARangeFromTheGrid(t *testing.T) {
 	b.back()
 
 	require.NoError(t, os.Remove(filepath.Join(s.dir, "down-2026-03-03")))
-	b.drag(b.find("button"+browserDay(2), ""), b.find("button"+browserDay(6), ""))
+	b.drag(b.find("tr[data-job=send] "+browserDay(2), ""), b.find(".took"+browserDay(6), ""))
 	b.click("button", "Backfill")
 	b.see("dialog li", "2 times will be run from the start")
 	b.see("dialog li", "1 time that did not finish will be resumed")

@@ -43,6 +43,7 @@ func TestBrowserFitsAPhone(t *testing.T) {
 			{"#/flows", "td .badge"}, {"#/schedules", "section td button"}, {"#/runs", "td .badge"},
 			{"#/flows/" + long + ".yaml", "[name=schedule]"}, {"#/runs/2", ".graph [data-job]"},
 			{"#/runs/2?tab=timeline", ".axis"}, {"#/flows/夜間.yaml?job=a", "[name=retries]"},
+			{"#/flows/" + long + ".yaml?tab=grid", ".whole"}, {"#/runs/2?tab=log", "[role=log]"},
 		} {
 			b.visit(page[0])
 			b.reload()
@@ -51,4 +52,9 @@ func TestBrowserFitsAPhone(t *testing.T) {
 		}
 		b.click(".bar button", otherLanguage)
 	}
+
+	b.visit("#/flows/夜間.yaml?tab=grid")
+	first := b.find(".time button", "")
+	b.clickAt(first)
+	assert.Equal(t, first, b.find(".time.selected button", ""), "the grid stays put for the second tap")
 }

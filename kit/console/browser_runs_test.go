@@ -232,7 +232,7 @@ func TestBrowserMakesUpAMissedTime(t *testing.T) {
 	assert.Zero(t, b.count("tr", "#"), "a missed time has no number")
 	b.click("nav a", "Schedules")
 
-	b.click("button", "Run it now")
+	b.launch("Run it now")
 	b.seeStatus(2, "succeeded")
 	assert.Equal(t, "2026-03-10\n", s.read("ran"))
 	b.click("nav a", "Schedules")

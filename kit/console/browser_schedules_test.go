@@ -57,7 +57,7 @@ func TestBrowserTellsTheTruthAboutMissedTimes(t *testing.T) {
 	s, b := browserScheduled(t, map[string]string{"daily.yaml": browserYearly("daily"), "often.yaml": browserYearly("often")},
 		func(next http.Handler) http.Handler {
 			return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				if r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/runs") {
+				if r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/runs") && !r.URL.Query().Has("dryRun") {
 					starts.Add(1)
 					select {
 					case <-slowLink:
@@ -84,10 +84,13 @@ func TestBrowserTellsTheTruthAboutMissedTimes(t *testing.T) {
 	assert.Zero(t, b.count("td", "18:00"))
 	b.click("nav a", "Schedules")
 
-	button := b.find(daily+"button", "Run it now")
+	b.click(daily+"button", "Run it now")
+	b.see("dialog dd", inTokyo)
+	b.see("[data-plan=pending] dt", "a")
+	button := b.find("dialog [type=submit]", "")
 	b.clickAt(button)
-	b.see(daily+"button:disabled", "Run it now")
-	b.clickAt(spot{button.X + 20, button.Y})
+	b.see("dialog [type=submit]:disabled", "")
+	b.clickAt(spot{button.X + 10, button.Y})
 	close(slowLink)
 	b.see("[data-status=failed]", "")
 	assert.EqualValues(t, 1, starts.Load())

@@ -58,6 +58,45 @@ func TestBrowserResumesAndRepeatsTheRunThatWasOpen(t *testing.T) {
 	assert.Equal(t, "1 2026-03-01 old\n3 2026-03-01 old\n", s.read("ran"))
 }
 
+func TestBrowserRepeatsOnlyTheJobsThatWereChosen(t *testing.T) {
+	s, b := browserServe(t, map[string]string{"chain.yaml": browserChain})
+	require.NoError(t, s.command("run", "--only", "b", "chain.yaml").Run())
+	b.click("nav a", "Runs")
+	b.click("tr", "only b")
+	b.launch("Run again")
+	b.seeStatus(2, "succeeded")
+	b.see("header", "only b")
+	assert.Equal(t, "b\nb\n", s.read("ran"))
+}
+
+func TestBrowserShowsWhyAFanOutOrAWaitFailed(t *testing.T) {
+	s, b := browserServe(t, map[string]string{"f.yaml": `
+name: f
+jobs:
+  - {name: each, for_each: {N: [1, 2, 3]}, sh: test $N != 2 || exit 7}
+  - {name: list, sh: echo x, capture: NAMES}
+  - {name: late, after: [list], for_each: {N: "${NAMES}"}, sh: exit 8}
+  - {name: arrive, wait: {sh: test ! -e f.yaml, every: 20ms, timeout: 2s}}
+`})
+	require.Error(t, s.command("run", "f.yaml").Run())
+	b.visit("#/flows/f.yaml?tab=grid")
+	b.click("tr[data-job=each] a", "Failed")
+	b.see("aside pre", "each[2]: ")
+	b.see("aside pre", "exit status 7")
+	assert.Zero(t, b.count("aside", "upstream"))
+	b.click("a", "Download")
+	assert.Regexp(t, `Z each\[2\]: failed: .*exit status 7\n$`, b.downloaded("run-1.log"))
+
+	b.see("header a", "Succeeded 3")
+	assert.Zero(t, b.count("header a", "Blocked"), "a fan-out is counted by its items")
+	b.click("header a", "Failed 3")
+	b.seeCount(".timeline button", "", 3)
+	b.see(".timeline [title=arrive] .bar.tone-accent", "")
+	b.click(".timeline button", "arrive")
+	b.see("aside pre", "timeout of 2s")
+	assert.Zero(t, b.count("main", "declares no outputs"))
+}
+
 func TestBrowserTellsOfCommandsThatOutliveTheirRun(t *testing.T) {
 	s, b := browserServe(t, map[string]string{"f.yaml": `
 name: f
@@ -78,6 +117,7 @@ edges: [[load, send]]
 	b.seeState("load", "interrupted")
 	b.seeState("send", "unstarted")
 	b.see(".notice", "The command of load is still running")
+	b.see("header", "≥ ")
 	assert.Zero(t, b.count("main", "Canceled"))
 	b.clickAt(b.job("load"))
 	b.see("aside dd", "how it came out is not known")
@@ -188,6 +228,16 @@ func TestBrowserOpensNinetyJobsAtASizeThatCanBeRead(t *testing.T) {
 	b.seeStatus(1, "failed")
 	b.find(browserBox("step-71")+" strong", "step-71")
 	assert.Zero(t, b.count(".graph .tiny", ""))
+
+	b.click("a", "Edit job")
+	b.see("[name=name]", "step-71")
+	b.job("step-71")
+	b.back()
+	b.click("a", "Open flow")
+	b.see(".palette", "")
+	b.job("step-0")
+	assert.Zero(t, b.count(".graph .tiny", ""), "nor in the editor")
+	b.back()
 
 	s.write("fixed", "")
 	b.launch("Resume")

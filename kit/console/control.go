@@ -98,6 +98,9 @@ func (c *Console) runAgain(w http.ResponseWriter, r *http.Request, store *histor
 		return err
 	}
 	options := flow.RunOptions{Params: run.Params, Scheduled: run.Scheduled}
+	if options.Only, err = runner.JobPaths(graph, run.Only); err != nil {
+		return problemsOf(run.Flow, err)
+	}
 	if options.Scheduled.IsZero() { // the first release kept the time that a command was given only in the flow's state
 		stored, _ := graph.Runs()
 		for _, info := range stored {

@@ -2,6 +2,7 @@ package console
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -39,11 +40,9 @@ func (c *Console) downloadLog(w http.ResponseWriter, r *http.Request, store *his
 	}
 	ending := endingLine(run.End, "the run", string(run.Status), run.Error)
 	if filter.Task != nil && *filter.Task != history.NoTask {
-		task, _, err := store.Task(r.Context(), id, *filter.Task)
-		if err != nil {
+		if ending, err = endingOfTask(r.Context(), store, run, *filter.Task); err != nil {
 			return err
 		}
-		ending = endingLine(task.End, task.Name, task.State.String(), task.Error)
 	}
 	w.Header().Set("Content-Type", plainText)
 	attachAs(w, fmt.Sprintf("run-%s.log", run.Number()))
@@ -62,6 +61,19 @@ func (c *Console) downloadLog(w http.ResponseWriter, r *http.Request, store *his
 	_, _ = out.WriteString(ending)
 	_ = out.Flush()
 	return nil
+}
+
+// endingOfTask tells of its parts too. A job that failed before it could start has no end, and takes the run's.
+func endingOfTask(ctx context.Context, store *history.Store, run history.Run, index int) (string, error) {
+	if _, _, err := store.Task(ctx, run.ID, index); err != nil {
+		return "", err
+	}
+	failed, err := store.Failures(ctx, run.ID, index)
+	var ending strings.Builder
+	for _, task := range failed {
+		ending.WriteString(endingLine(cmp.Or(task.End, run.End), task.Name, task.State.String(), task.Error))
+	}
+	return ending.String(), err
 }
 
 // endingLine tells a failure, which is in no line of the log. It is empty if there was none.

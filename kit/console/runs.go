@@ -24,10 +24,14 @@ func (c *Console) listRuns(w http.ResponseWriter, r *http.Request) error {
 	if len(filter.Params) > maxParamFilters {
 		return badRequest("param may be given at most %d times", maxParamFilters)
 	}
+	inFlowsZones := q.choice("zone", "flow") != ""
 	if q.err != nil {
 		return q.err
 	}
 	store, err := c.runner.History()
+	if err == nil && inFlowsZones {
+		filter.Zones, err = c.flows.byZone()
+	}
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 type Launch struct {
 	Trigger   Trigger
 	From      string    // the job that it is rerun from, if any
+	Only      []string  // the only jobs that it may run, if it is of some
 	Scheduled time.Time // the time that it stands for, if it was given one; a resume keeps it
 }
 
@@ -26,7 +27,7 @@ func (s *Store) RecordFlow(ctx context.Context, run *flow.Run, l Launch) (*Recor
 		return nil, err
 	}
 	row := Run{Name: run.Graph.Flow.Name, Flow: filepath.ToSlash(file), FlowRun: run.ID, Params: run.Params,
-		Trigger: l.Trigger, From: l.From, Scheduled: l.Scheduled}
+		Trigger: l.Trigger, From: l.From, Scheduled: l.Scheduled, RunDetail: RunDetail{Only: l.Only}}
 	r, err := s.begin(ctx, row, describeJob, func(tx *sql.Tx, revision int64, row *Run) error {
 		return supersede(tx, revision, row, run.Starts > 1)
 	})

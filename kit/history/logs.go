@@ -89,6 +89,20 @@ func (s *Store) Lines(ctx context.Context, id int64, f LogFilter) iter.Seq2[Line
 	}
 }
 
+// Failures returns those with an error among the tasks whose lines are a task's log, in the order that they ended.
+func (s *Store) Failures(ctx context.Context, id int64, task int) (failed []Task, err error) {
+	err = s.readRuns(ctx, func(tx *sql.Tx) error {
+		tasks, err := tasksOfLog(tx, id, LogFilter{Task: &task})
+		if err != nil {
+			return err
+		}
+		failed, err = selectTasks(tx, id, ` WHERE run = ? AND error != '' AND task IN (SELECT value FROM json_each(?)) ORDER BY ended NULLS LAST, task`,
+			id, jsonColumn{tasks})
+		return err
+	})
+	return failed, err
+}
+
 func (s *Store) fill(tx *sql.Tx, id int64, page *logPage) error {
 	f := page.LogFilter
 	tasks, err := tasksOfLog(tx, id, f)

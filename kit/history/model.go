@@ -27,6 +27,7 @@ type model struct {
 	attempts []taskAttempt
 	failed   map[string]string // the names of the tasks that have, by ID
 	allowed  int               // of the failures in tally
+	parents  map[string]bool   // the names of the jobs that have parts
 }
 
 type entry struct {
@@ -41,6 +42,7 @@ type entry struct {
 
 	isJob, isGoJob bool
 	named          *entry // a Go job's task
+	inRun          bool   // it is in the run's tally, as well as its group's
 	countedAllowed bool
 }
 
@@ -53,7 +55,8 @@ type group struct {
 }
 
 func newModel(past *durations, describe func(junban.Task, *entry)) model {
-	return model{past: past, describe: describe, numbers: map[string]int{}, groups: map[string]*group{}, failed: map[string]string{}}
+	return model{past: past, describe: describe, numbers: map[string]int{}, groups: map[string]*group{},
+		failed: map[string]string{}, parents: map[string]bool{}}
 }
 
 func (m *model) number(id string) int {
@@ -88,6 +91,9 @@ func (m *model) add(e *junban.Event) *entry {
 	t := &entry{Task: Task{Index: m.number(e.ID), Name: e.ID, Type: e.Type}}
 	if m.describe != nil {
 		m.describe(e.Task, t)
+	}
+	if t.Parent != "" {
+		m.parents[t.Parent] = true
 	}
 	t.expected = m.past.expect(t.Name, t.Type)
 	if t.group = m.groups[t.Type]; t.group == nil {
@@ -137,6 +143,9 @@ func (m *model) change(t *entry, e *junban.Event) {
 	}
 	if t.Cause.Kind == CauseWaiting && t.WaitStart.IsZero() {
 		t.WaitStart = e.Time.UTC()
+	}
+	if !t.WaitStart.IsZero() && ended(t.State) && t.End.IsZero() { // its wait was given up
+		t.End = e.Time.UTC()
 	}
 	if e.State == junban.Failed {
 		m.failed[e.ID] = t.Name
@@ -232,26 +241,33 @@ func (m *model) takeTasks() []Task {
 		m.backlog, m.dirty = m.dirty, nil
 		slices.SortFunc(m.backlog, func(a, b *entry) int { return a.Index - b.Index })
 	}
-	tasks := make([]Task, min(len(m.backlog), MaxGraphTasks+1))
-	for i, t := range m.backlog[:len(tasks)] {
+	tasks := make([]Task, 0, min(len(m.backlog), MaxGraphTasks+1))
+	for counted := 0; len(m.backlog) > 0 && counted <= MaxGraphTasks; m.backlog = m.backlog[1:] {
+		t := m.backlog[0]
 		t.Requires = distinct(t.Requires)
-		tasks[i], t.dirty = t.Task, false
-		m.count(t)
+		tasks, t.dirty = append(tasks, t.Task), false
+		if m.count(t); t.inRun {
+			counted++
+		}
 	}
-	m.backlog = m.backlog[len(tasks):]
 	return tasks
 }
 
 func (m *model) hasUntaken() bool { return len(m.backlog)+len(m.dirty) > 0 }
 
+// count leaves a job that stands for its parts out of the run's tally, or one item's failure would count twice.
 func (m *model) count(t *entry) {
-	for _, tally := range []*tally{&m.tally, &t.group.tally} {
-		if t.taken {
-			tally[t.counted]--
-		}
-		tally[t.State]++
+	if t.taken {
+		t.group.tally[t.counted]--
 	}
-	if t.Allowed && !t.countedAllowed {
+	t.group.tally[t.State]++
+	if t.inRun {
+		m.tally[t.counted]--
+	}
+	if t.inRun = !t.Joins || !m.parents[t.Name]; t.inRun {
+		m.tally[t.State]++
+	}
+	if t.inRun && t.Allowed && !t.countedAllowed {
 		m.allowed++
 	}
 	t.counted, t.countedAllowed, t.taken, t.group.dirty = t.State, t.Allowed, true, true

@@ -25,6 +25,7 @@ const maxUnwrittenLog = 4 << 20
 type Recorder struct {
 	store   *Store
 	id      int64
+	only    []string
 	release func()        // ends the sign that the run is alive
 	wake    chan struct{} // there is something to write
 	closing chan struct{}
@@ -64,7 +65,7 @@ func (s *Store) begin(ctx context.Context, run Run, describe func(junban.Task, *
 		return nil, err
 	}
 	r := &Recorder{
-		store: s, model: newModel(past, describe), workers: runtime.GOMAXPROCS(0),
+		store: s, only: run.Only, model: newModel(past, describe), workers: runtime.GOMAXPROCS(0),
 		wake: make(chan struct{}, 1), closing: make(chan struct{}), written: make(chan error, 1),
 	}
 	r.room.L, r.close = &r.mu, sync.OnceValue(r.finish)

@@ -37,7 +37,7 @@ const (
 	Schedule Trigger = "schedule"
 )
 
-// Counts is the number of tasks in each state.
+// Counts is the number of tasks in each state. A run's leave out the jobs that only stand for their parts.
 type Counts map[junban.State]int
 
 // tally is Counts as a recorder keeps it.
@@ -87,6 +87,7 @@ type Run struct {
 
 // RunDetail is what only some runs have.
 type RunDetail struct {
+	Only        []string     `json:"only,omitempty"`    // as in Launch
 	Allowed     int          `json:"allowed,omitempty"` // how many of its failed tasks do not fail it
 	FailedHooks []FailedHook `json:"failedHooks,omitempty"`
 	Miss        Miss         `json:"miss,omitzero"`
@@ -123,6 +124,9 @@ type Filter struct {
 	Trigger Trigger
 	// From and To choose the runs that started, or are for a time, from the one up to but not including the other.
 	From, To time.Time
+	// Zones lists flows under the names of their zones. For their scheduled times, From and To mean what their own clocks
+	// read, in that zone: so a day finds the run that is for that day.
+	Zones map[string][]string
 	// Params are all to be among those that a run was given: as NAME=VALUE, or as part of a name or value in any ASCII letter case.
 	Params []string
 	Before int64 // runs with a lower ID
@@ -138,8 +142,8 @@ func (s *Store) Runs(ctx context.Context, f Filter) (runs []Run, err error) {
 	c.add(f.Status != "", "status = ?", f.Status)
 	c.add(f.Trigger != "", "cause = ?", f.Trigger)
 	if !f.From.IsZero() || !f.To.IsZero() {
-		from, to := cmp.Or(micros(f.From), any(int64(math.MinInt64))), cmp.Or(micros(f.To), any(int64(math.MaxInt64)))
-		c.add(true, "(status != 'missed' AND started >= ? AND started < ? OR scheduled >= ? AND scheduled < ?)", from, to, from, to)
+		term, args := f.period()
+		c.add(true, term, args...)
 	}
 	for _, param := range f.Params {
 		name, value, exact := strings.Cut(param, "=")
@@ -153,6 +157,31 @@ func (s *Store) Runs(ctx context.Context, f Filter) (runs []Run, err error) {
 		return err
 	})
 	return runs, err
+}
+
+// period is the condition of From, To and Zones.
+func (f Filter) period() (term string, args []any) {
+	ends := func(from, to time.Time) []any {
+		return []any{cmp.Or(micros(from), any(int64(math.MinInt64))), cmp.Or(micros(to), any(int64(math.MaxInt64)))}
+	}
+	const scheduled = " THEN scheduled >= ? AND scheduled < ?"
+	var cases strings.Builder
+	args = ends(f.From, f.To)
+	for name, flows := range f.Zones {
+		if zone, err := time.LoadLocation(name); err == nil { // or those flows have no zone to go by
+			cases.WriteString(" WHEN flow IN (SELECT value FROM json_each(?))" + scheduled)
+			args = append(append(args, jsonColumn{flows}), ends(sameClockIn(zone, f.From), sameClockIn(zone, f.To))...)
+		}
+	}
+	term = "(status != 'missed' AND started >= ? AND started < ? OR CASE" + cases.String() + " WHEN true" + scheduled + " END)"
+	return term, append(args, ends(f.From, f.To)...)
+}
+
+func sameClockIn(zone *time.Location, t time.Time) time.Time {
+	if t.IsZero() {
+		return t
+	}
+	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), zone)
 }
 
 // Get returns one run, or ErrNotFound.

@@ -110,7 +110,7 @@ func (w *writer) insert(tx *sql.Tx, revision int64, b *batch) error {
 		return err
 	}
 	_, err := tx.Exec(`UPDATE runs SET revision = ?, updated = ?, eta = ?, counts = ?, detail = ? WHERE id = ?`,
-		revision, micros(time.Now()), micros(w.eta), jsonColumn{b.counts}, jsonColumn{RunDetail{Allowed: b.allowed}}, w.id)
+		revision, micros(time.Now()), micros(w.eta), jsonColumn{b.counts}, jsonColumn{RunDetail{Only: w.only, Allowed: b.allowed}}, w.id)
 	return err
 }
 
@@ -124,7 +124,7 @@ func (w *writer) end() (err error) {
 	}
 	w.mu.Lock()
 	status, why := w.statusLocked()
-	detail := RunDetail{Allowed: w.model.allowed, FailedHooks: failedHooks(w.outcome)}
+	detail := RunDetail{Only: w.only, Allowed: w.model.allowed, FailedHooks: failedHooks(w.outcome)}
 	w.mu.Unlock()
 	return w.store.write(context.Background(), func(tx *sql.Tx, revision int64) error {
 		_, err := tx.Exec(`UPDATE runs SET revision = ?, status = ?, error = ?, ended = ?, eta = NULL, detail = ? WHERE id = ?`,

@@ -80,6 +80,9 @@ func (r *Runner) open(ctx context.Context, g *flow.Graph, request Request) (*Run
 	if len(request.From) > 0 {
 		launch.From = flow.JobName(request.From[0])
 	}
+	for _, path := range request.Only {
+		launch.Only = append(launch.Only, flow.JobName(path))
+	}
 	w := r.config.Workflow
 	if len(g.Resources) > 0 {
 		w.Pool = cmp.Or(w.Pool, r.pool)

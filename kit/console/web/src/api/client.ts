@@ -79,8 +79,6 @@ export const api = {
   schedules: async () => (await get<{ schedules: T.Schedule[] }>('schedules')).schedules,
   pause: (file: string, paused: boolean) => post<T.Schedule>(`${flowPath(file)}/${paused ? 'pause' : 'unpause'}`),
 
-  start: (file: string, options: { params?: T.Params; scheduled?: string } = {}) =>
-    post<T.Run>(`${flowPath(file)}/runs`, options),
   runs: (query: T.RunFilter & { before?: number; limit?: number }) =>
     get<{ runs: T.Run[]; more: boolean }>('runs', { ...query }),
   run: (id: number) => get<T.Run>(`runs/${id}`),

@@ -184,6 +184,7 @@ export interface Run extends Span {
   resumedBy?: number
   madeUpBy?: number
   from?: string
+  only?: string[]
   params?: Params
   tasks: number
   counts: Counts
@@ -318,6 +319,7 @@ export interface RunFilter {
   status?: string
   from?: string
   to?: string
+  zone?: 'flow'
   param?: readonly string[]
 }
 

@@ -1,6 +1,6 @@
 <script setup lang="ts">
-import { Copy, MousePointerClick, Network, Redo2, Trash2, Undo2, X } from '@lucide/vue'
-import { computed, nextTick, onMounted, shallowRef, useTemplateRef, watch } from 'vue'
+import { Copy, Maximize2, Minimize2, MousePointerClick, Network, Redo2, Trash2, Undo2, X } from '@lucide/vue'
+import { computed, nextTick, shallowReactive, shallowRef, useTemplateRef, watch } from 'vue'
 import { info } from '../api/info'
 import type { FlowSummary, Job, Problem } from '../api/types'
 import { BOX, centerOf, type Edge, type Point } from '../graph/geometry'
@@ -71,7 +71,10 @@ const shownProblems = computed(() => {
     ...[...blanks].map((job) => ({ job, message: t.needsCommand })),
   ]
 })
-const look = (name: string) => jobLook(jobs.value.get(name) ?? { name }, faulty.value.has(name))
+/** The fan-outs whose items are shown. */
+const opened = shallowReactive(new Set<string>())
+const toggle = (name: string) => opened.delete(name) || opened.add(name)
+const look = (name: string) => jobLook(jobs.value.get(name) ?? { name }, faulty.value.has(name), opened.has(name))
 
 const cycle = shallowRef<string[]>()
 watch([draft, picked], () => (cycle.value = undefined), { flush: 'sync' })
@@ -94,6 +97,11 @@ async function focusForm(selectAll = false) {
   if (selectAll) field?.select()
 }
 
+async function open(name: string) {
+  if (jobs.value.get(name)?.for_each) opened.add(name)
+  await focusForm()
+}
+
 async function add(added: Job, dropped?: PointerEvent) {
   const view = graph.value
   if (!view || (dropped && !document.elementFromPoint(dropped.clientX, dropped.clientY)?.closest('.graph'))) return
@@ -108,6 +116,7 @@ function rename(from: string, to: string) {
   const next = edit.renameJob(draft.value, from, to)
   if (next === draft.value) return
   commit(next, 'name')
+  if (opened.delete(from)) opened.add(to)
   renaming = true
   picked.value = new Set([to])
   renaming = false
@@ -147,12 +156,9 @@ useShortcuts({
   ),
 })
 
-const linkedJob = useQuery('job')
-onMounted(() =>
-  requestAnimationFrame(() => {
-    if (jobs.value.has(linkedJob.value)) graph.value?.goTo(linkedJob.value)
-  }),
-)
+const jobInAddress = useQuery('job')
+const linkedJob = () => jobs.value.get(jobInAddress.value)?.name
+const landmark = () => linkedJob() ?? draft.value.flow.jobs[0]?.name
 
 function leaveForm(event: KeyboardEvent) {
   if (!event.defaultPrevented && !event.isComposing) graph.value?.focus()
@@ -168,13 +174,15 @@ function leaveForm(event: KeyboardEvent) {
       :positions="draft.positions"
       :edges
       :look
+      :landmark
       :editable
       :cycle="cycle ?? problems.find((problem) => problem.cycle)?.cycle"
       @connect="connect"
       @disconnect="disconnect"
       @move="move"
       @remove="remove"
-      @open="focusForm()"
+      @open="open"
+      @ready="graph?.goTo(linkedJob())"
     >
       <template v-if="editable" #tools>
         <IconButton
@@ -217,6 +225,12 @@ function leaveForm(event: KeyboardEvent) {
           <h2>{{ job ? t.job : selection.size ? t.selected(selection.size) : t.flowSettings }}</h2>
           <template v-if="selection.size">
             <span class="push" />
+            <IconButton
+              v-if="job?.for_each"
+              :icon="opened.has(job.name) ? Minimize2 : Maximize2"
+              :label="opened.has(job.name) ? t.closeBox : t.openBox"
+              @click="toggle(job.name)"
+            />
             <IconButton v-if="editable" :icon="Copy" :label="t.duplicate" :keys="`${MOD}+D`" @click="duplicate" />
             <IconButton v-if="editable" :icon="Trash2" :label="t.remove" keys="Delete" @click="remove" />
             <IconButton :icon="X" :label="t.toFlowSettings" @click="picked = new Set()" />

@@ -12,6 +12,7 @@ import {
 import type { Job } from '../api/types'
 import type { Look, Tag } from '../graph/look'
 import { t } from '../i18n'
+import { countItems, listItems } from './items'
 
 export type JobKind = 'sh' | 'task' | 'flow' | 'wait'
 
@@ -19,16 +20,6 @@ export function kindOf(job: Job): JobKind {
   if (job.task) return 'task'
   if (job.flow) return 'flow'
   return job.wait && !job.sh ? 'wait' : 'sh'
-}
-
-/** How many jobs a fan-out makes, unless that depends on a variable. */
-function countItems(each: NonNullable<Job['for_each']>): number | undefined {
-  let product = 1
-  for (const values of Object.values(each)) {
-    if (typeof values === 'string' && values.includes('${')) return undefined
-    product *= typeof values === 'string' ? values.split('\n').filter((line) => line.trim()).length : values.length
-  }
-  return product
 }
 
 function tagsOf(job: Job): Tag[] {
@@ -46,7 +37,7 @@ function tagsOf(job: Job): Tag[] {
   return tags.filter((tag) => !!tag)
 }
 
-export function jobLook(job: Job, faulty = false): Look {
+export function jobLook(job: Job, faulty = false, open = false): Look {
   const command = (text?: string) => (text?.trim() ? text : t.noCommand)
   const looks: Record<JobKind, Omit<Look, 'title'>> = {
     task: { detail: job.task ?? '', icon: Box, tone: 'calm' },
@@ -58,7 +49,8 @@ export function jobLook(job: Job, faulty = false): Look {
     title: job.name,
     ...looks[kindOf(job)],
     tags: tagsOf(job),
-    stacked: !!job.for_each,
+    stacked: !!job.for_each && !open,
+    items: open && job.for_each ? listItems(job.name, job.for_each) : undefined,
     ...(faulty && { icon: TriangleAlert, tone: 'warn' }),
   }
 }

@@ -1,7 +1,7 @@
 <script setup lang="ts">
 // Starts a flow for a scheduled time that it missed or, once that has been done, shows how it went.
 import { Play } from '@lucide/vue'
-import { computed, ref } from 'vue'
+import { computed } from 'vue'
 import { RouterLink } from 'vue-router'
 import { api } from '../api/client'
 import { info } from '../api/info'
@@ -9,13 +9,12 @@ import { freshest } from '../api/live'
 import type { MissedTime } from '../api/types'
 import { useResource } from '../api/useResource'
 import { t } from '../i18n'
-import { runLink, useOpenRun } from '../links'
+import { runLink } from '../links'
+import { proposeRun } from '../runs/launch'
 import { numberOf } from '../runs/number'
 import StateBadge from '../runs/StateBadge.vue'
-import { attempt } from '../ui/toasts'
 
 const props = defineProps<{ missed: MissedTime }>()
-const openRun = useOpenRun()
 const { data: fetched } = useResource(
   async () => (props.missed.madeUpBy && !props.missed.makeUp ? api.run(props.missed.madeUpBy) : undefined),
   [() => props.missed.madeUpBy],
@@ -24,13 +23,6 @@ const makeUp = computed(() => {
   const run = props.missed.makeUp ?? fetched.value
   return run && freshest(run)
 })
-
-const starting = ref(false)
-async function start(file: string) {
-  starting.value = true
-  await attempt(() => openRun(api.start(file, { scheduled: props.missed.scheduled })))
-  starting.value = false
-}
 </script>
 
 <template>
@@ -39,7 +31,10 @@ async function start(file: string) {
     <StateBadge :state="makeUp.status" />
   </RouterLink>
   <span v-else-if="missed.madeUpBy" class="muted">{{ t.startedLater }}</span>
-  <button v-else-if="info.can.run && missed.flow" :disabled="starting" @click="start(missed.flow)">
+  <button
+    v-else-if="info.can.run && missed.flow"
+    @click="proposeRun(missed.flow, missed.name, { scheduled: missed.scheduled })"
+  >
     <Play />
     {{ t.makeUp }}
   </button>

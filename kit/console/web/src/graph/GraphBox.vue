@@ -38,6 +38,9 @@ const size = { width: `${BOX.width}px`, height: `${BOX.height}px` }
         {{ tag.text }}
       </span>
     </span>
+    <ul v-if="look.items" class="items">
+      <li v-for="item in look.items" :key="item" class="clip" :title="item">{{ item }}</li>
+    </ul>
     <template v-if="editable">
       <Handle type="target" :position="Position.Left" />
       <Handle type="source" :position="Position.Right" />
@@ -86,6 +89,25 @@ const size = { width: `${BOX.width}px`, height: `${BOX.height}px` }
 .tags svg.lucide {
   width: 12px;
   height: 12px;
+}
+.items {
+  position: absolute;
+  top: calc(100% + 6px);
+  left: 0;
+  width: max-content;
+  min-width: 100%;
+  max-width: 200%;
+  border: 1px solid var(--line-strong);
+  border-radius: 10px;
+  background: var(--surface);
+  box-shadow: var(--shadow);
+  font-size: 13px;
+}
+.items li {
+  padding: 4px 12px;
+}
+.items li + li {
+  border-top: 1px solid var(--line);
 }
 .tinted,
 .box:hover {

@@ -30,8 +30,8 @@ const props = defineProps<{
   look: (id: string) => Look
   editable?: boolean
   cycle?: readonly string[]
-  /** If set, the graph opens at a size that can be read, with the box that this gives in view. */
-  landmark?: () => string | undefined
+  /** The graph opens at a size that can be read, with the box that this gives in view. */
+  landmark: () => string | undefined
 }>()
 const selection = defineModel<ReadonlySet<string>>('selection', { required: true })
 const emit = defineEmits<{
@@ -40,6 +40,7 @@ const emit = defineEmits<{
   move: [by: Point, stepwise: boolean]
   remove: []
   open: [id: string]
+  ready: []
 }>()
 
 const flowId = useId()
@@ -134,7 +135,10 @@ function goTo(id: string | undefined) {
   camera.reveal(id)
 }
 
-flow.onInit(() => (props.landmark ? camera.fitReadably(props.landmark) : camera.fit()))
+flow.onInit(() => {
+  camera.fitReadably(props.landmark)
+  emit('ready')
+})
 flow.onNodeClick(({ node, event }) => pick(node.id, event))
 flow.onNodeDoubleClick(({ node }) => emit('open', node.id))
 flow.onPaneMouseMove((event) => {
@@ -322,6 +326,10 @@ defineExpose({ ...camera, goTo, focus })
 .surface :deep(.vue-flow__connection-path) {
   stroke: var(--accent);
   stroke-width: 2;
+}
+/* Vue Flow sets each box's level in its style. */
+.surface :deep(.vue-flow__node:has(.items)) {
+  z-index: 1 !important;
 }
 .surface.tiny :deep(.box) {
   background: color-mix(in srgb, var(--tone) 75%, var(--page));

@@ -16,6 +16,8 @@ export interface Look {
   /** Drawn as a pile, as a job that is fanned out is. */
   stacked?: boolean
   tags?: readonly Tag[]
+  /** For a pile that is open: the lines that hang below it. */
+  items?: readonly string[]
 }
 
 /** A small sign on a box's upper edge. */

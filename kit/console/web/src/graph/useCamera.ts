@@ -4,8 +4,8 @@ import { bounds, boxAt, centerOf, grow, overlap, BOX, type Point, type Positions
 
 export const ZOOM = { min: 0.01, max: 2 }
 const MARGIN = 48
-/** The least at which names can be read, and the most boxes for which that matters more than seeing them all. */
-const READABLE = { zoom: 0.65, boxes: 500 }
+/** Where names read well, the least that will do, and the most boxes for which that matters more than seeing all. */
+const READABLE = { zoom: 0.65, least: 0.55, boxes: 500 }
 
 /** What part of a graph is in view, and the ways to change that. */
 export function useCamera(flow: VueFlowStore, positions: () => Positions) {
@@ -47,7 +47,7 @@ export function useCamera(flow: VueFlowStore, positions: () => Positions) {
     }
     const { width, height } = flow.dimensions.value
     const center = { x: within(wanted.x, all.x, all.width, width), y: within(wanted.y, all.y, all.height, height) }
-    if (zoom >= READABLE.zoom || positions().size > READABLE.boxes) lookAt(centerOf(all), zoom)
+    if (zoom >= READABLE.least || positions().size > READABLE.boxes) lookAt(centerOf(all), zoom)
     else lookAt(center, READABLE.zoom)
     fitted = { view: JSON.stringify(flow.viewport.value), again: () => fitReadably(landmark) }
   }

@@ -77,15 +77,16 @@ const whyRefused = ({ code, jobs = [], error }: Failure) =>
 <template>
   <div v-if="grid && !failedWith(error, 'invalid')" class="page times">
     <div class="row wrap">
-      <template v-if="selection">
-        <button class="primary" :disabled="!!grid.backfill" @click="asking = true">
+      <template v-if="info.can.run">
+        <button :class="{ primary: selection }" :disabled="!selection || !!grid.backfill" @click="asking = true">
           <CalendarRange />
           {{ t.backfill }}…
         </button>
-        <small>{{ rangeInWords(selection, zone) }}</small>
-        <IconButton :icon="X" :label="t.clearSelection" @click="selection = undefined" />
+        <div class="row range">
+          <small>{{ selection ? rangeInWords(selection, zone) : t.gridHint }}</small>
+          <IconButton v-if="selection" :icon="X" :label="t.clearSelection" @click="selection = undefined" />
+        </div>
       </template>
-      <small v-else-if="info.can.run">{{ t.gridHint }}</small>
       <div class="row push">
         <button v-if="grid.later" class="link" @click="turn({})">{{ t.toLatest }}</button>
         <IconButton :icon="ChevronLeft" :label="t.earlierTimes" :disabled="!first" @click="turn({ until: first })" />
@@ -135,6 +136,17 @@ const whyRefused = ({ code, jobs = [], error }: Failure) =>
   flex: 0 1 auto;
   min-height: 200px;
   overflow: auto;
+}
+/* Its size does not follow its text, so the times stay where they are between one click and the next. */
+.range {
+  flex: 1 1 170px;
+  height: 36px;
+}
+@media (max-width: 860px) {
+  .range {
+    flex-basis: 100%;
+    order: 1;
+  }
 }
 input {
   width: 150px;

@@ -12,6 +12,7 @@ defineProps<{ square: Square | undefined; solid?: boolean }>()
     v-if="square"
     :to="square.link"
     :role="square.link ? undefined : 'img'"
+    draggable="false"
     class="square"
     :class="[`tone-${STATES[square.state].tone}`, { solid }]"
     :data-state="square.state"

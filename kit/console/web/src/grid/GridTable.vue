@@ -39,15 +39,34 @@ function pick(at: string, stretch: boolean) {
   else selection.value = rangeOf(stretch ? (Date.parse(at) < Date.parse(first) ? last : first) : at, at)
 }
 
-let pressed: string | undefined
-function dragTo(at: string, event: PointerEvent) {
-  if (event.buttons !== 1) pressed = undefined
-  if (pressed !== undefined) selection.value = rangeOf(pressed, at)
+/** Any part of a column stands for its time. */
+const timeAt = ({ target }: Event) =>
+  props.selectable && target instanceof Element ? target.closest<HTMLElement>('[data-at]')?.dataset.at : undefined
+
+let drag: { from: string; moved: boolean } | undefined
+function press(event: PointerEvent) {
+  const from = timeAt(event)
+  drag = from === undefined ? undefined : { from, moved: false }
+}
+
+function dragOver(event: PointerEvent) {
+  const at = timeAt(event)
+  if (event.buttons !== 1) drag = undefined
+  if (!drag || at === undefined) return
+  drag.moved ||= at !== drag.from
+  if (drag.moved) selection.value = rangeOf(drag.from, at)
+}
+
+function click(event: MouseEvent) {
+  const at = timeAt(event)
+  const isLink = event.target instanceof Element && event.target.closest('a')
+  if (at !== undefined && !isLink && !drag?.moved) pick(at, event.shiftKey)
+  drag = undefined
 }
 </script>
 
 <template>
-  <table @pointerup="pressed = undefined">
+  <table @pointerdown="press" @pointerover="dragOver" @click="click">
     <caption>
       <div class="row wrap"><StateBadge v-for="state in [...legend].sort()" :key="state" :state /></div>
     </caption>
@@ -60,6 +79,7 @@ function dragTo(at: string, event: PointerEvent) {
         <td
           v-for="({ at, seconds, state, square }, i) in columns"
           :key="at"
+          :data-at="at"
           class="took"
           :class="{ selected: selected[i] }"
           :title="square.label"
@@ -82,14 +102,12 @@ function dragTo(at: string, event: PointerEvent) {
         <th v-for="({ at }, i) in columns" :key="at" scope="col" class="time" :class="{ selected: selected[i] }">
           <button
             class="quiet"
+            :class="{ clock: !headings.weekdays[i] }"
             :data-at="at"
             :disabled="!selectable"
             :aria-pressed="selected[i]"
             :aria-label="zoned(at, zone)"
             :title="zoned(at, zone)"
-            @click="pick(at, $event.shiftKey)"
-            @pointerdown="pressed = at"
-            @pointerenter="dragTo(at, $event)"
           >
             {{ headings.own[i] }}
             <small>{{ headings.weekdays[i] }}</small>
@@ -196,6 +214,12 @@ tbody tr:hover > * {
   font-size: 11.5px;
   line-height: 1.2;
   opacity: 1;
+}
+.time .clock {
+  padding-block: 8px;
+  font-size: 10px;
+}
+[data-at] {
   user-select: none;
 }
 .whole > * {

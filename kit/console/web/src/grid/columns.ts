@@ -4,7 +4,7 @@ import { runLink } from '../links'
 import { causeOf } from '../runs/cause'
 import type { Shown } from '../runs/states'
 import { summaryOf } from '../runs/summary'
-import { duration, elapsed, format, zoned } from '../ui/time'
+import { elapsed, format, lasted, zoned } from '../ui/time'
 
 /** One square of the grid. */
 export interface Square {
@@ -39,7 +39,8 @@ export function timeSquare(column: Column, zone: string, backfill: TimeRange | u
   const { at, run, record, seconds, cause = '', reason } = column
   const waits = isIn(at, backfill) && !['running', 'succeeded'].includes(column.state)
   const state: TimeState = waits ? 'queued' : column.state
-  const facts = [t.states[state], run && `#${run}`, seconds && duration(1000 * seconds)].filter(Boolean).join(' · ')
+  const took = seconds && lasted(1000 * seconds, column.state)
+  const facts = [t.states[state], run && `#${run}`, took].filter(Boolean).join(' · ')
   return {
     state,
     label: lines(zoned(at, zone), facts, t.missedCauses[cause] ?? reason, run && !record && t.notInHistory),
@@ -60,7 +61,7 @@ export function jobSquare({ at, cells = {}, jobs, record }: Column, job: string,
     state,
     label: lines(
       heading,
-      [t.states[state], elapsed(span)].filter(Boolean).join(' · '),
+      [t.states[state], elapsed(span, state)].filter(Boolean).join(' · '),
       !ran && causeOf(cell.task, state),
     ),
     link: { path: runLink(cell.run), query: { task: cell.task.index } },

@@ -226,6 +226,8 @@ export const en = {
   },
   forEach: 'For each',
   forEachHint: 'A variable, and its values one a line, or a captured ${NAME}. The job runs once for each combination.',
+  itemsVary: 'Its items are known when it runs',
+  noItems: 'No items',
   onlyIf: 'Only if',
   onlyIfHint: 'A command. Exit status 1 skips this job, and those that follow only it.',
   waitJob: 'Wait',
@@ -314,7 +316,7 @@ export const en = {
 
   // A flow's grid
   grid: 'Grid',
-  gridHint: 'Click a time, and then another, to select a range.',
+  gridHint: 'Click a time and then another, or drag across them.',
   earlierTimes: 'Earlier times',
   laterTimes: 'Later times',
   upTo: 'Show times up to this day',
@@ -471,6 +473,7 @@ export const en = {
   attempt: (n: number) => `Attempt ${n}`,
   timeLeft: (text: string) => `about ${text} left`,
   continues: 'continues an earlier start',
+  onlyJobs: (names: string) => `only ${names}`,
   rerunFrom: (name: string) => `rerun from ${name}`,
   interruptedHint: 'The process behind this run ended before the run did. Jobs that had finished need not run again.',
   openFlow: 'Open flow',

@@ -219,6 +219,8 @@ export const ja: Messages = {
   },
   forEach: '繰り返す変数',
   forEachHint: '値は 1 行に 1 つ、またはキャプチャーした ${NAME} を指定します。組み合わせごとに 1 回実行されます。',
+  itemsVary: '項目は実行時に決まります',
+  noItems: '項目がありません',
   onlyIf: '条件のコマンド',
   onlyIfHint: '終了コードが 1 なら、このジョブと、これだけに続くジョブをスキップします。',
   waitJob: '待機',
@@ -307,7 +309,7 @@ export const ja: Messages = {
 
   // A flow's grid
   grid: 'グリッド',
-  gridHint: '時刻を 2 つクリックすると、範囲を選択できます。',
+  gridHint: '時刻を 2 つクリックするか、ドラッグして範囲を選びます。',
   earlierTimes: '前の期間',
   laterTimes: '次の期間',
   upTo: 'この日までの時刻を表示',
@@ -462,6 +464,7 @@ export const ja: Messages = {
   attempt: (n) => `${n} 回目`,
   timeLeft: (text) => `残り約 ${text}`,
   continues: '前回の続き',
+  onlyJobs: (names) => `${names} のみ`,
   rerunFrom: (name) => `${name} から再実行`,
   interruptedHint: '実行の途中でプロセスが終了しました。完了済みのジョブをやり直す必要はありません。',
   openFlow: 'フローを開く',

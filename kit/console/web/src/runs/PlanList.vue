@@ -37,7 +37,7 @@ const whyOf = (task: Task) =>
       </h3>
       <dl>
         <div v-for="task in tasks" :key="task.index">
-          <dt class="clip" :title="task.name">{{ task.name }}</dt>
+          <dt>{{ task.name }}</dt>
           <dd class="muted">{{ whyOf(task) }}</dd>
         </div>
       </dl>
@@ -67,5 +67,10 @@ dl > div {
   gap: 12px;
   padding: 2px 0 2px 24px;
   overflow-wrap: anywhere;
+}
+@media (max-width: 520px) {
+  dl > div {
+    display: block;
+  }
 }
 </style>

@@ -5,7 +5,7 @@ import type { Run } from '../api/types'
 import GraphView from '../graph/GraphView.vue'
 import type { Look } from '../graph/look'
 import { count, t } from '../i18n'
-import { duration, millisecondsOf } from '../ui/time'
+import { elapsed } from '../ui/time'
 import { shapeOfGroups, shapeOfTasks } from './shape'
 import { countsOf, doneOf, overallState, sharesOf, STATES, type Shown, type ShownCounts } from './states'
 import type { LiveRun } from './useRun'
@@ -65,7 +65,7 @@ function look(id: string): Look {
     return lookOf(task.name, state, t.hookFailed('on_success'))
   if (task.cause?.kind === 'excluded') return lookOf(task.name, state, t.excluded(task.cause.subject ?? '', task.name))
   if (parts > 1 || (parts > 0 && task.joins)) return lookOfMany(task.name, state, counts, parts)
-  const detail = task.tries ? t.attempt(task.attempts) : duration(millisecondsOf(span))
+  const detail = task.tries ? t.attempt(task.attempts) : elapsed(span, state)
   return lookOf(task.name, state, [t.states[state], detail].filter(Boolean).join(' · '))
 }
 

@@ -24,9 +24,10 @@ const facts = computed(() => {
   return [
     t.triggers[run.trigger],
     ran && dateTime(run.start),
-    ran && elapsed(run),
+    ran && elapsed(run, run.status),
     left >= 1000 && t.timeLeft(duration(left)),
     run.scheduled && `${t.scheduledFor} ${zoned(run.scheduled, zoneOf(run.flow))}`,
+    run.only && t.onlyJobs(run.only.join(', ')),
     run.from && t.rerunFrom(run.from),
     ...Object.entries(run.params ?? {}).map(([name, value]) => `${name}=${value}`),
   ]

@@ -60,6 +60,7 @@ const runs = computed(() => data.value?.runs.map(freshest))
             </RouterLink>
             <small>
               {{ t.triggers[run.trigger] }}
+              <template v-if="run.only">· {{ t.onlyJobs(run.only.join(', ')) }}</template>
               <template v-if="run.resumes">· {{ t.continues }}</template>
               <template v-if="run.scheduled && run.status !== 'missed'">
                 · {{ t.scheduledFor }} {{ zoned(run.scheduled, zoneOf(run.flow)) }}
@@ -85,7 +86,7 @@ const runs = computed(() => data.value?.runs.map(freshest))
             {{ whenOf(run) }}
             <small>{{ relative(timeOf(run)) }}</small>
           </td>
-          <td class="optional nowrap">{{ run.status === 'missed' ? '' : elapsed(run) }}</td>
+          <td class="optional nowrap">{{ run.status === 'missed' ? '' : elapsed(run, run.status) }}</td>
         </tr>
       </tbody>
     </table>

@@ -128,7 +128,7 @@ header.bare {
 }
 aside {
   flex: none;
-  width: 400px;
+  width: clamp(400px, 40vw, 640px);
   padding: 8px 12px 16px 20px;
   overflow: auto;
   border-right: 1px solid var(--line);

@@ -5,10 +5,11 @@ import type { Run, Span, Task, TaskFilter } from '../api/types'
 import { count, t } from '../i18n'
 import { useQuery } from '../links'
 import IconButton from '../ui/IconButton.vue'
-import { duration, millisecondsOf } from '../ui/time'
+import { duration, elapsed, millisecondsOf } from '../ui/time'
 import { describe } from '../ui/toasts'
 import VirtualList from '../ui/VirtualList.vue'
 import { causeOf } from './cause'
+import { plainLines } from './plainText'
 import { STATES, TASK_STATES, type Shown } from './states'
 import { waitOf } from './summary'
 import type { LiveRun } from './useRun'
@@ -62,14 +63,14 @@ function rowOf(task: Task) {
   const barOf = (one: Span, shown: Shown, name?: string) => ({
     ...one,
     tone: STATES[shown].tone,
-    title: [name, t.states[shown], duration(millisecondsOf(one))].filter(Boolean).join(' · '),
+    title: [name, t.states[shown], elapsed(one, shown)].filter(Boolean).join(' · '),
   })
   const wait = waitOf(task, props.run.status)
   const work = task.tries?.map((one) => barOf(one, one.state, t.attempt(one.number))) ?? [
     barOf({ ...span, start: wait.start ? wait.end : span.start }, state),
   ]
   const bars = [barOf(wait, 'waiting'), ...work].filter(({ start }) => start)
-  return { task, state, took: duration(millisecondsOf(span)), bars }
+  return { task, state, took: elapsed(span, state), bars }
 }
 const rows = computed(() => (tasks.value ?? []).map(rowOf))
 </script>
@@ -139,7 +140,11 @@ const rows = computed(() => (tasks.value ?? []).map(rowOf))
             :title="bar.title"
           />
           <small v-if="!row.bars.length" class="clip">
-            {{ [t.states[row.state], causeOf(row.task, row.state)].filter(Boolean).join(' · ') }}
+            {{
+              [t.states[row.state], causeOf(row.task, row.state) || plainLines(row.task.error ?? '')]
+                .filter(Boolean)
+                .join(' · ')
+            }}
           </small>
         </span>
       </button>

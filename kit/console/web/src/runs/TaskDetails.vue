@@ -40,6 +40,16 @@ const parts = computed(() =>
   ),
 )
 
+/** A job that only stands for its parts shows the error of the first that failed. */
+function failureOf(whole: Task): Task | undefined {
+  const failed = whole.joins ? props.live.partsOf(whole).map(failureOf).find(Boolean) : undefined
+  return failed ?? (whole.error && whole.state !== 'canceled' ? whole : undefined)
+}
+const failure = computed(() => {
+  const failed = task.value && failureOf(task.value)
+  return failed && (failed === task.value ? '' : `${failed.name}: `) + plainLines(failed.error ?? '')
+})
+
 /** A Go task is rerun through the job that needs it. The name of a part that is a job begins with its parent's. */
 const jobOf = ({ name, parent }: Task) =>
   parent === undefined || name.startsWith(`${parent}/`) || name.startsWith(`${parent}[`) ? name : parent
@@ -73,7 +83,7 @@ function toggle(whole: Task) {
         {{ opened.has(task.name) ? t.closeBox : t.openBox }}
       </button>
     </div>
-    <pre v-if="task.error && task.state !== 'canceled'" class="error">{{ plainLines(task.error) }}</pre>
+    <pre v-if="failure" class="error">{{ failure }}</pre>
     <dl class="facts">
       <template v-if="cause">
         <dt>{{ ['running', 'succeeded', 'failed', 'allowed'].includes(summary.state) ? t.whyItRan : t.reason }}</dt>
@@ -93,7 +103,7 @@ function toggle(whole: Task) {
         <dt>{{ t.started }}</dt>
         <dd>{{ dateTime(summary.span.start) }}</dd>
         <dt>{{ t.duration }}</dt>
-        <dd>{{ elapsed(summary.span) }}</dd>
+        <dd>{{ elapsed(summary.span, summary.state) }}</dd>
       </template>
       <dt>{{ t.type }}</dt>
       <dd>{{ task.type }}</dd>

@@ -11,6 +11,7 @@ export function causeOf({ name, cause, reason = '', attempts, joins }: Task, sta
   if (state === 'unstarted') return t.unstartedJob
   if (cause?.kind === 'canceled') return attempts > 0 ? t.stoppedJob : t.canceledJob
   if (cause?.kind === 'excluded') return t.excludedBecause(subject, name)
+  if (state === 'failed' && attempts === 0) return '' // it never ran, and its error or its parts' says why
   if (joins && cause?.kind !== 'blocked' && cause?.kind !== 'items-unknown') return ''
   return (cause && t.causes[cause.kind]?.(subject)) ?? reason
 }

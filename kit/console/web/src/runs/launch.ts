@@ -33,9 +33,10 @@ export function proposeRun(file: string, name: string, options: { params?: Param
   }
 }
 
-export function proposeAgain({ id, flow: file, name, params, scheduled }: Run): void {
+export function proposeAgain({ id, flow: file, name, params, scheduled, only }: Run): void {
   const launch = () => launches.again(id)
-  proposal.value = { file, title: t.runNamed(name), action: t.run, hint: t.runAgainHint, params, scheduled, launch }
+  const hint = [t.runAgainHint, only && t.onlyJobs(only.join(', '))].filter(Boolean).join(' · ')
+  proposal.value = { file, title: t.runNamed(name), action: t.run, hint, params, scheduled, launch }
 }
 
 /** With a job, it is a rerun from there. */

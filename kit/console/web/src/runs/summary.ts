@@ -37,9 +37,10 @@ function ownSpan({ state, attempts, start, end, joins }: Task): Span {
   return attempts > 0 && !joins && (end || state === 'running') ? { start, end } : {}
 }
 
-/** How long a job's `wait` has held it. It is empty for one that was given up, since when is not recorded. */
-export function waitOf({ waitStart, start, state }: Task, run: Status): Span {
-  return waitStart && (start || (state === 'pending' && run === 'running')) ? { start: waitStart, end: start } : {}
+/** How long a job's `wait` held it: until it started, or was given up. */
+export function waitOf({ waitStart, start, end, state }: Task, run: Status): Span {
+  const until = start ?? end
+  return waitStart && (until || (state === 'pending' && run === 'running')) ? { start: waitStart, end: until } : {}
 }
 
 export function summaryOf(task: Task, partsOf: (task: Task) => Task[], run: Status): Summary {

@@ -6,11 +6,14 @@ import { STATUSES } from './states'
 export const FILTERS = ['flow', 'status', 'from', 'to', 'params'] as const
 export type Filters = Record<(typeof FILTERS)[number], string>
 
-/** When a day, as a date field gives it, begins in the browser's zone. */
+/** When a day, as a date field gives it, begins in the browser's zone. The offset is kept, so the clock reads 00:00. */
 function startOf(day: string, daysLater = 0): string | undefined {
   const time = new Date(`${day}T00:00`)
   time.setDate(time.getDate() + daysLater)
-  return time.getFullYear() < 9999 ? time.toISOString() : undefined
+  if (!(time.getFullYear() < 9999)) return undefined
+  const ahead = -Math.round(time.getTimezoneOffset())
+  const clock = new Date(time.getTime() + 60_000 * ahead).toISOString().slice(0, -1)
+  return clock + (ahead < 0 ? '-' : '+') + new Date(60_000 * Math.abs(ahead)).toISOString().slice(11, 16)
 }
 
 /** Words, of which one that has a space may be in double quotes. */
@@ -28,7 +31,9 @@ export function useRunFilter() {
   const filter = computed<RunFilter>(() => {
     const { flow, status, from, to, params } = values.value
     const known = STATUSES.find((one) => one === status)
-    return { flow, status: known, from: startOf(from), to: startOf(to, 1), param: termsOf(params) }
+    // A day finds the runs that are shown as scheduled for it, which is in their flows' zones.
+    const zone = from || to ? 'flow' : undefined
+    return { flow, status: known, from: startOf(from), to: startOf(to, 1), zone, param: termsOf(params) }
   })
 
   function change(changes: Partial<Filters> & { before?: string }) {

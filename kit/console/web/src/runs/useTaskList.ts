@@ -32,7 +32,11 @@ export function useTaskList(live: LiveRun, filter: () => TaskFilter) {
     [filterKey, offset, () => live.huge.value && live.revision.value],
     400,
   )
-  const tasks = computed(() => (live.huge.value ? page.value?.tasks : filterTasks(live.tasks.values(), filter())))
+  // As in the run's counts, a job that only stands for its parts has no state of its own.
+  const isListed = (task: Task) => !filter().state || !task.joins || live.partsOf(task).length === 0
+  const tasks = computed(() =>
+    live.huge.value ? page.value?.tasks : filterTasks(live.tasks.values(), filter()).filter(isListed),
+  )
   const total = computed(() => page.value?.total ?? tasks.value?.length ?? 0)
   return { tasks, total, offset, error }
 }

@@ -21,7 +21,11 @@ export function duration(ms: number | undefined): string {
   return t.units.hours(Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60)
 }
 
-export const elapsed = (span: Span) => duration(millisecondsOf(span))
+/** What was interrupted ends, in its record, at its last sign of life. */
+export const lasted = (ms: number | undefined, state?: string) =>
+  (ms !== undefined && state === 'interrupted' ? '≥ ' : '') + duration(ms)
+
+export const elapsed = (span: Span, state?: string) => lasted(millisecondsOf(span), state)
 
 const RELATIVE_UNITS = [
   ['day', 86_400_000],
