@@ -355,6 +355,25 @@ func TestAnOutputInsideAnUnfinishedDirectoryIsAConflict(t *testing.T) {
 	require.ErrorIs(t, runInChild(junban.Workflow{}, writer(filepath.Join(dir, "dead0"), "")), junban.ErrOutputConflict)
 }
 
+func TestOneUnfinishedDirectoryIsSeenAmongManyThatAreListedTogether(t *testing.T) {
+	dir := t.TempDir()
+	var tasks []junban.Task
+	for i := range 200 {
+		tasks = append(tasks, writer(filepath.Join(dir, fmt.Sprint(i), "part"), "x"))
+	}
+	mustRun(t, junban.Workflow{NoSync: true}, tasks...)
+	killAt(t, "parts", filepath.Join(dir, "parts"))
+	last := func(task junban.Task) error {
+		return runInChild(junban.Workflow{}, append(tasks[:200:200], task)...)
+	}
+	require.ErrorContains(t, last(writer(filepath.Join(dir, "parts", "dead0"), "")), "lies inside another task's directory")
+
+	testkit.MustLink(t, "parts", filepath.Join(dir, "to-parts"))
+	require.ErrorContains(t, last(writer(filepath.Join(dir, "to-parts", "dead0"), "")), "lies inside another task's directory")
+	testkit.MustLink(t, "7", filepath.Join(dir, "seven"))
+	require.ErrorIs(t, last(writer(filepath.Join(dir, "seven", "part"), "y")), junban.ErrOutputConflict)
+}
+
 func TestATaskFailsIfAnotherRunRedoesItsInputUnderIt(t *testing.T) {
 	dir := t.TempDir()
 	input := writer(filepath.Join(dir, "input"), "x")

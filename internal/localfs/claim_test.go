@@ -126,7 +126,7 @@ func TestAFewQueriesDoNotListAHugeDirectory(t *testing.T) {
 	seen := 0
 	opened := must(os.Open(dir))
 	defer opened.Close()
-	require.False(t, readNames(opened, entriesPerOutput*minListed, func([]byte, bool) { seen++ }))
+	require.False(t, readNames(opened, entriesPerOutput*minListed, func([]byte, os.FileMode) { seen++ }))
 	require.Less(t, seen, testkit.Many(4000))
 }
 

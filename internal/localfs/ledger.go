@@ -97,8 +97,15 @@ func isUnreadable(path string) bool {
 }
 
 func (l *Ledger) readLocked() error {
-	l.chooseFileLocked()
-	file, err := openToRead(l.file.path())
+	file, m, err := withMeta(openUnlessLink(l.file.path()))
+	if err != nil || m.foreign {
+		if err == nil {
+			file.Close()
+		}
+		if l.chooseFileLocked() || !errors.Is(err, fs.ErrNotExist) {
+			file, m, err = withMeta(openToRead(l.file.path()))
+		}
+	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		l.seen = meta{}
 		l.forgetLocked()
@@ -107,7 +114,7 @@ func (l *Ledger) readLocked() error {
 		return err
 	}
 	defer file.Close()
-	err = l.catchUpLocked(file)
+	err = l.readUpToLocked(file, m)
 	// A writer may have been replacing a frame that a kill had cut short.
 	if errors.Is(err, errDamaged) && lock(file, shared|waiting) == nil {
 		defer unlock(file)
@@ -118,11 +125,16 @@ func (l *Ledger) readLocked() error {
 
 var readBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-func (l *Ledger) catchUpLocked(file *os.File) (err error) {
-	if l.seen, err = fstat(file); err != nil {
+func (l *Ledger) catchUpLocked(file *os.File) error {
+	m, err := fstat(file)
+	if err != nil {
 		return err
 	}
-	if l.header != nil {
+	return l.readUpToLocked(file, m)
+}
+
+func (l *Ledger) readUpToLocked(file *os.File, m meta) error {
+	if l.seen = m; l.header != nil {
 		header := make([]byte, headerSize)
 		if _, err := file.ReadAt(header, 0); err != nil || !bytes.Equal(header, l.header) || l.seen.size < l.end {
 			l.forgetLocked()

@@ -23,6 +23,7 @@ type resolved struct {
 	path    string
 	parent  *resolved
 	missing bool
+	subdirs *subdirs // once one has been asked for
 	// For a link: where it leads, and the paths of it and of further links on the way.
 	target *resolved
 	via    []string
@@ -75,10 +76,15 @@ func (l *Links) child(parent *resolved, name, spelt string, hops int) *resolved 
 	if len(spelt) != len(parent.path)+len(name)+1 || !strings.HasPrefix(spelt, parent.path) {
 		child.path = parent.path + name + "/"
 	}
-	target, err := os.Readlink(child.path[:len(child.path)-1])
-	if child.missing = errors.Is(err, fs.ErrNotExist); err == nil && hops < maxHops {
-		child.target, child.via = l.follow(parent, filepath.ToSlash(target)+"/", hops+1)
-		child.via = slices.Insert(child.via, 0, child.path)
+	if parent.subdirs == nil {
+		parent.subdirs = new(subdirs)
+	}
+	if !parent.subdirs.isPlain(parent.path, name) {
+		target, err := os.Readlink(child.path[:len(child.path)-1])
+		if child.missing = errors.Is(err, fs.ErrNotExist); err == nil && hops < maxHops {
+			child.target, child.via = l.follow(parent, filepath.ToSlash(target)+"/", hops+1)
+			child.via = slices.Insert(child.via, 0, child.path)
+		}
 	}
 	l.known[step{parent, name}] = child
 	return child

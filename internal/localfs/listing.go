@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"hash/maphash"
+	"io/fs"
 	"os"
 	"slices"
 	"sync"
@@ -82,15 +83,22 @@ func readListing(dir *os.File, limit int) *listing {
 	return l
 }
 
-func (l *listing) add(name []byte, regular bool) {
-	if regular {
+func (l *listing) add(name []byte, kind fs.FileMode) {
+	if kind.IsRegular() {
 		l.files = append(append(l.files, name...), 0)
 	}
-	if name[0] == '.' {
-		if claimed, ok := bytes.CutSuffix(name[1:], []byte(marker+roleClaim)); ok {
-			l.claimed = append(l.claimed, Fold(string(claimed)))
-		}
+	if claimed, ok := claimedBy(name); ok {
+		l.claimed = append(l.claimed, claimed)
 	}
+}
+
+// claimedBy returns the folded name of the output that a directory entry is the claim of.
+func claimedBy(name []byte) (string, bool) {
+	if name[0] != '.' {
+		return "", false
+	}
+	claimed, ok := bytes.CutSuffix(name[1:], []byte(marker+roleClaim))
+	return Fold(string(claimed)), ok
 }
 
 // confirm returns l, or a new listing if the directory has changed. It opens that again, as an open one may answer from a cache.

@@ -31,6 +31,8 @@ func openToLock(path string) (*os.File, error) {
 
 func openToRead(path string) (*os.File, error) { return open(path, unix.O_RDONLY) }
 
+func openUnlessLink(path string) (*os.File, error) { return open(path, unix.O_RDONLY|unix.O_NOFOLLOW) }
+
 func createNew(path string) (*os.File, error) {
 	return open(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)
 }

@@ -2,6 +2,7 @@ package localfs
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/junban/junban/internal/output"
@@ -32,17 +33,19 @@ func (f *FS) Scan(ctx context.Context, outputs []output.Output, found []output.C
 	})
 	// Claims are looked at after outputs, and these are the claims above. A cancel
 	// must not cut this short, or what has been found so far would count as finished.
+	c.parents.Clear() // what following a link has left there is from before some outputs
 	parallel.Do(context.WithoutCancel(ctx), len(groups), func(job int) {
-		var above *ancestry
-		for _, i := range groups[job] {
-			if o := outputs[i].(*Output); found[i].Status >= output.Empty {
-				if above == nil {
-					above = c.ancestry(o.dir.abs())
-				}
-				if !above.enclosed && above.notes == nil {
-					return
-				}
-				found[i].Status = above.apply(o, found[i].Status, nil)
+		group := groups[job]
+		if !slices.ContainsFunc(group, func(i int32) bool { return found[i].Status >= output.Empty }) {
+			return
+		}
+		above := c.ancestry(outputs[group[0]].(*Output).dir.abs())
+		if !above.enclosed && above.notes == nil {
+			return
+		}
+		for _, i := range group {
+			if found[i].Status >= output.Empty {
+				found[i].Status = above.apply(outputs[i].(*Output), found[i].Status, nil)
 			}
 		}
 	})

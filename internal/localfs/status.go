@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -26,7 +27,7 @@ type checker struct {
 	above *output.Holder // whose claims on the directories above them
 	sweep bool           // remove what processes that died have left, and that means nothing
 
-	dirs sync.Map // absolute directory to *ancestry
+	parents sync.Map // absolute directory to *parent
 }
 
 // Exists reports whether it is there, and finished or being made by the caller.
@@ -170,13 +171,13 @@ func (c *checker) claimed(e entry, own *output.Holder) (bool, error) {
 	return false, nil
 }
 
-// An ancestry is what bears on the outputs in a directory from there and above.
+// An ancestry is what bears on the outputs in a directory from above.
 type ancestry struct {
 	enclosed bool     // the directory is, or lies in, an unfinished output
 	notes    []string // the directories that hold notes just now
 }
 
-func (a *ancestry) apply(o *Output, status output.Status, own *output.Holder) output.Status {
+func (a ancestry) apply(o *Output, status output.Status, own *output.Holder) output.Status {
 	switch {
 	case a.enclosed:
 		return output.Enclosed
@@ -186,7 +187,7 @@ func (a *ancestry) apply(o *Output, status output.Status, own *output.Holder) ou
 	return status
 }
 
-func (a *ancestry) noted(abs string, own *output.Holder) bool {
+func (a ancestry) noted(abs string, own *output.Holder) bool {
 	for _, above := range a.notes {
 		if isOthersNote(notePath(above, abs), own) {
 			return true
@@ -195,23 +196,37 @@ func (a *ancestry) noted(abs string, own *output.Holder) bool {
 	return false
 }
 
-func (c *checker) ancestry(dir string) *ancestry {
-	if known, ok := c.dirs.Load(dir); ok {
-		return known.(*ancestry)
+// A parent is what bears on the directories in one.
+type parent struct {
+	ancestry
+	subdirs
+}
+
+func (c *checker) ancestry(dir string) ancestry {
+	above, name := parentOf(dir)
+	if above == "" {
+		return ancestry{}
 	}
-	a := new(ancestry)
-	if parent, name := parentOf(dir); parent != "" {
+	p, path := c.parent(above), dir[:len(dir)-1]
+	a := p.ancestry
+	if a.enclosed = a.enclosed || a.noted(path, c.above); !a.enclosed && !p.isPlain(above, name) {
 		// A directory that we may not look at cannot be one that we have claimed.
-		claimed, _ := c.claimed(entry{parent, name}, c.above)
-		path := dir[:len(dir)-1]
-		*a = *c.ancestry(parent)
-		a.enclosed = a.enclosed || claimed || a.noted(path, c.above) || isLink(path) && c.leadsInside(path)
+		claimed, _ := c.claimed(entry{above, name}, c.above)
+		a.enclosed = claimed || isLink(path) && c.leadsInside(path)
 	}
-	if present(dir+notesName) && (!c.sweep || os.Remove(dir+notesName) != nil) {
-		a.notes = append(a.notes[:len(a.notes):len(a.notes)], dir)
-	}
-	c.dirs.Store(dir, a)
 	return a
+}
+
+func (c *checker) parent(dir string) *parent {
+	if known, ok := c.parents.Load(dir); ok {
+		return known.(*parent)
+	}
+	p := &parent{ancestry: c.ancestry(dir)}
+	if present(dir+notesName) && (!c.sweep || os.Remove(dir+notesName) != nil) {
+		p.notes = append(slices.Clip(p.notes), dir)
+	}
+	known, _ := c.parents.LoadOrStore(dir, p)
+	return known.(*parent)
 }
 
 func (c *checker) leadsInside(link string) bool {
