@@ -6,13 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"github.com/joho/godotenv"
 
 	"github.com/junban/junban/kit/internal/secret"
 )
@@ -103,58 +98,6 @@ func (rs *resolver) readEnvFiles(in *include) map[string]string {
 		rs.ownFiles = append(rs.ownFiles, path)
 	}
 	return all
-}
-
-var (
-	braced        = regexp.MustCompile(`\$\{(\w*)\}?`)
-	errNotEnvFile = errors.New("it must be lines of NAME=value; look for a line with no =, or a quotation mark that is not closed")
-)
-
-// readEnvFile's errors never repeat the file's text, as the library's would.
-func readEnvFile(path string) (map[string]string, error) {
-	switch info, err := os.Stat(path); {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, errors.New("it is not a regular file")
-	case info.Size() > maxEnvFileBytes:
-		return nil, fmt.Errorf("it is larger than %d MiB", maxEnvFileBytes>>20)
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	// The library would drop $WORD from a password without a word, so it is shown only the $ of ${NAME}.
-	const dollar = "\uF8FF\uFFFE"
-	text := strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "$", dollar)
-	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
-		return nil, errors.New("it is not UTF-8 text; save it as that")
-	}
-	written, err := godotenv.Unmarshal(text)
-	variables, _ := godotenv.Unmarshal(strings.ReplaceAll(text, dollar+"{", "${"))
-	if err != nil {
-		return nil, errNotEnvFile
-	}
-	for _, all := range []map[string]string{written, variables} {
-		for name := range all {
-			all[name] = strings.ReplaceAll(all[name], dollar, "$")
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		meant := braced.ReplaceAllStringFunc(written[name], func(reference string) string {
-			if value, set := variables[braced.FindStringSubmatch(reference)[1]]; set {
-				return value
-			}
-			return reference
-		})
-		if name == "" || strings.ContainsAny(name, " \t") {
-			return nil, errNotEnvFile
-		} else if variables[name] != written[name] && variables[name] != meant {
-			return nil, fmt.Errorf("the value of %s has a ${ that names no upper-case variable set above it; put the value in single quotes to take it as it is", name)
-		}
-	}
-	maps.DeleteFunc(variables, func(name, _ string) bool { return strings.HasPrefix(name, "JUNBAN_") }) // the run sets those
-	return variables, nil
 }
 
 // refuseSecret is for a value that would be stored or shown.

@@ -118,6 +118,21 @@ func TestAValueWrittenInPlaceOfASecretsNameIsNotRepeated(t *testing.T) {
 	assert.NotContains(t, problems[0], "hunter2")
 }
 
+func TestAnEnvFilesValueReachesTheJobWhole(t *testing.T) {
+	values := [][2]string{
+		{`"say \"hi\""`, `say "hi"`}, {`"a\b\\"`, `a\b\`}, {`"a\\nb\nc"`, "a\\nb\nc"}, {`'a\'`, `a\`}, {`'a\\b\"\n\$'`, `a\\b\"\n\$`}, {`a\b\\`, `a\b\\`},
+		{` # fill this in`, ""}, {`a#b #c #d`, "a#b"}, {`'a #b' #c`, "a #b"}, {"'one\nB= #two #three'", "one\nB= #two #three"}, {`#a`, "#a"},
+	}
+	var file, command, want string
+	for i, value := range values {
+		file, command, want = fmt.Sprint(file, "V", i, "=", value[0], "\r\n"), fmt.Sprint(command, ` "$V`, i, `"`), want+"["+value[1]+"]"
+	}
+	p := newProject(t, "name: f\nenv_file: [a.env]\njobs:\n- name: a\n  sh: printf '[%s]'"+command+" > got")
+	p.write("a.env", file)
+	p.succeeds(afresh, "")
+	assert.Equal(t, want, p.read("got"))
+}
+
 func TestEnvFilesAsPeopleWriteThem(t *testing.T) {
 	t.Setenv("OUTSIDE", "environment")
 	p := newProject(t, `name: f
