@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/urfave/cli/v3"
 
@@ -57,8 +58,14 @@ func (p *program) backfill(ctx context.Context, c *cli.Command, r *runner.Runner
 		return nil
 	}
 	again := append([]string{"--at", c.String("at")}, given(c, "param", "only")...)
-	if exit != exitUsage && !request.Force && len(request.From) == 0 { // it would skip the times that those have yet to redo
+	if request.Force || len(request.From) > 0 { // a plain command would skip the times that those have yet to redo
+		return status(exit)
+	}
+	if exit != exitUsage {
 		fmt.Fprintf(p.summaryStream(), "To resume: %s\n", p.runCommandLine(append(again, fileArgument(c))...))
+	}
+	if slices.ContainsFunc(outcomes, func(o runner.Outcome) bool { return errors.As(o.Err, new(*flow.OvertakenError)) }) {
+		fmt.Fprintf(p.summaryStream(), "To resume the refused times with their files as they are: %s\n", p.runCommandLine(append(again, "--trust", fileArgument(c))...))
 	}
 	return status(exit)
 }

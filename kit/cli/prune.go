@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v3"
 
+	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/history"
 	"github.com/junban/junban/kit/runner"
 )
@@ -51,8 +51,8 @@ func (p *program) prune(ctx context.Context, c *cli.Command, ageFlag string) err
 		return err
 	}
 	retention := history.Retention{Keep: c.Int("keep")}
-	if retention.OlderThan, err = parseAge(c.String(ageFlag)); err != nil || retention.OlderThan < 0 {
-		return misuse(c, "--%s: %q is not an age such as 30d or 12h", ageFlag, c.String(ageFlag))
+	if retention.OlderThan, err = parseAge(c.String(ageFlag)); err != nil {
+		return misuse(c, "--%s: %q %v", ageFlag, c.String(ageFlag), err)
 	}
 	if info, err := os.Stat(dir); err != nil {
 		return err
@@ -69,22 +69,41 @@ func (p *program) prune(ctx context.Context, c *cli.Command, ageFlag string) err
 	if c.Bool("dry-run") && len(pruned.Runs) > 0 {
 		text = prunedTable(pruned.Runs)
 	}
-	var size int64
-	for _, run := range pruned.Runs {
-		size += run.LogBytes
+	if err == nil && len(pruned.Runs) == 0 {
+		p.noteSpared(ctx, r, retention)
 	}
 	text = fmt.Appendf(text, "%s %s from the history, and the files of %s, with %s of logs\n",
-		did, count(pruned.Records, "record"), count(pruned.FlowRuns, "flow run"), sizeText(size))
+		did, count(pruned.Records, "record"), count(pruned.FlowRuns, "flow run"), sizeText(logBytes(pruned)))
 	return outputError(errors.Join(err, r.Close(), p.print(text)))
 }
 
+// parseAge reads what a flow's keep does, and zero.
 func parseAge(text string) (time.Duration, error) {
-	number, inDays := strings.CutSuffix(text, "d")
-	if !inDays {
-		return time.ParseDuration(text)
+	switch age, ok := flow.ParseDuration(text); {
+	case strings.TrimRight(text, "wdhms") == "0":
+		return 0, nil
+	case !ok:
+		return 0, errors.New("is not an age such as 30d or 12h")
+	case flow.MayMeanMonths(text):
+		return 0, errors.New("could mean months or minutes; write days, such as 180d, or min")
+	default:
+		return age, nil
 	}
-	days, err := strconv.ParseUint(number, 10, 16)
-	return time.Duration(days) * 24 * time.Hour, err
+}
+
+// noteSpared says why pruning found nothing, when one run may have filled the disk.
+func (p *program) noteSpared(ctx context.Context, r *runner.Runner, retention history.Retention) {
+	retention.Keep = 0
+	if spared, _ := r.PlanPrune(ctx, retention); logBytes(spared) > 0 {
+		p.note("the newest runs are kept, with %s of logs; --keep 0 deletes those too", sizeText(logBytes(spared)))
+	}
+}
+
+func logBytes(pruned runner.Pruned) (size int64) {
+	for _, run := range pruned.Runs {
+		size += run.LogBytes
+	}
+	return size
 }
 
 func sizeText(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }

@@ -65,6 +65,9 @@ func ParseDuration(text string) (total time.Duration, ok bool) {
 	return total, total > 0
 }
 
+// MayMeanMonths reports a duration such as 6m. As an age to prune by, the wrong guess would delete months of logs.
+func MayMeanMonths(text string) bool { return onlyM.MatchString(foldWord(text)) }
+
 func (doc *document) checkTiming(found *problemList) {
 	for _, limit := range []struct{ key, text, example, most string }{
 		{"catchup", doc.Catchup, "12h or 3d", "366d"}, {"late_after", doc.LateAfter, "30m or 2h", "366d"}, {"keep", doc.Keep, "12h or 30d", "36500d"},
@@ -76,7 +79,7 @@ func (doc *document) checkTiming(found *problemList) {
 		case limit.text == "" || doc.lines.wasMisread(limit.key):
 		case !ok || d > most:
 			found.add(at, "%s must be a duration above zero and up to %s, with its unit, such as %s, not %q", limit.key, limit.most, limit.example, limit.text)
-		case limit.key == "keep" && onlyM.MatchString(foldWord(limit.text)): // the wrong guess would delete months of logs
+		case limit.key == "keep" && MayMeanMonths(limit.text):
 			found.add(at, "keep %q could mean months or minutes; write days, such as 180d, or min", limit.text)
 		}
 	}
