@@ -21,17 +21,27 @@ const mine = "mine-"
 
 // belongings are the user's own files in a project, none of which may be lost.
 type belongings struct {
+	dir        string
 	files      map[string]string // each one's content, which is unique, to where it was put
 	unrecorded map[string]bool   // outputs whose record was lost, so that Junban must keep them
 	kept       tree              // what it has kept so far
 	planted    int
 }
 
-func (t *trial) plant(name string) error {
-	t.planted++
-	content := fmt.Sprint(mine, t.planted, "\n")
-	t.files[content] = strings.TrimPrefix(name, "out")
-	return os.WriteFile(t.path(name), []byte(content), 0o666)
+func newBelongings(dir string) belongings {
+	return belongings{dir: dir, files: map[string]string{}, unrecorded: map[string]bool{}, kept: tree{}}
+}
+
+func (b *belongings) plant(name string) error {
+	b.planted++
+	content := fmt.Sprint(mine, b.planted, "\n")
+	b.files[content] = strings.TrimPrefix(name, "out")
+	return os.WriteFile(filepath.Join(b.dir, name), []byte(content), 0o666)
+}
+
+func isFinishedDir(path string) bool {
+	finished, _ := junban.Dir(path).Exists(context.Background())
+	return finished
 }
 
 // plantSome puts a file among the outputs, or into a finished directory.
@@ -39,7 +49,7 @@ func (t *trial) plantSome() error {
 	dirs := []string{"out"}
 	for i := range t.Nodes {
 		for _, output := range t.places(i) {
-			if finished, _ := junban.Dir(t.path(output.name)).Exists(context.Background()); finished {
+			if isFinishedDir(t.path(output.name)) {
 				dirs = append(dirs, output.name)
 			}
 		}

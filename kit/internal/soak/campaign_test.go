@@ -19,14 +19,15 @@ import (
 )
 
 var (
-	killsFlag   = flag.Int("kills", 60, "the least number of kills in the campaign")
-	seedFlag    = flag.Uint64("seed", 1, "fixes the campaign's graphs, changes and moments; the system's timing still varies")
-	claimsFlag  = flag.Bool("claims", true, "false gives the campaign targets that have no claims, so that it must fail")
-	recordsFlag = flag.Bool("records", true, "false sets OnChange to Keep, so that the campaign must fail")
+	killsFlag     = flag.Int("kills", 60, "the least number of kills in the campaign")
+	seedFlag      = flag.Uint64("seed", 1, "fixes the campaign's graphs, changes and moments; the system's timing still varies")
+	claimsFlag    = flag.Bool("claims", true, "false gives the campaign targets that have no claims, so that it must fail")
+	calendarsFlag = flag.Bool("calendars", false, "true leaves out all but the fan-outs, backfills and servers")
+	recordsFlag   = flag.Bool("records", true, "false sets OnChange to Keep, so that the campaign must fail")
 )
 
 func TestCampaign(t *testing.T) {
-	c := campaign{seed: *seedFlag, noClaims: !*claimsFlag, noRecords: !*recordsFlag}
+	c := campaign{seed: *seedFlag, noClaims: !*claimsFlag, noRecords: !*recordsFlag, onlyCalendars: *calendarsFlag}
 	c.run(t, func() bool { return c.kills >= *killsFlag })
 	for _, err := range c.wrong {
 		t.Error(err)
@@ -47,6 +48,10 @@ func TestEditsGiveWrongResultsWithoutRecords(t *testing.T) {
 	(&campaign{seed: *seedFlag, noRecords: true}).mustFail(t)
 }
 
+func TestEditsToAFanOutGiveWrongResultsWithoutRecords(t *testing.T) {
+	(&campaign{seed: *seedFlag, noRecords: true, onlyCalendars: true}).mustFail(t)
+}
+
 func (c *campaign) mustFail(t *testing.T) {
 	c.run(t, func() bool { return c.kills >= 500 || errors.Is(errors.Join(c.wrong...), errWrongBytes) })
 	assert.ErrorIs(t, errors.Join(c.wrong...), errWrongBytes)
@@ -62,6 +67,7 @@ const (
 type campaign struct {
 	seed                uint64
 	noClaims, noRecords bool
+	onlyCalendars       bool
 	graphs              atomic.Uint64
 
 	mu                                sync.Mutex
@@ -94,43 +100,66 @@ func (c *campaign) run(t *testing.T, enough func() bool) {
 func (c *campaign) try(dir string, number uint64) {
 	defer os.RemoveAll(dir)
 	random := rand.New(rand.NewPCG(c.seed, number))
+	var (
+		kind, episodes = "calendars", episodesPerCalendar
+		play           func(played int) (outcome, error)
+		own            *belongings
+	)
+	// A flow chooses its own targets, so it cannot go without claims. Without records, calendars are tried by themselves.
+	if c.onlyCalendars || number%4 == 2 && !c.noClaims && !c.noRecords {
+		subject := randomCalendar(random, project{Dir: dir, NoRecords: c.noRecords, NoSync: random.IntN(2) == 0})
+		play, own = subject.play, &subject.belongings
+	} else {
+		subject := c.randomTrial(random, dir, number)
+		kind, episodes, play, own = subject.kind(), episodesPerGraph, subject.play, &subject.belongings
+	}
+	defer c.countFiles(own)
+	for played := range episodes {
+		result, err := play(played)
+		if err != nil {
+			err = fmt.Errorf("seed %d, graph %d (%s), %s:\n%w", c.seed, number, kind, result.name, err)
+		}
+		if c.count(kind, result, err); err != nil {
+			return
+		}
+	}
+}
+
+func (c *campaign) randomTrial(random *rand.Rand, dir string, number uint64) *trial {
 	size := 3 + random.IntN(10)
 	if random.IntN(8) == 0 {
 		size += 20 // enough for the engine to check outputs by listing their directory
 	}
-	// A flow chooses its own targets and policies, so it cannot go without claims or records.
 	p := randomProject(random, size, number%4 == 0 && !c.noClaims && !c.noRecords)
 	p.Dir, p.Slow, p.NoClaims, p.NoRecords, p.NoSync = dir, true, c.noClaims, c.noRecords, random.IntN(2) == 0
 	if !p.Flow {
 		p.LongRecords = random.IntN(2) == 0
+		disposes := random.IntN(3) > 0
 		for i := range p.Nodes {
-			p.Nodes[i].Disposable = number%2 == 1 && random.IntN(3) == 0
+			p.Nodes[i].Disposable = disposes && random.IntN(3) == 0
 		}
 	}
-	tr := trial{p, random, belongings{files: map[string]string{}, unrecorded: map[string]bool{}, kept: tree{}}}
-	defer func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.planted += tr.planted
-		for name := range tr.kept {
-			if keptName.FindString(name) == name {
-				c.kept++
-			}
-		}
-	}()
-	for played := range episodesPerGraph {
-		e := tr.nextEpisode(played)
-		err := e.play()
-		c.mu.Lock()
-		c.kills, c.amongRivals, c.recoveries = c.kills+e.kills, c.amongRivals+e.amongRivals, c.recoveries+1
-		c.disposed, c.rewrites = c.disposed+e.disposed, c.rewrites+e.rewrites
-		c.killsIn[p.kind()+": "+e.name] += e.kills
-		if err != nil {
-			c.wrong = append(c.wrong, fmt.Errorf("seed %d, graph %d (%s), %s %v:\n%w\n%+v", c.seed, number, p.kind(), e.name, e.force, err, tr.Nodes))
-		}
-		c.mu.Unlock()
-		if err != nil {
-			return
+	return &trial{p, random, newBelongings(dir)}
+}
+
+func (c *campaign) count(kind string, result outcome, wrong error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.kills, c.amongRivals, c.recoveries = c.kills+result.kills, c.amongRivals+result.amongRivals, c.recoveries+1
+	c.disposed, c.rewrites = c.disposed+result.disposed, c.rewrites+result.rewrites
+	c.killsIn[kind+": "+result.name] += result.kills
+	if wrong != nil {
+		c.wrong = append(c.wrong, wrong)
+	}
+}
+
+func (c *campaign) countFiles(own *belongings) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.planted += own.planted
+	for name := range own.kept {
+		if keptName.FindString(name) == name {
+			c.kept++
 		}
 	}
 }

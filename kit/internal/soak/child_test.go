@@ -34,6 +34,9 @@ type order struct {
 	Fail   bool // a task fails once it has written
 	Fault  fault
 
+	Args         []string  // a command line to run, in place of the nodes
+	ServeThrough time.Time // a server stops once it has dealt with this time
+
 	progress  io.Writer
 	messages  io.Writer
 	inherited []*os.File
@@ -54,7 +57,9 @@ func (o *order) run(ctx context.Context) error {
 	if o.NoRecords {
 		w.Defaults.OnChange = junban.Keep
 	}
-	if o.Flow {
+	if len(o.Args) > 0 {
+		return o.runCommand(ctx, w, o.Args)
+	} else if o.Flow {
 		return o.runFlow(ctx, w)
 	}
 	if len(o.Force) > 0 {
@@ -111,6 +116,7 @@ type moment struct {
 // An ending is what became of a process.
 type ending struct {
 	killed  bool  // by SIGKILL, after it had called the engine and before that returned
+	fired   bool  // the kill was sent
 	worked  bool  // a task had begun, or the engine had returned
 	err     error // it failed, crashed or hung, other than by the kill
 	orderly bool  // err is what the engine returned
@@ -133,7 +139,7 @@ func (o order) spawn(kill moment) ending {
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = watch, &messages, o.inherited
 	err = cmd.Run()
 
-	end := ending{worked: len(watch.seen) > 1}
+	end := ending{fired: watch.fired, worked: len(watch.seen) > 1}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && watch.fired && exit.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL {
 		end.killed = !slices.Contains(watch.seen, returned)
 	} else if err != nil {

@@ -22,20 +22,54 @@ type trial struct {
 // An episode is one change, its kills and its recovery.
 type episode struct {
 	*trial
-	name      string
+	outcome
 	force     []int
 	afresh    bool
 	lose      []string // outputs and ledgers
 	overwrite string   // an output that the user replaces with a file of their own
 	edit      func()   // it is called before each round, so that edits also come between kills
+}
 
+// An outcome is what an episode came to.
+type outcome struct {
+	name                                   string
 	kills, amongRivals, disposed, rewrites int
+	ended                                  int // kills, with those that came too late to count
+}
+
+// kill starts the processes at once. It does not wait for their orphans.
+func (r *outcome) kill(orders []order, moments []moment) []ending {
+	endings := make([]ending, len(orders))
+	var group sync.WaitGroup
+	for i := range orders {
+		group.Go(func() { endings[i] = orders[i].spawn(moments[i]) })
+	}
+	group.Wait()
+	for _, end := range endings {
+		if end.fired {
+			r.ended++
+		}
+		if end.killed {
+			r.kills++
+			r.amongRivals += min(len(orders)-1, 1)
+		}
+	}
+	return endings
+}
+
+func (t *trial) play(played int) (outcome, error) {
+	e := t.nextEpisode(played)
+	err := e.play()
+	if err != nil {
+		err = fmt.Errorf("%w\nforced: %v; %+v", err, e.force, t.Nodes)
+	}
+	return e.outcome, err
 }
 
 func (t *trial) pick(nodes []int) int { return nodes[t.random.IntN(len(nodes))] }
 
 func (t *trial) nextEpisode(played int) *episode {
-	e := &episode{trial: t, name: "a first run", edit: func() {}}
+	e := &episode{trial: t, outcome: outcome{name: "a first run"}, edit: func() {}}
 	// A Salt is hidden, so a disposable output that is made again must not have a new one.
 	forcible := t.where(func(i int) bool { return t.isKnown(i) && len(t.places(i)) > 0 && !t.Nodes[i].Disposable })
 	// A record that is made for a found output lacks what its task asked of Need, so later edits could be missed.
@@ -185,19 +219,15 @@ func (e *episode) play() error {
 
 var inputReplaced = regexp.MustCompile(`is being redone by another run|(lstat|open) \S+: no such file or directory`)
 
-// killSome starts one or more processes at once, and kills the first and most of the others. It does not wait for
-// their orphans. It reports whether the first got as far as a task.
+// killSome starts one or more processes at once, and kills the first and most of the others.
+// It reports whether the first got as far as a task.
 func (e *episode) killSome(o order) (worked bool, err error) {
 	if err := e.save(); err != nil {
 		return false, err
 	}
 	orders := slices.Repeat([]order{o}, max(1, e.random.IntN(4)))
-	kills := make([]moment, len(orders))
-	for i := range kills {
-		if i == 0 || e.random.IntN(4) > 0 {
-			kills[i] = e.randomMoment()
-		}
-	}
+	const eventsPerNode = 4
+	kills := randomMoments(e.random, len(orders), eventsPerNode*len(e.Nodes))
 	contested := len(o.Force) > 0 && !e.Flow && len(orders) > 1
 	for i := 1; contested && i < len(orders); i++ {
 		if e.random.IntN(2) == 0 {
@@ -208,17 +238,8 @@ func (e *episode) killSome(o order) (worked bool, err error) {
 	// forced, or could not take as unchanged a disposable output that it needed and found half made.
 	needsDisposable := len(e.where(e.isNeeded)) > 0 && e.anyDisposable()
 	mayDisturb := contested || needsDisposable && len(orders) > 1
-	endings := make([]ending, len(orders))
-	var group sync.WaitGroup
-	for i := range orders {
-		group.Go(func() { endings[i] = orders[i].spawn(kills[i]) })
-	}
-	group.Wait()
+	endings := e.kill(orders, kills)
 	for _, end := range endings {
-		if end.killed {
-			e.kills++
-			e.amongRivals += min(len(orders)-1, 1)
-		}
 		if end.err != nil && (!mayDisturb || !end.orderly || !inputReplaced.MatchString(end.err.Error())) {
 			err = errors.Join(err, fmt.Errorf("a run failed by itself: %w", end.err))
 		}
@@ -226,12 +247,16 @@ func (e *episode) killSome(o order) (worked bool, err error) {
 	return endings[0].worked, err
 }
 
-// randomMoment leans to the early events, since most runs have only a part of the graph to do.
-func (t *trial) randomMoment() moment {
-	const eventsPerNode = 4
+// randomMoments spares a few processes, but never the first. It leans to the early events, since most runs have only a
+// part of the graph to do.
+func randomMoments(random *rand.Rand, processes, events int) []moment {
 	delays := []time.Duration{200 * time.Microsecond, time.Millisecond, 15 * time.Millisecond}
-	return moment{
-		events: 1 + t.random.IntN(1+t.random.IntN(eventsPerNode*len(t.Nodes))),
-		delay:  time.Duration(t.random.Int64N(int64(delays[t.random.IntN(len(delays))]))),
+	moments := make([]moment, processes)
+	for i := range moments {
+		if i == 0 || random.IntN(4) > 0 {
+			moments[i].events = 1 + random.IntN(1+random.IntN(events))
+			moments[i].delay = time.Duration(random.Int64N(int64(delays[random.IntN(len(delays))])))
+		}
 	}
+	return moments
 }

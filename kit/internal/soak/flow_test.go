@@ -65,11 +65,6 @@ func (p project) shellJob(i int) flow.Job {
 
 // runFlow goes through the command line, so that the wait for another run and the history are tried too.
 func (o *order) runFlow(ctx context.Context, w junban.Workflow) error {
-	w.Observer = junban.ObserverFunc(func(e junban.Event) {
-		if e.Kind == junban.TaskChanged && e.State != junban.Skipped {
-			o.report(working)
-		}
-	})
 	args := []string{"run", "--quiet"}
 	if !o.Afresh && !errors.Is(o.planResume(ctx), flow.ErrNoRun) {
 		args = append(args, "--resume")
@@ -77,9 +72,23 @@ func (o *order) runFlow(ctx context.Context, w junban.Workflow) error {
 	for _, i := range o.Force {
 		args = append(args, "--redo", jobName(i))
 	}
+	return o.runCommand(ctx, w, append(args, o.path(flowFile)))
+}
+
+func (o *order) runCommand(ctx context.Context, w junban.Workflow, args []string) error {
+	w.Observer = junban.ObserverFunc(func(e junban.Event) {
+		if e.Kind == junban.TaskChanged && e.State != junban.Skipped {
+			o.report(working)
+		}
+	})
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if !o.ServeThrough.IsZero() {
+		go o.stopWhenCaughtUp(stop)
+	}
 	app := cli.App{Tasks: []junban.Task{step{order: o}}, Workflow: w, Stdout: o.messages, Stderr: o.messages}
 	o.report(started)
-	if status := app.Run(ctx, append(args, o.path(flowFile))...); status != 0 {
+	if status := app.Run(ctx, args...); status != 0 {
 		return fmt.Errorf("the command's exit status is %d", status)
 	}
 	return nil
