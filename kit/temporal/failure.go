@@ -18,6 +18,7 @@ var sentinels = map[string]error{
 	"missingInput":   junban.ErrMissingInput,
 	"missingOutput":  junban.ErrMissingOutput,
 	"outputConflict": junban.ErrOutputConflict,
+	"stale":          junban.ErrStale,
 }
 
 // maxCycleIDs keeps a failure within a payload. A longer cycle travels as text only.

@@ -102,7 +102,7 @@ func TestOtherWireVersionIsRefused(t *testing.T) {
 }
 
 func TestErrorsKeepTheirMeaning(t *testing.T) {
-	sent := junban.Permanent(fmt.Errorf("outer: %w: %w", junban.ErrMissingOutput, &junban.CycleError{Path: []string{"a", "a"}}))
+	sent := junban.Permanent(fmt.Errorf("outer: %w: %w: %w", junban.ErrStale, junban.ErrMissingOutput, &junban.CycleError{Path: []string{"a", "a"}}))
 	data, err := json.Marshal(newFailure(sent))
 	require.NoError(t, err)
 	var arrived *failure
@@ -112,6 +112,7 @@ func TestErrorsKeepTheirMeaning(t *testing.T) {
 	assert.EqualError(t, got, sent.Error())
 	assert.True(t, junban.IsPermanent(got))
 	assert.ErrorIs(t, got, junban.ErrMissingOutput)
+	assert.ErrorIs(t, got, junban.ErrStale)
 	assert.NotErrorIs(t, got, context.DeadlineExceeded)
 	var cycle *junban.CycleError
 	require.ErrorAs(t, got, &cycle)
