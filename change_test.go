@@ -232,6 +232,22 @@ func TestAnEditThatIsUndoneWhileItsTaskRunsIsSeen(t *testing.T) {
 	}
 }
 
+func TestAnEditUnderTwoAttemptsInARowIsSeenThoughUndoneLater(t *testing.T) {
+	s := newShop(t, "src")
+	task := upper("out", "src", junban.External(junban.File("src")))
+	build := task.Do
+	task.Do = func(ctx context.Context) error {
+		return errors.Join(os.WriteFile("src", []byte("other branch"), 0o666), build(ctx))
+	}
+	for range 2 {
+		s.rebuilds(task, "out")
+		testkit.Write(t, "src", "src")
+	}
+	task.Do = build
+	s.rebuilds(task, "out")
+	require.Equal(t, "SRC", testkit.Read(t, "out"))
+}
+
 func TestOutputsAndJunbansOwnFilesAreNoPartOfAnInputDirectory(t *testing.T) {
 	s := newShop(t, "data/src")
 	mid := upper("data/out/mid", "data/src", junban.External(junban.Dir("data")))

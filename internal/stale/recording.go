@@ -23,10 +23,10 @@ type Recording struct {
 	draft    *draft          // nil if no output can have a record
 	replaced map[string]bool // the generations of the records that it found
 	// unstable says that the last attempt saw an input change too. The task is then
-	// taken to touch its inputs itself, or it would be out of date for ever.
+	// taken to touch its inputs itself, or it would be out of date for ever, and only their content counts.
 	unstable bool
 	glanced  []glanced
-	remote   []remoteInput
+	compared []comparedInput
 	needed   map[*input]bool
 
 	drafts      map[string]*drafted // by name, once one has been asked for
@@ -39,7 +39,8 @@ type glanced struct {
 	output.Glance
 }
 
-type remoteInput struct {
+// A comparedInput is judged after the task by its content, not by its times.
+type comparedInput struct {
 	output   output.Output
 	recorded record.Digest
 }
@@ -69,7 +70,7 @@ func (d *Decider) Record(ctx context.Context, n *graph.Nodes, i int32) (*Recordi
 			return nil, err
 		}
 		if len(now.required) == len(r.draft.Inputs) { // a recipe may have listed other files since
-			r.noteRemote(now.required, r.draft.Inputs)
+			r.noteCompared(now.required, r.draft.Inputs)
 		}
 		if r.draft.Generation = newGeneration(); !r.unstable {
 			r.watch(now.required)
@@ -200,7 +201,7 @@ func (r *Recording) Needed(tasks []int32, failure error) error {
 	if err == nil {
 		var entries []record.Input
 		if entries, err = j.entries(inputs); err == nil {
-			r.noteRemote(inputs, entries)
+			r.noteCompared(inputs, entries)
 		}
 		r.draft.Needed = append(r.draft.Needed, entries...)
 	}
@@ -231,19 +232,19 @@ func (r *Recording) Check(ctx context.Context) error {
 			r.draft.Flags |= record.Dirty | record.Unstable
 		}
 	}
-	if r.draft != nil && !r.unstable && r.remoteInputChanged(ctx) {
+	if r.draft != nil && r.contentChanged(ctx) {
 		r.draft.Flags |= record.Dirty | record.Unstable
 	}
 	return r.checkDraftsLocked(ctx)
 }
 
-// remoteInputChanged asks again for the checksums of inputs in a store, since the task may have read a later one's bytes.
-func (r *Recording) remoteInputChanged(ctx context.Context) bool {
+// contentChanged asks again for the digests of the compared inputs, since the task may have read later bytes.
+func (r *Recording) contentChanged(ctx context.Context) bool {
 	var changed atomic.Bool
-	_ = r.judge.each(len(r.remote), func(at int) error {
-		in := r.remote[at]
+	_ = r.judge.each(len(r.compared), func(at int) error {
+		in := r.compared[at]
 		// One that cannot be asked may have been used up by the task.
-		if now, _, err := in.output.Digest(ctx, output.Reading{}); err == nil && now.Known() && now != in.recorded {
+		if now, look, err := in.output.Digest(ctx, output.Reading{}); err == nil && !look.Absent && now.Known() && now != in.recorded {
 			changed.Store(true)
 		}
 		return nil
@@ -251,11 +252,13 @@ func (r *Recording) remoteInputChanged(ctx context.Context) bool {
 	return changed.Load()
 }
 
-// noteRemote takes inputs and their entries in the draft.
-func (r *Recording) noteRemote(inputs []*input, entries []record.Input) {
+// noteCompared takes inputs and their entries in the draft.
+func (r *Recording) noteCompared(inputs []*input, entries []record.Input) {
 	for at, in := range inputs {
-		if in.kind == record.Named && in.output != nil && in.output.Place().OwnRecord && entries[at].Digest.Known() {
-			r.remote = append(r.remote, remoteInput{in.output, entries[at].Digest})
+		if in.output == nil || !entries[at].Digest.Known() {
+			continue
+		} else if in.kind == record.Named && in.output.Place().OwnRecord || in.kind == record.File && r.unstable {
+			r.compared = append(r.compared, comparedInput{in.output, entries[at].Digest})
 		}
 	}
 }

@@ -85,8 +85,10 @@ func TestAnEditWhileItsTaskRunsIsSeenThoughUndoneLater(t *testing.T) {
 	task := chain(f.bucket).After[0].(*junban.Func)
 	do := task.Do
 	task.Do = func(ctx context.Context) error { f.put("in", `"b"`); return do(ctx) }
-	f.put("in", `"a"`)
-	f.rebuilds(junban.Workflow{}, task, 1)
+	for range 2 {
+		f.put("in", `"a"`)
+		f.rebuilds(junban.Workflow{}, task, 1)
+	}
 	task.Do = do
 	f.put("in", `"a"`)
 	f.rebuilds(junban.Workflow{}, task, 1)
