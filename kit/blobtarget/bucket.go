@@ -31,6 +31,7 @@ type Bucket struct {
 	store       *blob.Bucket
 	root        string  // what comes before a key in a target's name
 	service     service // nil for any but the three clouds
+	files       bool    // it is a directory, whose files anyone may edit
 	conditional bool    // the store itself checks the condition of a write
 
 	seen    atomic.Bool // the bucket itself is known to exist
@@ -90,7 +91,7 @@ func Open(ctx context.Context, bucketURL string) (*Bucket, error) {
 // differ between buckets.
 func New(store *blob.Bucket, name string) *Bucket {
 	s := serviceOf(store)
-	return &Bucket{store: store, root: strings.TrimSuffix(name, "/") + "/", service: s, conditional: s != nil}
+	return &Bucket{store: store, root: strings.TrimSuffix(name, "/") + "/", service: s, files: isFiles(store), conditional: s != nil}
 }
 
 // Close closes the underlying bucket.

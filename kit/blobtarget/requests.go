@@ -66,6 +66,9 @@ func (b *Bucket) stat(ctx context.Context, key string) (*entry, error) {
 	} else if e.checksum() == "" {
 		e.etag = quoted(e.version)
 	}
+	if err := b.refreshChecksum(ctx, key, e); err != nil {
+		return nil, err
+	}
 	return e, nil
 }
 
@@ -126,7 +129,11 @@ func (b *Bucket) listPages(ctx context.Context, options blob.ListOptions, most i
 		}
 		b.seen.Store(true)
 		for _, listed := range page {
-			visit(listed.Key, b.describe(listed.As, &entry{md5: listed.MD5, size: listed.Size, modified: listed.ModTime, isDir: listed.IsDir}))
+			e := b.describe(listed.As, &entry{md5: listed.MD5, size: listed.Size, modified: listed.ModTime, isDir: listed.IsDir})
+			if err := b.refreshChecksum(ctx, listed.Key, e); err != nil {
+				return false, err
+			}
+			visit(listed.Key, e)
 		}
 		if token = next; len(token) == 0 {
 			return true, nil
