@@ -45,8 +45,8 @@ func (j *Resolved) captureFile() string {
 	return filepath.Join(filepath.Dir(first), "."+filepath.Base(first)+".captured")
 }
 
-// stored returns what a job has captured, with its secrets hidden. It counts only while the job is finished.
-func (r *Run) stored(job string) (hidden string, known bool) {
+// captureOf returns what a job has captured, with its secrets hidden. It counts only while the job is finished.
+func (r *Run) captureOf(job string) (hidden string, known bool) {
 	if r.state == nil {
 		return "", false
 	}
@@ -75,19 +75,19 @@ func (s *step) noteSkip(skipped bool) error {
 	return s.run.state.Jobs.Set(captureKey(s.Name), flowstate.Entry{Status: map[bool]flowstate.Status{true: flowstate.Passed, false: flowstate.Finished}[skipped]})
 }
 
-// onlyMarks reports outputs that are all empty files. The engine looks for that, but would see the captureFile among them.
-func (s *step) onlyMarks() bool {
+// outputsAreEmpty is what the engine looks for, but it would see the captureFile among them.
+func (s *step) outputsAreEmpty() bool {
 	return !slices.ContainsFunc(s.resolved.Outputs, func(output Output) bool {
 		info, err := os.Stat(output.Path)
 		return err != nil || info.IsDir() || info.Size() > 0
 	})
 }
 
-// values is for a job that is about to start. A capture of a job that was skipped, or has failed, is empty.
-func (r *Run) values(captures []capture) (values map[string]string, allKnown bool) {
+// capturedValues is for a job that is about to start. A capture of a job that was skipped, or has failed, is empty.
+func (r *Run) capturedValues(captures []capture) (values map[string]string, allKnown bool) {
 	values, allKnown = map[string]string{}, true
 	for _, c := range captures {
-		hidden, known := r.stored(c.job)
+		hidden, known := r.captureOf(c.job)
 		values[c.job], allKnown = r.resolution.secrets.Reveal(hidden), allKnown && known
 	}
 	return values, allKnown
@@ -97,7 +97,7 @@ func (r *Run) values(captures []capture) (values map[string]string, allKnown boo
 func (s *step) variables() (map[string]string, error) {
 	scope := s.resolved.scope
 	if len(s.captures) > 0 {
-		values, _ := s.run.values(s.captures)
+		values, _ := s.run.capturedValues(s.captures)
 		now := s.resolved.resolution.fork(values)
 		if scope = now.scopeOf(s.Node); len(now.certain.list) > 0 {
 			return nil, junban.Permanent(now.certain.err())
@@ -113,7 +113,7 @@ func (s *step) variables() (map[string]string, error) {
 // addCaptured gives a flow's hook what that flow's jobs have captured.
 func (r *Run) addCaptured(variables map[string]string, in *include) {
 	for name := range in.doc.captures {
-		hidden, _ := r.stored(in.capturer(name))
+		hidden, _ := r.captureOf(in.capturer(name))
 		variables[name] = r.resolution.secrets.Reveal(hidden)
 	}
 }
@@ -128,7 +128,7 @@ func (s *step) capturedFields(skipUnknown bool) func() map[string]string {
 	return func() map[string]string {
 		fields := map[string]string{}
 		for _, c := range counted {
-			if hidden, known := s.run.stored(c.job); known || !skipUnknown {
+			if hidden, known := s.run.captureOf(c.job); known || !skipUnknown {
 				fields["${"+c.variable+"}"] += digestOf(hidden, known)
 			}
 		}
@@ -173,7 +173,7 @@ func (s *step) runAndCapture(ctx context.Context, c command, env ...string) erro
 	defer stop(nil)
 	out := &cappedBuffer{stop: stop}
 	c.stdout = out
-	switch err := s.run.shell(ctx, s.Name, c, env...); {
+	switch err := s.run.runCommand(ctx, s.Name, c, env...); {
 	case errors.Is(context.Cause(ctx), errCaptureTooLong):
 		return junban.Permanent(errCaptureTooLong)
 	case err != nil:
@@ -203,7 +203,7 @@ func (s *step) keepCapture(hidden string) (err error) {
 func (s *step) itemsCaptured() string {
 	var lines []string
 	for _, item := range s.items {
-		if hidden, _ := s.run.stored(item.Name); hidden != "" {
+		if hidden, _ := s.run.captureOf(item.Name); hidden != "" {
 			lines = append(lines, hidden)
 		}
 	}

@@ -141,7 +141,7 @@ func (r *Run) checkOnly() error {
 	for _, s := range r.allSteps() {
 		leftOut[s.Name] = s.leftOut
 		for _, c := range s.captures {
-			if _, known := r.stored(c.job); !s.leftOut && !known && leftOut[c.job] && r.state.Jobs.Get(c.job).Status != flowstate.Passed {
+			if _, known := r.captureOf(c.job); !s.leftOut && !known && leftOut[c.job] && r.state.Jobs.Get(c.job).Status != flowstate.Passed {
 				return fmt.Errorf("job %q gets ${%s} from job %q, which has not captured it in this run; name that job with --only too, or resume a run in which it has", s.Name, c.variable, c.job)
 			}
 		}

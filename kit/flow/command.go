@@ -1,10 +1,14 @@
 package flow
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"syscall"
 
@@ -23,10 +27,46 @@ type command struct {
 
 // hookCommand does what it can with variables that have a fault, which may be what the hook has to tell of.
 func (r *Run) hookCommand(in *include, text string) command {
-	values, _ := r.values(capturesOf(in.job))
+	values, _ := r.capturedValues(capturesOf(in.job))
 	variables := r.resolution.fork(values).flowScope(in).variables()
 	r.addCaptured(variables, in)
 	return command{text: text, shell: in.shell, dir: in.dir, variables: variables}
+}
+
+// runCommand runs that of a job or a hook, with env set over its variables.
+func (r *Run) runCommand(ctx context.Context, name string, c command, env ...string) error {
+	if c.dir != filepath.Dir(r.Graph.File) { // or the system would say that the shell is missing
+		if info, err := os.Stat(c.dir); errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() {
+			return fmt.Errorf("there is no directory %s to run it in", r.Graph.short(c.dir))
+		}
+	}
+	err := r.runProcess(ctx, name, c, env)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Op == "fork/exec" {
+		c.needsShell = true
+		err = r.runProcess(ctx, name, c, env)
+	}
+	return explainExit(err)
+}
+
+func (r *Run) runProcess(ctx context.Context, name string, c command, env []string) error {
+	cmd, cleanup, err := c.process(r.environ, env...)
+	if err != nil {
+		return err
+	}
+	defer cleanup()
+	if secrets := r.resolution.secrets; secrets != nil {
+		ctx = junban.WithOutputFilter(ctx, secrets.Writer)
+	}
+	if c.unlocked {
+		return junban.Exec(ctx, cmd)
+	}
+	cmd.Stdin = r.stdin
+	ctx, release, err := r.state.Commands.Hold(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return junban.Exec(ctx, cmd)
 }
 
 // process runs the text as it was written. Variables reach it only through its environment, which is environ, then the
@@ -59,8 +99,8 @@ func (c command) process(environ []string, extra ...string) (cmd *exec.Cmd, clea
 // A shell exits with this and a signal's number when that signal ended a command.
 const exitSignaled = 128
 
-// explain names the cause of a failure, and keeps one that another attempt would only repeat from being retried.
-func explain(err error) error {
+// explainExit names the cause of a failure, and keeps one that another attempt would only repeat from being retried.
+func explainExit(err error) error {
 	if errors.Is(err, syscall.E2BIG) {
 		return junban.Permanent(fmt.Errorf("the command or its params are longer than this system allows; move the text into a file: %w", syscall.E2BIG))
 	}

@@ -100,7 +100,7 @@ func (s *step) ask(ctx context.Context, owner *step) (yes bool, err error) {
 	} else if s.undecided = !r.executing; s.undecided {
 		return true, nil
 	}
-	c, err := owner.test(owner.Job.If)
+	c, err := owner.testCommand(owner.Job.If)
 	if err != nil {
 		return false, err
 	}
@@ -130,16 +130,16 @@ func (s *step) ifOf(job string) string {
 func (s *step) basisOfIf() string {
 	var captured []string
 	for _, c := range s.captures {
-		hidden, _ := s.run.stored(c.job)
+		hidden, _ := s.run.captureOf(c.job)
 		captured = append(captured, hidden)
 	}
 	return digestOf(s.Job.If, s.within.shell, s.Job.Dir, s.resolved.scope.params(func(v value) string { return v.recorded }), captured)
 }
 
-// test returns the command of an `if` or a `wait`. It is for the flow's shell: the job's may be another language, in which
+// testCommand returns the command of an `if` or a `wait`. It is for the flow's shell: the job's may be another language, in which
 // a syntax error would pass for a no.
-func (s *step) test(text string) (command, error) {
-	values, _ := s.run.values(s.captures)
+func (s *step) testCommand(text string) (command, error) {
+	values, _ := s.run.capturedValues(s.captures)
 	now := s.resolved.resolution.fork(values)
 	j := &Resolved{Node: s.Node, Dir: s.within.dir, scope: now.flowScope(s.within).forJob(s.Node)}
 	j.scope.check()
@@ -156,7 +156,7 @@ func (s *step) runTest(ctx context.Context, c command) error {
 		ctx, cancel = context.WithTimeout(ctx, s.Timeout)
 		defer cancel()
 	}
-	return s.orTimeout(ctx, s.Timeout, s.run.shell(ctx, s.Name, c))
+	return s.orTimeout(ctx, s.Timeout, s.run.runCommand(ctx, s.Name, c))
 }
 
 // exitCode is -1 for a command that did not exit by itself.

@@ -1,7 +1,3 @@
-// Package flow runs workflows that are written as data: a YAML or JSON document of jobs, and the edges between them.
-//
-// [Parse] reads a document and [Flow.Marshal] writes it back. A [Loader] also follows included flows and builds Go
-// tasks, which gives a [Graph]. [Graph.Open] starts or resumes a [Run], in which each job is an ordinary task.
 package flow
 
 import (

@@ -60,7 +60,7 @@ func (r *Run) hook(ctx context.Context, name string, in *include, command string
 		}
 		c := r.hookCommand(in, command)
 		c.unlocked = name == onFailure
-		return r.shell(ctx, id, c, env...)
+		return r.runCommand(ctx, id, c, env...)
 	}}
 	_, err := junban.LocalExecutor{Logger: logger}.Execute(ctx, junban.Attempt{Task: task, Number: 1})
 	switch {

@@ -31,8 +31,8 @@ func (j *Resolved) fanOut() {
 	}
 }
 
-// putOff makes a late parent of a job that has been resolved as far as it can be.
-func (j *Resolved) putOff() {
+// makeLate makes a late parent of a job that has been resolved as far as it can be.
+func (j *Resolved) makeLate() {
 	preview := *j
 	j.Inputs, j.Outputs, j.With, j.Dir = nil, nil, nil, j.Node.Dir
 	j.fansOut, j.preview = true, []*Resolved{&preview}

@@ -42,10 +42,10 @@ type step struct {
 	marked           bool   // markForced has seen it
 	forcesDownstream bool   // it is forced, or a late item of its is
 
-	items        []*step
-	batch        []*step           // a late parent's items, with the jobs that they include; nil until they are made
-	expandedFrom map[string]string // the captures that those were made from
-	lateParent   *step             // whose batch it is in
+	items      []*step
+	batch      []*step           // a late parent's items, with the jobs that they include; nil until they are made
+	itemsFrom  map[string]string // the captures that those were made from
+	lateParent *step             // whose batch it is in
 
 	// These are set as it runs. The steps after it read them once it has ended.
 	answer    answer
@@ -148,7 +148,7 @@ func (j job) Policy() junban.Policy {
 			policy.OnChange = junban.Rebuild
 		}
 	}
-	if policy.OnChange == 0 && s.run.workflow.Defaults.OnChange == 0 && s.resolved.captureFile() != "" && s.onlyMarks() {
+	if policy.OnChange == 0 && s.run.workflow.Defaults.OnChange == 0 && s.resolved.captureFile() != "" && s.outputsAreEmpty() {
 		policy.OnChange = junban.Refuse
 	}
 	if s.inner != nil {
@@ -213,7 +213,7 @@ func (s *step) perform(ctx context.Context, attempt junban.Attempt) error {
 	case s.Job.Capture != "":
 		err = s.runAndCapture(ctx, c, env...)
 	default:
-		err = s.run.shell(ctx, s.Name, c, env...)
+		err = s.run.runCommand(ctx, s.Name, c, env...)
 	}
 	if err == nil || s.inner == nil { // or some of its tasks may still be at work
 		s.log.End(ctx)

@@ -31,31 +31,33 @@ func Failed(result junban.Result) bool {
 
 type itemsError struct{ reworded }
 
-// expand makes a late parent's items from the captures as they now stand. Those of an earlier call stay if they can.
-func (s *step) expand() error {
-	values, _ := s.run.values(s.captures)
-	if s.batch != nil && maps.Equal(values, s.expandedFrom) {
+// makeItems makes a late parent's items from the captures as they now stand. Those of an earlier call stay if they can.
+func (s *step) makeItems() error {
+	values, _ := s.run.capturedValues(s.captures)
+	if s.batch != nil && maps.Equal(values, s.itemsFrom) {
 		return nil
 	}
 	resolution, items, err := s.resolved.resolveLate(values)
 	if err != nil {
 		return err
 	}
-	s.batch, s.expandedFrom, s.items = s.run.addSteps(resolution, s), values, nil
+	batch := s.run.newSteps(resolution, s)
+	s.run.link(batch)
+	s.batch, s.itemsFrom, s.items = batch, values, nil
 	for _, item := range items {
 		s.items = append(s.items, item.step)
 	}
 	return nil
 }
 
-// expandKnown lets a plan, and the checks before a resume, see the items of the late parents whose captures are kept.
-func (r *Run) expandKnown(steps []*step) {
+// makeKnownItems lets a plan, and the checks before a resume, see the items of the late parents whose captures are kept.
+func (r *Run) makeKnownItems(steps []*step) {
 	for _, s := range steps {
 		if !s.resolved.isLate() {
 			continue
 		}
-		if _, known := r.values(s.captures); known && s.expand() == nil { // an error is the parent's, if it is still so then
-			r.expandKnown(s.batch)
+		if _, known := r.capturedValues(s.captures); known && s.makeItems() == nil { // an error is the parent's, if it is still so then
+			r.makeKnownItems(s.batch)
 		}
 	}
 }
@@ -63,7 +65,7 @@ func (r *Run) expandKnown(steps []*step) {
 // runItems is a late parent's work.
 func (s *step) runItems(ctx context.Context) error {
 	r := s.run
-	if err := s.expand(); err != nil {
+	if err := s.makeItems(); err != nil {
 		return junban.Permanent(err)
 	}
 	if err := r.checkChoices(s); err != nil {

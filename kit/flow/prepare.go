@@ -43,15 +43,8 @@ func (g *Graph) prepare(options RunOptions) (r *Run, err error) {
 	if options.Force || len(options.From) > 0 {
 		r.markForced(r.steps) // which forgets the captures of the jobs that are to be redone
 	}
-	r.expandKnown(r.steps)
+	r.makeKnownItems(r.steps)
 	return r, cmp.Or(r.checkChoices(nil), r.checkOnly())
-}
-
-// addSteps takes a late parent's items.
-func (r *Run) addSteps(resolution *Resolution, parent *step) []*step {
-	steps := r.newSteps(resolution, parent)
-	r.link(steps)
-	return steps
 }
 
 func (r *Run) newSteps(resolution *Resolution, lateParent *step) []*step {

@@ -269,7 +269,7 @@ func (r *Resolution) add(n *Node) *Resolved {
 	} else if j.scope = r.scopeOf(n); n.own == nil {
 		j.expandPaths()
 		if j.expandWith(); len(j.unknown) > 0 && n.Parent == nil {
-			j.putOff()
+			j.makeLate()
 		}
 	}
 	j.order, r.jobs = len(r.jobs), append(r.jobs, j)

@@ -42,7 +42,7 @@ func (w waitingJob) Ready(ctx context.Context) (bool, error) {
 	if s.waited || s.entry().Done() {
 		return true, nil
 	}
-	c, err := s.test(s.Job.Wait.Sh)
+	c, err := s.testCommand(s.Job.Wait.Sh)
 	if err != nil {
 		return false, err
 	}
