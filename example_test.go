@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -67,6 +68,28 @@ func Example() {
 	// Output:
 	// 3 ran, 0 skipped, <nil>
 	// 0 ran, 3 skipped, <nil>
+}
+
+func Example_changes() {
+	defer inScratchDir()()
+	ctx, day := context.Background(), junban.NewDate(2027, time.January, 2)
+	const rows = "data/2027-01-02/rows.json"
+	run := func(when string) {
+		report, _ := junban.Run(ctx, Count{day, "tea"})
+		result, _ := report.Result(Count{day, "tea"})
+		fmt.Printf("%s: %s (%s)\n", when, result.State, filepath.ToSlash(result.Reason))
+	}
+	run("at first")
+	run("again")
+	_ = os.Chtimes(rows, time.Now(), time.Now())
+	run("after a touch")
+	_ = os.WriteFile(rows, []byte(`["tea"]`), 0o666)
+	run("after an edit")
+	// Output:
+	// at first: succeeded (data/2027-01-02/tea.txt is missing)
+	// again: skipped (its outputs exist, and are up to date)
+	// after a touch: skipped (its outputs exist, and are up to date)
+	// after an edit: succeeded (its input data/2027-01-02/rows.json changed)
 }
 
 func ExampleValue() {

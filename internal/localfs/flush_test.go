@@ -20,7 +20,7 @@ func TestRecordsThatWaitForTheDiskShareAFlushThatBeginsAfterThem(t *testing.T) {
 		var mu sync.Mutex
 		flushes, flushed, failure := 0, map[string]bool{}, errors.New("the disk failed")
 		dir := t.TempDir()
-		syncFile = func(file *os.File) error {
+		syncFile = func(*os.File) error {
 			seen := new(FS).Ledger(dir)
 			assert.NoError(t, seen.Refresh())
 			time.Sleep(time.Second)

@@ -1,15 +1,17 @@
 // Checkdocs, run at the top of the repository, holds the manual to the code:
-// each piece of Go in it stands in a file that CI compiles, each test that it
-// cites exists, and each of its links leads somewhere.
+// each piece of Go in it stands in a file that CI compiles, each block of output
+// is an Example's, each test that it cites exists, and each link leads somewhere.
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 	"os"
 	"os/exec"
-	"path/filepath"
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -17,18 +19,23 @@ var (
 	goBlock  = regexp.MustCompile("(?s)```go\n(.*?)```")
 	pieces   = regexp.MustCompile(`\n\s*(\.\.\.|// \.\.\.)?\s*\n`)
 	testName = regexp.MustCompile("`((?:Test|Fuzz|Benchmark)[A-Z]\\w+)`")
-	link     = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
+	link     = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	output   = regexp.MustCompile("(?s)```output\n(.*?)```")
+	anyBlock = regexp.MustCompile("(?s)```.*?```")
+	heading  = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	unspelt  = regexp.MustCompile(`[^\pL\pN _-]`)
 	comment  = regexp.MustCompile(`(?m)(^|\s)//.*$`)
 )
 
 func main() {
 	log.SetFlags(0)
-	var all strings.Builder
+	var all, commented strings.Builder
 	for _, text := range tracked("*.go") {
 		all.WriteString(bare(text))
+		commented.WriteString(unspaced(strings.ReplaceAll(text, "//", "")))
 	}
-	code, faults := all.String(), 0
-	for page, text := range tracked("*.md") {
+	code, pages, faults := all.String(), tracked("*.md"), 0
+	for page, text := range pages {
 		fault := func(format string, what string) {
 			faults++
 			log.Printf("%s: %s", page, fmt.Sprintf(format, what))
@@ -45,9 +52,15 @@ func main() {
 				fault("there is no %s", name[1])
 			}
 		}
-		for _, to := range link.FindAllStringSubmatch(goBlock.ReplaceAllString(text, ""), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), to[1])); err != nil {
-				fault("the link to %s is broken", to[1])
+		for _, block := range output.FindAllStringSubmatch(text, -1) {
+			if !strings.Contains(commented.String(), "Output:"+unspaced(block[1])) {
+				fault("no Example prints this:\n%s", block[1])
+			}
+		}
+		for _, to := range link.FindAllStringSubmatch(anyBlock.ReplaceAllString(text, ""), -1) {
+			file := path.Join(path.Dir(page), cmp.Or(to[1], path.Base(page)))
+			if _, err := os.Stat(file); err != nil || to[2] != "" && !hasAnchor(pages[file], to[2]) {
+				fault("the link %s is broken", to[0][1:])
 			}
 		}
 	}
@@ -58,8 +71,15 @@ func main() {
 }
 
 // bare is code without its comments and layout.
-func bare(code string) string {
-	return strings.Join(strings.Fields(comment.ReplaceAllString(code, "")), "")
+func bare(code string) string { return unspaced(comment.ReplaceAllString(code, "")) }
+
+func unspaced(text string) string { return strings.Join(strings.Fields(text), "") }
+
+// hasAnchor spells headings as GitHub does.
+func hasAnchor(page, anchor string) bool {
+	return slices.ContainsFunc(heading.FindAllStringSubmatch(anyBlock.ReplaceAllString(page, ""), -1), func(title []string) bool {
+		return strings.ReplaceAll(unspelt.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-") == anchor
+	})
 }
 
 func tracked(pattern string) map[string]string {
@@ -68,12 +88,12 @@ func tracked(pattern string) map[string]string {
 		log.Fatal("listing files with git: ", err)
 	}
 	files := map[string]string{}
-	for path := range strings.FieldsSeq(string(list)) {
-		text, err := os.ReadFile(path)
+	for file := range strings.FieldsSeq(string(list)) {
+		text, err := os.ReadFile(file)
 		if err != nil {
 			log.Fatal(err)
 		}
-		files[path] = string(text)
+		files[file] = string(text)
 	}
 	return files
 }
