@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -22,13 +23,39 @@ const (
 )
 
 func (p *program) statusCommand() *cli.Command {
-	return p.eitherCommand(&cli.Command{
+	command := p.eitherCommand(&cli.Command{
 		Name: "status", Usage: "say what has come of each time; exit with 0 if all succeeded",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "at", Local: true, Usage: fmt.Sprintf("a flow's times of this `RANGE`: A..B, a date or a time (default: the last %d)", recentTimes)},
 			&cli.BoolFlag{Name: "json", Destination: &p.options.json, Usage: "print them as JSON"},
 		},
 	}, p.flowStatus, p.taskStatus)
+	ofLoaded := command.Action
+	command.Action = func(ctx context.Context, c *cli.Command) error {
+		err := ofLoaded(ctx, c)
+		if errors.As(err, new(flow.Problems)) {
+			if g := p.lastSchedule(c.Args().First()); g != nil {
+				p.explain(err)
+				return p.flowStatus(ctx, c, g)
+			}
+		}
+		return err
+	}
+	return command
+}
+
+// lastSchedule stands in for a flow that has been broken, whose times are wanted most just then. It has only the schedule
+// that a server last read, and is nil if none has.
+func (p *program) lastSchedule(file string) *flow.Graph {
+	r := p.newRunner(filepath.Dir(file), p.Workflow)
+	defer r.Close()
+	standing, _ := r.Standing(filepath.Base(file))
+	if standing.Cron == "" {
+		return nil
+	}
+	text, _ := json.Marshal(flow.Flow{Name: "last", Schedule: standing.Cron, Timezone: standing.Timezone, Jobs: []flow.Job{{Name: "none", Sh: "true"}}})
+	g, _ := flow.Loader{AllowShell: true, State: p.state()}.LoadBytes(file, text)
+	return g
 }
 
 func (p *program) flowStatus(_ context.Context, c *cli.Command, g *flow.Graph) (err error) {
