@@ -286,7 +286,7 @@ func (c *claim) Abort(ctx context.Context) (string, error) {
 	change, err := c.kind.madeLocked(ctx, c, true)
 	if change != nil && err == nil {
 		err = c.updateLocked(ctx, func(s *state) error {
-			if c.checkLocked(s) != nil {
+			if c.checkLocked(s) != nil || s.Writer != c.mine.Writer {
 				return errNoChange
 			}
 			change(s)

@@ -102,7 +102,7 @@ func (s *staging) publish(ctx context.Context) error {
 	if err := s.place.deleteWhere(ctx, func(p part) bool { return p.isBookkeeping() && !p.outlivesStage() }); err != nil {
 		return err
 	}
-	digest, err := s.place.digest(ctx, copies)
+	digest, err := s.confirm(ctx, copies)
 	if err != nil {
 		return err
 	}
@@ -111,6 +111,20 @@ func (s *staging) publish(ctx context.Context) error {
 		_, err := fmt.Fprintln(w, markerKind, markerFormat, digest)
 		return err
 	})
+}
+
+// confirm returns the digest of the copies, if they are still all that is in place. A rival's
+// notice may just have been deleted, and a late part of its would then pass for a stranger's.
+func (s *staging) confirm(ctx context.Context, copies []part) (string, error) {
+	now, err := s.place.listData(ctx)
+	if err != nil {
+		return "", err
+	}
+	digest, err := s.place.digest(ctx, now)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !slices.Equal(now, copies) {
+		return "", errMixed
+	}
+	return digest, err
 }
 
 func (p part) outlivesStage() bool {

@@ -99,12 +99,19 @@ func (p place) decode(text []byte, version string) (s state, err error) {
 func flagged(flag *entry) state { return state{Owed: flag != nil, Flagged: flag != nil} }
 
 func (p place) readState(ctx context.Context) (state, error) {
+	s, err := p.readStored(ctx)
+	if s.version != "" || err != nil {
+		return s, err
+	}
+	flag, err := p.bucket.stat(ctx, p.key+flagSuffix)
+	return flagged(flag), err
+}
+
+// readStored is readState with no look for the first release's flag.
+func (p place) readStored(ctx context.Context) (state, error) {
 	text, version, err := p.bucket.read(ctx, p.stateKey)
-	if err != nil {
+	if version == "" || err != nil {
 		return state{}, err
-	} else if version == "" {
-		flag, err := p.bucket.stat(ctx, p.key+flagSuffix)
-		return flagged(flag), err
 	}
 	p.bucket.noteState(p.stateKey, text, version)
 	return p.decode(text, version)
@@ -176,7 +183,7 @@ func (p place) record(ctx context.Context, c *claim) ([]byte, error) {
 	if c != nil {
 		return c.currentRecord(), nil
 	}
-	s, err := p.readState(ctx)
+	s, err := p.readStored(ctx)
 	return s.Record, err
 }
 
