@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -72,6 +74,32 @@ func TestBrowserBackfillsARangeFromTheGrid(t *testing.T) {
 	b.seeSquare("fetch", 3, "succeeded")
 	b.seeCount(".notice", "", 0)
 	assert.Equal(t, "2026-03-02\n2026-03-03\n2026-03-04\n2026-03-05\n2026-03-06\n", s.read("fetched"))
+}
+
+func TestBrowserOpensAFlowThatIsRunForDaysAtItsGrid(t *testing.T) {
+	s, b := browserServe(t, map[string]string{"chain.yaml": browserChain})
+	require.NoError(t, s.command("run", "--at", "2026-03-02", "chain.yaml").Run())
+	b.see("td .badge", "Succeeded")
+	b.click("td a", "chain")
+	b.set("input[type=date]", "2026-03-10")
+	b.seeSquare("b", 2, "succeeded")
+
+	b.click(".whole "+browserDay(3), "")
+	b.click("tr[data-job=c] "+browserDay(4), "")
+	b.launch("Backfill")
+	b.seeSquare("", 4, "succeeded")
+	assert.Equal(t, strings.Repeat("a\nb\nc\n", 3), s.read("ran"))
+}
+
+func TestBrowserTakesADayDigitByDigit(t *testing.T) {
+	_, b := browserServe(t, map[string]string{"f.yaml": strings.Replace(browserDaily, "0 3 * * *", "0 3 * * 5", 1)})
+	b.visit("#/flows/f.yaml?tab=grid&until=2026-03-28T00:00:00Z")
+	b.see("[type=date]", "2026-03-27")
+	b.pick("[type=date]", kb.ArrowRight+"1")
+	b.seeCount("button"+browserDay(6), "", 0)
+	b.press("5")
+	b.see("button"+browserDay(13), "")
+	b.see("[type=date]", "2026-03-15")
 }
 
 const browserKeys = `

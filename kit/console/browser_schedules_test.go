@@ -101,4 +101,9 @@ func TestBrowserTellsTheTruthAboutMissedTimes(t *testing.T) {
 	s.write("daily.yaml", browserYearly("daily")+"  oops: [\n")
 	b.see("[data-file='daily.yaml']", "Cannot start")
 	b.see("[data-file='daily.yaml']", "At 03:00")
+	b.click("nav a", "Flows")
+	b.see("tr:has(.badge.tone-warn[title])", "At 03:00")
+	b.visit("#/runs?flow=daily.yaml&from=2026-03-10&to=2026-03-10")
+	b.reload()
+	b.seeCount("tbody tr", inTokyo, 2)
 }

@@ -97,16 +97,6 @@ func (l *flowDir) list() ([]*listing, error) {
 	return flows, nil
 }
 
-// byZone returns the flows' files under the names of their zones.
-func (l *flowDir) byZone() (map[string][]string, error) {
-	flows, err := l.list()
-	zones := map[string][]string{}
-	for _, f := range flows {
-		zones[f.Timezone] = append(zones[f.Timezone], f.File)
-	}
-	return zones, err
-}
-
 // scheduleEachFileOnce takes the schedule from a link to a flow that is listed already, or it would start twice.
 func scheduleEachFileOnce(flows []*listing) {
 	owners := map[string]*listing{}

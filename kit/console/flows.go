@@ -24,7 +24,7 @@ func (c *Console) getInfo(w http.ResponseWriter, r *http.Request) error {
 func (c *Console) listFlows(w http.ResponseWriter, r *http.Request) error {
 	const recentRuns = 10
 	type summary struct {
-		*listing
+		listing
 		Next       time.Time     `json:"next,omitzero"`
 		Paused     string        `json:"paused,omitempty"`
 		IncludedBy []string      `json:"includedBy,omitempty"`
@@ -40,13 +40,13 @@ func (c *Console) listFlows(w http.ResponseWriter, r *http.Request) error {
 	}
 	flows, includers := make([]summary, len(listings)), includers(listings)
 	for i, l := range listings {
-		flows[i].listing = l
+		flows[i].listing = *l
 		for _, outer := range includers[c.flows.identity(c.flows.path(l.File))] {
 			flows[i].IncludedBy = append(flows[i].IncludedBy, outer.File)
 		}
-		if l.cron != nil {
+		if l.cron != nil || len(l.Problems) > 0 {
 			s, _ := c.scheduleOf(l) // a state that cannot be read must not hide the flows
-			flows[i].Next, flows[i].Paused = s.Next, s.Paused
+			flows[i].Schedule, flows[i].Timezone, flows[i].Next, flows[i].Paused = s.Schedule, s.Timezone, s.Next, s.Paused
 		}
 		if flows[i].Runs, err = store.Runs(r.Context(), history.Filter{Flow: l.File, Limit: recentRuns}); err != nil {
 			return err

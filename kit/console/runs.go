@@ -30,7 +30,7 @@ func (c *Console) listRuns(w http.ResponseWriter, r *http.Request) error {
 	}
 	store, err := c.runner.History()
 	if err == nil && inFlowsZones {
-		filter.Zones, err = c.flows.byZone()
+		filter.Zones, err = c.flowsByZone()
 	}
 	if err != nil {
 		return err

@@ -53,6 +53,21 @@ func (c *Console) scheduleOf(l *listing) (schedule, error) {
 	return s, err
 }
 
+// flowsByZone returns the flows' files under the names of the zones that their times are shown in.
+func (c *Console) flowsByZone() (map[string][]string, error) {
+	listings, err := c.flows.list()
+	zones := map[string][]string{}
+	for _, l := range listings {
+		zone := l.Timezone
+		if len(l.Problems) > 0 {
+			s, _ := c.scheduleOf(l) // as in the list of flows
+			zone = s.Timezone
+		}
+		zones[zone] = append(zones[zone], l.File)
+	}
+	return zones, err
+}
+
 // everyListing adds to the flows the files that had a schedule, and are now too broken to look like flows.
 func (c *Console) everyListing() ([]*listing, error) {
 	listings, err := c.flows.list()

@@ -7,11 +7,11 @@ export const flowLink = (file: string, job?: string, run?: number) => ({
   path: `/flows/${encodeURIComponent(file)}`,
   query: { job, run },
 })
-/** Where a flow opens: at its grid if it runs by itself and can, and otherwise in the editor. */
-export const flowHome = ({ file, schedule, problems }: Pick<FlowSummary, 'file' | 'schedule' | 'problems'>) => ({
-  ...flowLink(file),
-  query: { tab: schedule && problems.length === 0 ? 'grid' : undefined },
-})
+/** Where a flow opens: at its grid if it can run and is run for times, by a schedule or `--at`; otherwise in the editor. */
+export function flowHome(flow: Pick<FlowSummary, 'file' | 'schedule' | 'problems'>, runs: readonly Run[] = []) {
+  const timed = !!flow.schedule || runs.some((run) => run.scheduled)
+  return { ...flowLink(flow.file), query: { tab: timed && flow.problems.length === 0 ? 'grid' : undefined } }
+}
 export const runLink = (id: number) => `/runs/${id}`
 
 /** A value kept in the address, so that a view can be reloaded and shared. */

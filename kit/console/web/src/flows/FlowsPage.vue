@@ -80,11 +80,11 @@ const create = (file: string, name: string) => api.save(file, { flow: { name, ti
             v-for="{ file, name, jobs, problems, schedule, timezone: zone, next, paused, runs } in shown"
             :key="file"
             class="linked"
-            @click="router.push(flowHome({ file, schedule, problems }))"
+            @click="router.push(flowHome({ file, schedule, problems }, runs))"
           >
             <td>
               <div class="row wrap">
-                <RouterLink :to="flowHome({ file, schedule, problems })" class="title-link" @click.stop>
+                <RouterLink :to="flowHome({ file, schedule, problems }, runs)" class="title-link" @click.stop>
                   {{ name || file }}
                 </RouterLink>
                 <span v-if="problems.length" class="badge tone-warn" :title="problems[0]?.message">
@@ -93,8 +93,10 @@ const create = (file: string, name: string) => api.save(file, { flow: { name, ti
                 </span>
               </div>
               <small>
-                <span class="optional">{{ file }} ·</span>
-                {{ t.jobCount(jobs) }}
+                <template v-if="jobs || !problems.length">
+                  <span class="optional">{{ file }} ·</span>
+                  {{ t.jobCount(jobs) }}
+                </template>
               </small>
             </td>
             <td class="optional">
@@ -103,6 +105,7 @@ const create = (file: string, name: string) => api.save(file, { flow: { name, ti
                 <small :title="next && zoned(next, zone ?? 'UTC')">
                   {{ zone ?? 'UTC' }}
                   <template v-if="paused">· {{ t.paused }}</template>
+                  <template v-else-if="problems.length">· {{ t.cannotStart }}</template>
                   <template v-else-if="next && info.schedules">· {{ t.nextIs(relative(next)) }}</template>
                 </small>
               </template>

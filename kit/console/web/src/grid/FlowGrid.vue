@@ -57,7 +57,11 @@ const turn = (to: { until?: string; since?: string }) =>
 const [first, last] = [computed(() => grid.value?.times[0]?.at), computed(() => grid.value?.times.at(-1)?.at)]
 
 const day = ref('')
-watch(last, (at) => (day.value = at?.slice(0, 10) ?? ''))
+// Each digit that is typed turns the page, which must not rewrite the field before the next digit comes.
+const typing = ref(false)
+watch([last, typing], ([at]) => {
+  if (!typing.value) day.value = at?.slice(0, 10) ?? ''
+})
 function turnToDay() {
   const offset = /(Z|[+-]\d\d:\d\d)$/.exec(last.value ?? '')?.[0] ?? 'Z'
   if (/^(19|2\d)\d\d-/.test(day.value)) void turn({ until: `${day.value}T23:59:59${offset}` }) // not a year that is half typed
@@ -90,7 +94,15 @@ const whyRefused = ({ code, jobs = [], error }: Failure) =>
       <div class="row push">
         <button v-if="grid.later" class="link" @click="turn({})">{{ t.toLatest }}</button>
         <IconButton :icon="ChevronLeft" :label="t.earlierTimes" :disabled="!first" @click="turn({ until: first })" />
-        <input v-model="day" type="date" :aria-label="t.upTo" :title="t.upTo" @change="turnToDay" />
+        <input
+          v-model="day"
+          type="date"
+          :aria-label="t.upTo"
+          :title="t.upTo"
+          @change="turnToDay"
+          @focus="typing = true"
+          @blur="typing = false"
+        />
         <IconButton :icon="ChevronRight" :label="t.laterTimes" :disabled="!grid.later" @click="turn({ since: last })" />
       </div>
     </div>

@@ -146,7 +146,10 @@ function toggle(whole: Task) {
 .button {
   color: inherit;
 }
+/* The log beside it has the same lines, so a long one must not hide the cause and the outputs. */
 pre {
+  max-height: 7.5em;
+  overflow: auto;
   padding: 6px 10px;
   border: 0;
   background: var(--bad-soft);
