@@ -59,9 +59,12 @@ const shown = computed<Positions>(() => {
   )
 })
 const camera = useCamera(flow, () => shown.value)
-const inView = computed(() =>
-  shown.value.size <= MAX_BOXES ? [...shown.value.keys()] : boxesIn(shown.value, grow(camera.area.value, 40)),
-)
+/** No box is shown before the first view is chosen, or it would move from under the pointer. */
+const ready = ref(false)
+const inView = computed(() => {
+  if (!ready.value) return []
+  return shown.value.size <= MAX_BOXES ? [...shown.value.keys()] : boxesIn(shown.value, grow(camera.area.value, 40))
+})
 const far = computed(() => inView.value.length > MAX_BOXES)
 
 const boxes = computed<{ id: string; position: Point }[]>((previous = []) => {
@@ -137,6 +140,7 @@ function goTo(id: string | undefined) {
 
 flow.onInit(() => {
   camera.fitReadably(props.landmark)
+  ready.value = true
   emit('ready')
 })
 flow.onNodeClick(({ node, event }) => pick(node.id, event))
