@@ -106,12 +106,28 @@ func (r OldRun) startedSince() bool {
 }
 
 func (r OldRun) removeState() error {
-	if r.OnlyLogs {
-		return nil
+	if err := r.forgetReason(); err != nil || r.OnlyLogs {
+		return err
 	}
 	if err := r.Flow.ImportTimes(); err != nil {
 		return err
 	}
 	// run.json goes first, so that a run that is half removed cannot be resumed.
 	return errors.Join(os.RemoveAll(r.Flow.Path("runs", r.ID, "run.json")), os.RemoveAll(r.Flow.Path("runs", r.ID)))
+}
+
+// forgetReason takes the run's text out of what is kept of its time: a reason ends with the last line that a job printed.
+func (r OldRun) forgetReason() error {
+	isOwn := func(t Time) bool { return t.Run == r.ID && t.State == Failed }
+	if t, _ := r.Flow.Time(r.Scheduled); !isOwn(t) { // a damaged day must not keep a run from being pruned
+		return nil
+	}
+	return r.Flow.UpdateTimes([]time.Time{r.Scheduled}, func(t *Time) {
+		if !isOwn(*t) {
+			return
+		}
+		if t.Reason = "its log has been pruned"; len(t.Jobs) > 0 {
+			t.Reason = "job " + t.Jobs[0] + ": " + t.Reason
+		}
+	})
 }
