@@ -30,7 +30,7 @@ type suite struct {
 var suites = []suite{
 	{"overhead", overheadSuite}, {"million", millionSuite}, {"small", smallSuite},
 	{"finished", finishedSuite}, {"cold", coldSuite}, {"commands", commandsSuite}, {"crowded", crowdedSuite},
-	{"records", recordsSuite}, {"tools", toolsSuite}, {"flows", flowsSuite}, {"wide", wideSuite},
+	{"records", recordsSuite}, {"tools", toolsSuite}, {"flows", flowsSuite}, {"operating", operatingSuite}, {"wide", wideSuite},
 }
 
 // children are the measurements that get a process of their own.

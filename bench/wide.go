@@ -195,7 +195,7 @@ func wideChild(args []string) time.Duration {
 	return timed(work)
 }
 
-var only = flag.String("only", "", "in the suite wide, only the features whose names have this `text`")
+var only = flag.String("only", "", "in the suites wide and operating, only the rows whose names have this `text`")
 
 // wideSuite shows, for each feature, the shape and width on which it scales worst.
 func wideSuite() {
