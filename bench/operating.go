@@ -51,7 +51,7 @@ resources: {db: 2}
 	{"days of a backfill", 100, func(int) string {
 		return "schedule: '0 3 * * *'\njobs:\n- {name: a, sh: 'date > \"out/$JUNBAN_DATE\"', outputs: ['out/${JUNBAN_DATE}']}\n- {name: b, after: [a], sh: /bin/true}\n"
 	}, []string{
-		"run -q --at 2020-01-01..<last>", "run -q --at 2020-01-01..<last>", "status --at 2020-01-01..<last>", "status", "runs", "run -q",
+		"run -q --at 2020-01-01..<last>", "run -q --at 2020-01-01..<last>", "status --at 2020-01-01..<last>", "runs", "run -q",
 		"api/flows/f.yaml/grid?limit=100&before=<last>T00:00:00Z", "api/runs?status=failed", "api/schedules", "metrics", "prune --older-than 1s",
 	}},
 }
