@@ -3,7 +3,7 @@ package blobtarget
 import (
 	"bytes"
 	"context"
-	"crypto/md5" //nolint:gosec // it is the driver's checksum
+	"crypto/md5"
 	"io"
 	"os"
 	"time"
@@ -33,7 +33,7 @@ func (b *Bucket) refreshChecksum(ctx context.Context, key string, e *entry) erro
 	if e.size > alwaysReadBytes && isAsWritten(r) {
 		return nil
 	}
-	hash := md5.New() //nolint:gosec // likewise
+	hash := md5.New()
 	if _, err := io.Copy(hash, r); err != nil {
 		return err
 	} else if sum := hash.Sum(nil); !bytes.Equal(sum, e.md5) {
