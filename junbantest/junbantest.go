@@ -30,6 +30,7 @@ func Run(ctx context.Context, t testing.TB, task junban.Task, standIns ...StandI
 //
 // Each task that it requires or needs must have a stand-in. A local output that lies
 // outside the test's temporary directories is refused, so that a test cannot replace real data.
+// An output in a bucket or a database is written there, so give the task one of the test's own.
 func Try(ctx context.Context, t testing.TB, task junban.Task, standIns ...StandIn) (*junban.Report, error) {
 	t.Helper()
 	dir := t.TempDir()
