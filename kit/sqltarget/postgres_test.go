@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"fmt"
 	"strings"
 	"syscall"
 	"testing"
@@ -43,7 +44,29 @@ func TestPostgres(t *testing.T) {
 		})
 	}
 	t.Run("Roles", func(t *testing.T) { testRoles(t, newDatabase(address)) })
+	t.Run("Upgrade", func(t *testing.T) {
+		testUpgrade(t, func(t *testing.T) upgrade { return newUpgrade(t).movedTo(newDatabase(address)(t)) })
+	})
 	t.Run("PgBouncer", func(t *testing.T) { testPooler(t, newDatabase(testserver.PgBouncer(t, address))(t)) })
+}
+
+// movedTo copies the first release's rows into its table in PostgreSQL. It wrote both with one statement.
+func (u upgrade) movedTo(to source) upgrade {
+	f := fixture{T: u.T, d: to.open(u)}
+	f.exec(fmt.Sprintf(releasedTable, "public"))
+	rows, err := u.d.DB().Query("SELECT name, format, owed, load_id FROM junban_markers")
+	require.NoError(u, err)
+	defer rows.Close()
+	for rows.Next() {
+		var name, loadID string
+		var format int
+		var owed bool
+		require.NoError(u, rows.Scan(&name, &format, &owed, &loadID))
+		_, err := f.d.DB().Exec("INSERT INTO junban_markers VALUES ($1, $2, $3, $4, now())", name, format, owed, loadID)
+		require.NoError(u, err)
+	}
+	require.NoError(u, rows.Err())
+	return upgrade{u.T, f.d}
 }
 
 func testPooler(t *testing.T, pooled source) {

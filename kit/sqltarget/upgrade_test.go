@@ -39,10 +39,12 @@ func (u upgrade) edit(name string) { require.NoError(u, os.WriteFile(name, []byt
 
 var fingerprinted = junban.Workflow{Fingerprints: "fingerprints"}
 
-func TestUpgradingRepeatsOnlyTheLoadThatWasOwed(t *testing.T) {
+func TestUpgradingRepeatsOnlyTheLoadThatWasOwed(t *testing.T) { testUpgrade(t, newUpgrade) }
+
+func testUpgrade(t *testing.T, start func(*testing.T) upgrade) {
 	for name, first := range map[string]junban.Workflow{"plain": {}, "fingerprints": fingerprinted} {
 		t.Run(name, func(t *testing.T) {
-			u := newUpgrade(t)
+			u := start(t)
 			require.NoError(t, u.runs(first, "stock"))
 			require.NoError(t, os.RemoveAll("fingerprints"))
 			require.NoError(t, u.runs(junban.Workflow{}, ""))
