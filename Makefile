@@ -3,10 +3,11 @@ TOOLS := $(CURDIR)/.tools
 LINT_VERSION := v2.15.0
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 KILLS := 1000
+CUTS := 100
 
 in_each_module = @set -e; for module in $(MODULES); do echo "== $$module: $(1)"; (cd $$module && $(1)); done
 
-.PHONY: test race lint e2e soak fuzz bench
+.PHONY: test race lint e2e soak fuzz bench release
 
 # Needs only Go.
 test:
@@ -33,7 +34,7 @@ e2e:
 	.ci/digdag
 
 soak:
-	go test -C kit -v -count 1 -timeout 30m ./internal/soak -run Campaign -kills $(KILLS)
+	go test -C kit -v -count 1 -timeout 30m ./internal/soak -run 'Campaign|PowerCutAt' -kills $(KILLS) -cuts $(CUTS)
 
 # Each fuzz target in turn, for FUZZTIME.
 fuzz:
@@ -43,3 +44,7 @@ fuzz:
 bench:
 	bench/run $(SUITES)
 	$(if $(TRACES),go test -C bench -tags traces -count 1 -v -run Traces . -traces $(abspath $(TRACES)))
+
+# Commits and tags every published module, and builds the command into dist/. It pushes nothing.
+release:
+	@.ci/release "$$VERSION"
