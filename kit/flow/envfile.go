@@ -19,6 +19,9 @@ var (
 	errNotEnvFile = errors.New("it must be lines of NAME=value; look for a line with no =, or a quotation mark that is not closed")
 )
 
+// The library ends a value at a lone CR, but not a comment.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // readEnvFile's errors never repeat the file's text, as the library's would.
 func readEnvFile(path string) (map[string]string, error) {
 	switch info, err := os.Stat(path); {
@@ -36,7 +39,7 @@ func readEnvFile(path string) (map[string]string, error) {
 	if !utf8.Valid(data) || slices.Contains(data, 0) {
 		return nil, errors.New("it is not UTF-8 text; save it as that")
 	}
-	text := disguise(strings.TrimPrefix(string(data), "\ufeff"))
+	text := disguise(lineEnds.Replace(strings.TrimPrefix(string(data), "\ufeff")))
 	written, err := parseDisguised(text)
 	if err != nil {
 		return nil, errNotEnvFile

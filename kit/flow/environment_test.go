@@ -141,7 +141,7 @@ params: {P: "${A}"}
 jobs: [{name: in, flow: sub/in.yaml}]`)
 	p.write("sub/in.yaml", "name: in\nenv_file: [c.env]\njobs: [{name: a, sh: 'echo \"$P $B $C $D $E $OUTSIDE $INNER\" > ../ran'}]")
 	p.write("a.env", "\ufeff# comment\r\n\r\nexport A=pa$WORD # why\r\nB=first\r\nC=\"${A}/x\"\r\nD='${A}'\r\nE=\"\\$1\"\r\nOUTSIDE=file\r\n")
-	p.write("b.env", "B = second")
+	p.write("b.env", "# lone CRs\rB = second\r")
 	p.write("sub/c.env", "B=inner\nINNER=inner")
 	p.succeeds(afresh, "pa$WORD second pa$WORD/x ${A} $1 environment inner")
 	for text, want := range map[string]string{
