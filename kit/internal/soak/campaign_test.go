@@ -58,7 +58,7 @@ func (c *campaign) mustFail(t *testing.T) {
 }
 
 const (
-	lanes            = 3 // graphs at once; their writers mostly sleep
+	lanes            = 5 // graphs at once; their writers mostly sleep
 	episodesPerGraph = 6
 )
 
