@@ -112,6 +112,7 @@ jobs:
 	assert.Equal(t, []any{Succeeded, 1, true}, []any{run.Status, run.Allowed, tasks["tidy"].Allowed})
 	assert.WithinRange(t, tasks["arrive"].WaitStart, run.Start, tasks["arrive"].Start)
 	assert.Equal(t, TaskDetail{Joins: true}, tasks["each"].TaskDetail)
+	assert.Equal(t, []int{7, 6, 4}, []int{len(tasks), run.Tasks, run.Counts[junban.Succeeded]}, "a fan-out is counted by its items")
 	assert.Equal(t, TaskDetail{Parent: "each", Outputs: []string{"b.out"}}, tasks["each[b]"].TaskDetail)
 	assert.Equal(t, Cause{Kind: "missing", Subject: "b.out"}, tasks["each[b]"].Cause)
 	assert.Equal(t, []any{Cause{Kind: "excluded", Subject: `"in/out"`}, ""}, []any{tasks[`"in/out"`].Cause, tasks[`"in/out"`].Parent})
@@ -121,4 +122,23 @@ jobs:
 	assert.Len(t, whole.Jobs, 5)
 	require.Len(t, whole.Jobs["each"].Parts, 1)
 	assert.Equal(t, junban.Succeeded, whole.Jobs["each"].Parts[0].State)
+}
+
+func TestADayIsFoundInEachFlowsZone(t *testing.T) {
+	s := open(t, t.TempDir())
+	evening := time.Date(2026, 3, 1, 18, 0, 0, 0, time.UTC) // the 2nd in Tokyo
+	for _, file := range []string{"tokyo", "utc", "lost", "gone"} {
+		require.NoError(t, s.RecordMissed(t.Context(), file, file, evening, "down"))
+	}
+	zones := map[string][]string{"Asia/Tokyo": {"tokyo"}, "": {"utc"}, "No/Where": {"lost"}}
+	for day, want := range map[int][]string{1: {"gone", "lost", "utc"}, 2: {"tokyo"}} {
+		from := time.Date(2026, 3, day, 0, 0, 0, 0, time.FixedZone("", 3600))
+		runs, err := s.Runs(t.Context(), Filter{From: from, To: from.AddDate(0, 0, 1), Zones: zones})
+		require.NoError(t, err)
+		var found []string
+		for _, run := range runs {
+			found = append(found, run.Flow)
+		}
+		assert.Equal(t, want, found, day)
+	}
 }
