@@ -1,7 +1,8 @@
-// Quickstart is the program on the first screen of the README.
+// Quickstart is the program in the README.
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"log"
@@ -10,32 +11,30 @@ import (
 	"github.com/junban/junban"
 )
 
-// Greet makes one file. Its fields are its identity.
-type Greet struct {
-	junban.Base
-	Name string
+// Lines is a task that computes an int. Its fields are its identity.
+type Lines struct {
+	junban.Returns[int]
+	Path string
 }
 
-func (g Greet) Output() junban.Target { return junban.File("out", g.Name+".txt") }
+func (l Lines) Requires() []junban.Task { return []junban.Task{junban.External(junban.File(l.Path))} }
+func (l Lines) Output() junban.Target   { return junban.File("out", l.Path+".json") }
 
-func (g Greet) Run(ctx context.Context) error {
-	return os.WriteFile(junban.FileOf(ctx, g).Path, []byte("Hello, "+g.Name), 0o666)
-}
-
-// Party runs once both greetings exist.
-type Party struct{ junban.Base }
-
-func (Party) Requires() []junban.Task { return []junban.Task{Greet{Name: "Go"}, Greet{Name: "世界"}} }
-
-func (Party) Run(ctx context.Context) error {
-	_, err := fmt.Println("ready:", junban.Inputs(ctx))
-	return err
+func (l Lines) Run(ctx context.Context) error {
+	text, err := os.ReadFile(l.Path)
+	if err != nil {
+		return err
+	}
+	return l.Return(ctx, bytes.Count(text, []byte("\n")))
 }
 
 func main() {
-	report, err := junban.Run(context.Background(), Party{})
-	fmt.Println(report)
+	ctx, task := context.Background(), Lines{Path: "go.mod"}
+	report, err := junban.Run(ctx, task)
 	if err != nil {
 		log.Fatal(err)
 	}
+	result, _ := report.Result(task)
+	lines, _ := junban.Value(ctx, report, task)
+	fmt.Printf("%d lines; %s: %s\n", lines, result.State, result.Reason)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -8,8 +9,11 @@ import (
 	"github.com/junban/junban/internal/testkit"
 )
 
-func TestItWritesBothGreetings(t *testing.T) {
+func TestItCountsAgainAfterAnEdit(t *testing.T) {
 	t.Chdir(t.TempDir())
-	main()
-	require.Equal(t, map[string]string{"Go.txt": "Hello, Go", "世界.txt": "Hello, 世界"}, testkit.Tree(t, "out"))
+	for text, want := range map[string]string{"a\nb\n": "2", "a\nb\nc\n": "3"} {
+		require.NoError(t, os.WriteFile("go.mod", []byte(text), 0o666))
+		main()
+		require.JSONEq(t, want, testkit.Read(t, "out/go.mod.json"))
+	}
 }
