@@ -60,7 +60,11 @@ func TestAPowerCutAtAnyStepIsRecoveredFrom(t *testing.T) {
 	for name, o := range outages() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			assert.NoError(t, o.firstWrongResult(t, *cutsFlag))
+			more := *cutsFlag
+			if o.overMine { // few cuts can lose the file
+				more = max(more, 200)
+			}
+			assert.NoError(t, o.firstWrongResult(t, more))
 		})
 	}
 }
@@ -79,6 +83,15 @@ func TestAPowerCutGivesWrongResultsWithoutEachFlush(t *testing.T) {
 			assert.ErrorIs(t, o.firstWrongResult(t, 1000), errWrongBytes)
 		})
 	}
+}
+
+var errLost = errors.New("lost: the user's file")
+
+func TestAPowerCutLosesAUsersFileWithoutTheFlushesAroundItsMove(t *testing.T) {
+	away := outage{rebuild: edited, overMine: true, isIgnored: func(path string) bool { return filepath.Base(path) == "out" }}
+	back := outage{rebuild: edited, overMine: true, fails: true, isIgnored: func(path string) bool { return strings.HasSuffix(path, "-claim") }}
+	assert.ErrorIs(t, away.firstWrongResult(t, 1000), errLost)
+	assert.ErrorIs(t, back.firstWrongResult(t, 1000), errLost)
 }
 
 // A blackout is an outage whose run has been traced.
@@ -175,7 +188,7 @@ func (b *blackout) recover(p project, clean tree, mayBeAsBefore bool) error {
 	}
 	isMine := b.mine != "" && slices.Contains(slices.Collect(maps.Values(files)), b.mine)
 	if b.mine != "" && !isMine {
-		return errors.New("lost: the user's file")
+		return errLost
 	}
 	// Where the disk cannot say whose bytes they are, they are kept.
 	maps.DeleteFunc(files, func(name, _ string) bool { return keptName.MatchString(name) })
