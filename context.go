@@ -11,14 +11,6 @@ import (
 	"github.com/junban/junban/internal/attempt"
 )
 
-// A host is the run that an attempt belongs to, or a worker that stands in for it.
-type host interface {
-	attempt.Host
-	describe(*attempt.Attempt) Attempt
-	find(Task) (int32, bool)
-	need(context.Context, *attempt.Attempt, *Group, []Task) error
-}
-
 // CurrentAttempt describes the attempt that ctx belongs to.
 func CurrentAttempt(ctx context.Context) (Attempt, bool) {
 	if a := attempt.Of(ctx); a != nil {
@@ -81,6 +73,30 @@ func mayUse(a *attempt.Attempt, t Task, target Target) bool {
 // or whatever else would refuse a graph. These are [Permanent], since a task
 // fails only once in a run.
 func Need(ctx context.Context, tasks ...Task) error { return need(ctx, nil, tasks) }
+
+// A Group holds settings for the tasks that a call of [Group.Need] adds to the run,
+// and for those that these need in turn. A task that is in the run already stays as it is.
+type Group struct {
+	// Resources are held by each task while it runs, beside its own.
+	Resources map[string]int
+	// OnChange is for each task that has none of its own, and none from the Workflow's Defaults.
+	OnChange OnChange
+	// Prune is [Workflow.Prune] for these tasks. It has no effect in a run that has a Force.
+	Prune bool
+	// Logger, if set, takes the place of the Workflow's.
+	Logger *slog.Logger
+}
+
+// Need is [Need] for tasks that are parts of the calling one. They get the values and
+// the deadline of ctx, so the caller's Timeout covers them all. So do its Retries:
+// while it has any left, a failure that is not [Permanent] is returned as it is, and the
+// task that failed starts afresh when the caller's next attempt calls this again.
+//
+// The tasks named here are made from the caller's inputs as well as their own. A run in
+// which they have another caller, or none, sees no change in that.
+//
+// On a remote worker it is plain Need.
+func (g Group) Need(ctx context.Context, tasks ...Task) error { return need(ctx, &g, tasks) }
 
 func need(ctx context.Context, g *Group, tasks []Task) error {
 	a := attempt.Of(ctx)

@@ -15,3 +15,16 @@
 // timeout, a priority or resources. Inside Run, a task has [FileOf], [Need],
 // [Exec] and [Log]. One that embeds [Returns] computes a value, for others to [Get].
 package junban
+
+// To read the source, start with the model, and then follow one run:
+//
+//	task.go target.go workflow.go   what a user writes
+//	run.go                          one call of Run, from top to bottom
+//	builder.go settings.go          ask each task for its requirements, outputs and policy
+//	parallel.go                     the pool, and the only file that takes the run's lock
+//
+// A run's data goes one way through internal: graph, stale, sched, attempt, report. Those
+// know a task by its number, and a target as an output.Output, which adapter.go makes of it.
+//
+// Each other file is one feature of the API. Two of them extend the pool with methods
+// that are called under its lock: parallel_group.go for Group, and shared_pool.go for Pool.

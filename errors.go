@@ -71,8 +71,8 @@ func catch(method string, err *error) {
 	}
 }
 
-// blameless are the functions that panic for a mistake of their caller's.
-var blameless = []string{"runtime.", "internal/", reflect.TypeFor[Base]().PkgPath() + ".OutputOf", reflect.TypeFor[Base]().PkgPath() + ".FileOf"}
+// skippedFrames are the functions that panic for a mistake of their caller's.
+var skippedFrames = []string{"runtime.", "internal/", reflect.TypeFor[Base]().PkgPath() + ".OutputOf", reflect.TypeFor[Base]().PkgPath() + ".FileOf"}
 
 func newPanicError(method string, value any) *PanicError {
 	e := &PanicError{Value: value, Stack: debug.Stack(), where: "in " + method}
@@ -81,7 +81,7 @@ func newPanicError(method string, value any) *PanicError {
 	for panicked, more := false, true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
-		if panicked && !slices.ContainsFunc(blameless, func(prefix string) bool { return strings.HasPrefix(frame.Function, prefix) }) {
+		if panicked && !slices.ContainsFunc(skippedFrames, func(prefix string) bool { return strings.HasPrefix(frame.Function, prefix) }) {
 			e.where += fmt.Sprintf(" (%s:%d)", frame.File, frame.Line)
 			break
 		}

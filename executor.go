@@ -116,8 +116,8 @@ func (w *worker) work(ctx context.Context) (attempt.Outcome, error) {
 }
 
 func (w *worker) grow(tasks []Task) (graph.Batch, error) {
-	w.growing.Lock()
-	defer w.growing.Unlock()
+	w.builderMu.Lock()
+	defer w.builderMu.Unlock()
 	added, err := w.add(tasks)
 	if err == nil {
 		w.decider.Add(&w.graph.Nodes, added.First, added.End())

@@ -1,6 +1,7 @@
 package junban
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -61,6 +62,39 @@ type Event struct {
 	Requires []int
 	// Result is the task as it stood then.
 	Result
+}
+
+// A Tracer brackets a run and each attempt, and gives them their contexts.
+// Package kit/otel has one. It is called from many goroutines, and never for a plan.
+type Tracer interface {
+	StartRun(ctx context.Context) (_ context.Context, end func(*Report, error))
+	// StartAttempt gets a context that derives from its run's, except on a remote worker.
+	// end is called once the outputs are published, with the IDs of the tasks that it needed.
+	StartAttempt(ctx context.Context, a TracedAttempt) (_ context.Context, end func(needed []string, err error))
+}
+
+// A TracedAttempt is an Attempt with its place in the graph.
+type TracedAttempt struct {
+	Attempt
+	Name     string   // the task's type, or the Name of its Func or Recipe
+	Requires []string // IDs; none on a remote worker
+}
+
+// A TraceContext holds the two values of the W3C Trace Context. [Exec] gives them to a
+// program as TRACEPARENT and TRACESTATE, and an [Executor] may take them to its workers.
+type TraceContext struct{ Parent, State string }
+
+type traceKey struct{}
+
+// WithTraceContext returns a context that carries t.
+func WithTraceContext(ctx context.Context, t TraceContext) context.Context {
+	return context.WithValue(ctx, traceKey{}, t)
+}
+
+// TraceContextOf returns what ctx carries, or the zero value.
+func TraceContextOf(ctx context.Context) TraceContext {
+	t, _ := ctx.Value(traceKey{}).(TraceContext)
+	return t
 }
 
 // A notifier calls the Observer with what the pool has queued.

@@ -82,13 +82,13 @@ func (p *pool) register(n *graph.Nodes, added graph.Batch) {
 
 // drain starts the first tasks, and returns when the run has ended.
 func (p *pool) drain(added graph.Batch) {
-	p.enter()
+	p.lockBusy()
 	p.startLocked(added)
-	p.leave()
+	p.dispatchAndUnlock()
 	if p.jobs.Done() != nil {
-		defer context.AfterFunc(p.jobs.Context, func() { // leave sees the cancel
-			p.enter()
-			p.leave()
+		defer context.AfterFunc(p.jobs.Context, func() { // dispatching sees the cancel
+			p.lockBusy()
+			p.dispatchAndUnlock()
 		})()
 	}
 	<-p.done
@@ -150,22 +150,22 @@ func (p *pool) work(job attempt.Job) {
 		a.Runner, a.Node, a.Number = job.Runner(p.jobs), job.Node, job.Number
 		ans := a.Do(job)
 		if ans.Next == attempt.Publish {
-			p.publishAside(a, job)
+			p.publishInBackground(a, job)
 		}
 		job, more = p.answer(job.Node, ans, true)
 	}
 	returned = true
 }
 
-// publishAside gives a task's worker back, and publishes its outputs beside the pool.
-func (p *pool) publishAside(a *attempt.Attempt, job attempt.Job) {
+// publishInBackground gives a task's worker back, and publishes its outputs beside the pool.
+func (p *pool) publishInBackground(a *attempt.Attempt, job attempt.Job) {
 	weight := min(p.maxOpen, int64(a.Claims()))
 	if p.openLimit.Load() == nil {
 		p.openLimit.CompareAndSwap(nil, semaphore.NewWeighted(p.maxOpen))
 	}
 	_ = p.openLimit.Load().Acquire(context.Background(), weight) // it fails only on a cancel
 
-	p.enter() // the goroutine below leaves
+	p.lockBusy() // the goroutine below is busy until its answer
 	p.log.Stop(a.Node)
 	p.resumeLocked(a.Node)
 	p.sched.Leave(a.Node)
@@ -186,7 +186,7 @@ func (p *pool) publishAside(a *attempt.Attempt, job attempt.Job) {
 // answer takes in what came of a job, and returns the next job if one is wanted.
 func (p *pool) answer(i int32, ans attempt.Answer, wanted bool) (attempt.Job, bool) {
 	p.lock()
-	if ans.Next != attempt.Publish { // publishAside has done this
+	if ans.Next != attempt.Publish { // publishInBackground has done this
 		p.applyLocked(i, ans)
 	}
 	job, got := p.dispatchLocked(wanted)
@@ -200,13 +200,14 @@ func (p *pool) lock() {
 	p.log.Clock = max(p.log.Clock, now)
 }
 
-// enter and leave bracket a change that is made from outside the workers' loop.
-func (p *pool) enter() {
+// lockBusy and dispatchAndUnlock bracket a change that is made from outside the workers' loop.
+// The caller counts as busy in between, so the run cannot end.
+func (p *pool) lockBusy() {
 	p.lock()
 	p.busy++
 }
 
-func (p *pool) leave() {
+func (p *pool) dispatchAndUnlock() {
 	p.dispatchLocked(false)
 	p.mu.Unlock()
 }
@@ -221,7 +222,7 @@ func (p *pool) dispatchLocked(wanted bool) (own attempt.Job, got bool) {
 		p.cancelLocked()
 	}
 	if p.events != nil {
-		p.tellSettledLocked()
+		p.emitSettledLocked()
 	}
 	for step, ok := p.sched.Next(); ok; step, ok = p.sched.Next() {
 		if p.member != nil && !p.acquireLocked(step) {
@@ -256,13 +257,13 @@ func (p *pool) granted(r *request) {
 		}
 		p.resumeLocked(r.step.Node)
 	}
-	p.leave()
+	p.dispatchAndUnlock()
 }
 
 func (p *pool) beginLocked(step sched.Step) attempt.Job {
 	if !step.Ask {
 		p.log.Start(step.Node, step.Resume)
-		p.tellLocked(report.TaskChanged, step.Node, report.Running, nil)
+		p.emitLocked(report.TaskChanged, step.Node, report.Running, nil)
 	}
 	attempts, failures := p.log.Counts(step.Node)
 	if step.Ask {
@@ -306,7 +307,7 @@ func (p *pool) applyLocked(i int32, ans attempt.Answer) {
 		p.failLocked(i, ans)
 	}
 	if p.groups != nil {
-		p.disbandLocked(i)
+		p.failHeldLocked(i)
 	}
 }
 
@@ -354,13 +355,13 @@ func (p *pool) sleepLocked(i int32, why string, wait time.Duration) {
 		p.lock()
 		delete(p.timers, i)
 		p.sched.Wake(i)
-		p.leave()
+		p.dispatchAndUnlock()
 	})
 }
 
 func (p *pool) pauseLocked(i int32, why string) {
 	if p.log.Pause(i, why) {
-		p.tellLocked(report.TaskChanged, i, report.Pending, nil)
+		p.emitLocked(report.TaskChanged, i, report.Pending, nil)
 	}
 }
 
@@ -382,16 +383,16 @@ func (p *pool) resumeLocked(i int32) {
 	}
 }
 
-func (p *pool) tellLocked(kind report.EventKind, i int32, state report.State, needed []int32) {
+func (p *pool) emitLocked(kind report.EventKind, i int32, state report.State, needed []int32) {
 	if p.events != nil {
 		p.events.Tell(&p.log, p.known, kind, i, state, needed)
 	}
 }
 
-func (p *pool) tellSettledLocked() {
+func (p *pool) emitSettledLocked() {
 	for ; p.events != nil && p.reported < len(p.sched.Settled); p.reported++ {
 		i := p.sched.Settled[p.reported]
-		p.tellLocked(report.TaskChanged, i, p.log.State(p.known, i), nil)
+		p.emitLocked(report.TaskChanged, i, p.log.State(p.known, i), nil)
 	}
 }
 
@@ -406,7 +407,7 @@ func (p *pool) checkEndLocked() {
 		return
 	}
 	p.sched.SkipDormant()
-	if p.tellSettledLocked(); p.sched.Done() || p.log.Bug != nil {
+	if p.emitSettledLocked(); p.sched.Done() || p.log.Bug != nil {
 		p.ended = true
 		close(p.done)
 	}
@@ -426,16 +427,16 @@ func (p *pool) cancelLocked() {
 
 // Suspend calls wait while an attempt holds no worker.
 func (p *pool) Suspend(a *attempt.Attempt, why string, wait func() error) error {
-	if p.enter(); !p.activeLocked(a) { // this goroutine has outlived it
-		p.leave()
+	if p.lockBusy(); !p.activeLocked(a) { // this goroutine has outlived it
+		p.dispatchAndUnlock()
 		return wait()
 	}
 	resume, w := p.suspendLocked(a.Node, why, nil), p.sched.Suspend(a.Node)
-	p.leave()
+	p.dispatchAndUnlock()
 	defer func() {
-		p.enter()
+		p.lockBusy()
 		p.sched.EndWait(w)
-		p.leave()
+		p.dispatchAndUnlock()
 		<-resume
 	}()
 	return wait()
@@ -467,7 +468,7 @@ func (p *pool) retain(a *attempt.Attempt) bool {
 
 func (p *pool) release() {
 	p.mu.Lock()
-	p.leave()
+	p.dispatchAndUnlock()
 }
 
 func (p *pool) activeLocked(a *attempt.Attempt) bool {
@@ -482,12 +483,12 @@ func (p *pool) WaitFor(ctx context.Context, a *attempt.Attempt, tasks []int32) e
 
 // waitFor starts the tasks that Need has added, and parks the attempt until those that it named have settled.
 // It takes the Group that the attempt leads, if any.
-func (p *pool) waitFor(ctx context.Context, a *attempt.Attempt, added graph.Batch, leads *joining) error {
-	p.enter()
-	defer p.leave()
+func (p *pool) waitFor(ctx context.Context, a *attempt.Attempt, added graph.Batch, leads *groupSettings) error {
+	p.lockBusy()
+	defer p.dispatchAndUnlock()
 	var g *group
 	if leads != nil {
-		g = p.leadLocked(ctx, leads)
+		g = p.startGroupLocked(ctx, leads)
 	}
 	if p.startLocked(added); !p.activeLocked(a) {
 		return errAttemptOver
@@ -497,15 +498,15 @@ func (p *pool) waitFor(ctx context.Context, a *attempt.Attempt, added graph.Batc
 	if cycle != nil {
 		return Permanent(newCycleError(p.known, cycle))
 	}
-	p.tellLocked(report.TaskNeeded, a.Node, report.Running, added.Roots)
+	p.emitLocked(report.TaskNeeded, a.Node, report.Running, added.Roots)
 	if g != nil {
 		g.wait = wait
 	}
 	if wait != nil {
 		resume := p.suspendLocked(a.Node, "waiting for the tasks that it needs", output.HolderOf(a))
-		p.leave()
+		p.dispatchAndUnlock()
 		err := p.park(ctx, wait, resume)
-		if p.enter(); err != nil {
+		if p.lockBusy(); err != nil {
 			return err
 		} else if !p.activeLocked(a) {
 			return errAttemptOver
@@ -519,12 +520,12 @@ func (p *pool) waitFor(ctx context.Context, a *attempt.Attempt, added graph.Batc
 	return p.failureLocked(added.Roots)
 }
 
-// joiningOf returns the group that a task is in, which those that it needs join too.
-func (p *pool) joiningOf(i int32) *joining {
+// groupSettingsOf returns the group that a task is in, which those that it needs join too.
+func (p *pool) groupSettingsOf(i int32) *groupSettings {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if g := p.groupOfLocked(i); g != nil {
-		return g.joining
+		return g.groupSettings
 	}
 	return nil
 }
@@ -534,9 +535,9 @@ func (p *pool) park(ctx context.Context, wait *sched.Wait, resume <-chan struct{
 	case <-resume:
 		return nil
 	case <-ctx.Done():
-		p.enter()
+		p.lockBusy()
 		p.sched.EndWait(wait)
-		p.leave()
+		p.dispatchAndUnlock()
 		<-resume
 		return ctx.Err()
 	}

@@ -1,16 +1,8 @@
 package junban
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
 	"time"
-
-	"github.com/junban/junban/internal/graph"
-	"github.com/junban/junban/internal/identity"
 )
 
 // A Policy says how a task is run. A task gives its own with a method
@@ -89,82 +81,4 @@ type Recipe struct {
 	// AllowFailure lets the run, and the tasks that wait for this one, go on as if
 	// it had been skipped when its last attempt fails. See [Result.Allowed].
 	AllowFailure bool
-}
-
-func (r *Recipe) resolve() *graph.Recipe {
-	resolved := &graph.Recipe{Name: r.Name, Reads: r.Reads, WaysOut: r.WaysOut, Fields: textFields(r.Fields), Condition: r.Condition, AllowFailure: r.AllowFailure}
-	if late := r.LateFields; late != nil {
-		resolved.LateFields = func() []identity.Field { return textFields(late()) }
-	}
-	if explain := r.Explain; explain != nil {
-		resolved.Explain = func(kind uint8, subject string) string {
-			return explain(Cause{Kind: CauseKind(kind), Subject: subject})
-		}
-	}
-	return resolved
-}
-
-func textFields(texts map[string]string) []identity.Field {
-	fields := make([]identity.Field, 0, len(texts))
-	for _, name := range slices.Sorted(maps.Keys(texts)) {
-		fields = append(fields, identity.TextField(name, texts[name]))
-	}
-	return fields
-}
-
-func (s *settings) resolve(own *Policy, p *graph.Policy) (err error) {
-	defaults := &s.Defaults
-	p.Demands, p.Rules = s.defaults.Demands, graph.Rules{
-		Retries:    cmp.Or(own.Retries, defaults.Retries),
-		Backoff:    cmp.Or(own.Backoff, defaults.Backoff, time.Second),
-		Timeout:    max(0, cmp.Or(own.Timeout, defaults.Timeout)),
-		Poll:       cmp.Or(own.Poll, defaults.Poll, time.Second),
-		MaxWait:    max(0, cmp.Or(own.MaxWait, defaults.MaxWait)),
-		Priority:   cmp.Or(own.Priority, defaults.Priority),
-		Version:    cmp.Or(own.Version, defaults.Version),
-		OnChange:   graph.OnChange(cmp.Or(own.OnChange, defaults.OnChange)),
-		Disposable: own.Disposable || defaults.Disposable,
-	}
-	if own.Recipe != nil {
-		p.Recipe = own.Recipe.resolve()
-	}
-	switch {
-	case p.Backoff < 0 || p.Poll < 0:
-		err = errors.New("its Backoff or Poll is negative; use zero for the default")
-	case p.OnChange > graph.Refuse:
-		err = errors.New("its OnChange is none of Rebuild, Keep and Refuse")
-	case own.Resources != nil && !s.remote:
-		p.Demands, err = s.demands(own.Resources)
-	}
-	return err
-}
-
-func (s *settings) demands(amounts map[string]int) (demands []graph.Demand, err error) {
-	for name, amount := range amounts {
-		resource, known := slices.BinarySearch(s.resources, name)
-		switch capacity := s.Resources[name]; {
-		case !known:
-			return nil, fmt.Errorf("it needs the unknown resource %q; give that a capacity in Workflow.Resources, or in the Pool", name)
-		case amount < 0 || amount > capacity:
-			return nil, fmt.Errorf("it needs %d of the resource %q, whose capacity is %d; ask for 0 to %[3]d, or raise the capacity", amount, name, capacity)
-		case amount > 0:
-			demands = append(demands, graph.Demand{Resource: resource, Amount: amount})
-		}
-	}
-	slices.SortFunc(demands, func(a, b graph.Demand) int { return a.Resource - b.Resource })
-	return demands, nil
-}
-
-func (s *settings) capacities() (capacities []int, err error) {
-	if len(s.Resources) == 0 {
-		return nil, nil
-	}
-	s.resources = slices.Sorted(maps.Keys(s.Resources))
-	for _, name := range s.resources {
-		if s.Resources[name] < 0 {
-			return nil, fmt.Errorf("the capacity of the resource %q is negative", name)
-		}
-		capacities = append(capacities, s.Resources[name])
-	}
-	return capacities, nil
 }

@@ -19,6 +19,14 @@ import (
 	"github.com/junban/junban/internal/stale"
 )
 
+// A host is the run that an attempt belongs to, or a worker that stands in for it.
+type host interface {
+	attempt.Host
+	describe(*attempt.Attempt) Attempt
+	find(Task) (int32, bool)
+	need(context.Context, *attempt.Attempt, *Group, []Task) error
+}
+
 // An engine joins the parts that a run and a remote worker both have.
 type engine struct {
 	settings
@@ -26,8 +34,8 @@ type engine struct {
 	decider stale.Decider
 	runner  attempt.Runner
 
-	growing sync.RWMutex // held to use the builder, and taken before the pool's lock
-	nodes   atomic.Pointer[graph.Nodes]
+	builderMu sync.RWMutex // held to use the builder, and taken before the pool's lock
+	nodes     atomic.Pointer[graph.Nodes]
 }
 
 func (e *engine) init(ctx context.Context, h host, w *Workflow, dryRun bool) (capacities []int, err error) {
@@ -49,14 +57,14 @@ func (e *engine) init(ctx context.Context, h host, w *Workflow, dryRun bool) (ca
 func (e *engine) Nodes() *graph.Nodes { return e.nodes.Load() }
 
 func (e *engine) find(t Task) (int32, bool) {
-	e.growing.RLock()
-	defer e.growing.RUnlock()
+	e.builderMu.RLock()
+	defer e.builderMu.RUnlock()
 	return e.graph.Table.FindSame(t)
 }
 
 func (e *engine) Maker(place output.Place) (int32, bool) {
-	e.growing.Lock()
-	defer e.growing.Unlock()
+	e.builderMu.Lock()
+	defer e.builderMu.Unlock()
 	return e.graph.Maker(place)
 }
 
@@ -82,7 +90,7 @@ func execute(ctx context.Context, w *Workflow, dryRun bool, roots []Task) (*Repo
 		return &Report{}, err
 	}
 	defer r.fs.Close()
-	defer r.endings.run(caller)
+	defer r.endHooks.run(caller)
 	r.pool.init(&r.runner, r.Concurrency, capacities)
 	if w.Pool != nil && !dryRun {
 		r.member, r.sched.Released = newMembership(&r.settings), r.releaseLocked
@@ -115,13 +123,13 @@ func execute(ctx context.Context, w *Workflow, dryRun bool, roots []Task) (*Repo
 		notifier = startNotifier(r)
 		r.events = &notifier.queue
 	}
-	r.publish(added, w.Prune)
+	r.expose(added, w.Prune)
 	r.decide(added, w.Prune)
 	r.drain(added)
 	return r.conclude(caller, notifier)
 }
 
-// pruneFinished has to scan each wave of tasks as it is found.
+// pruneFinished scans each wave of tasks as it is found, so that the graph need not look behind the finished ones.
 func (r *run) pruneFinished(from, to int32) []bool {
 	r.decider.Add(&r.graph.Nodes, from, to)
 	r.decider.Scan(r.runner.Context, &r.graph.Nodes, from, to)
@@ -132,8 +140,8 @@ func (r *run) pruneFinished(from, to int32) []bool {
 	return pruned
 }
 
-// publish makes new tasks known beyond the builder. They then wait to be started.
-func (r *run) publish(added graph.Batch, scanned bool) {
+// expose makes new tasks known to the decider and the pool. They then wait to be started.
+func (r *run) expose(added graph.Batch, scanned bool) {
 	if len(added.Order) == 0 && added.First > 0 {
 		return
 	}
@@ -145,7 +153,7 @@ func (r *run) publish(added graph.Batch, scanned bool) {
 	r.register(n, added)
 }
 
-// decide does all that can be done for new tasks in bulk.
+// decide scans the outputs of new tasks, skips those that are up to date, and invalidates the forced ones.
 func (r *run) decide(added graph.Batch, scanned bool) {
 	if len(added.Order) == 0 {
 		return
@@ -195,7 +203,7 @@ func (r *run) need(ctx context.Context, a *attempt.Attempt, g *Group, tasks []Ta
 		return errAttemptOver
 	}
 	defer r.release()
-	j := r.joiningOf(a.Node)
+	j := r.groupSettingsOf(a.Node)
 	if g != nil {
 		demands, err := r.demands(g.Resources)
 		if err != nil {
@@ -204,7 +212,7 @@ func (r *run) need(ctx context.Context, a *attempt.Attempt, g *Group, tasks []Ta
 		if g.Prune && r.Force != nil {
 			a.Log().WarnContext(ctx, "Prune is off, since it would hide what this run forces; all that the tasks require is checked")
 		}
-		j = &joining{leader: a.Node, demands: demands, onChange: graph.OnChange(g.OnChange), prune: g.Prune && r.Force == nil, logger: g.Logger}
+		j = &groupSettings{leader: a.Node, demands: demands, onChange: graph.OnChange(g.OnChange), prune: g.Prune && r.Force == nil, logger: g.Logger}
 	}
 	prune := r.Workflow.Prune || j != nil && j.prune
 	added, err := r.grow(tasks, j, prune)
@@ -223,15 +231,39 @@ func (r *run) need(ctx context.Context, a *attempt.Attempt, g *Group, tasks []Ta
 	return cmp.Or(err, a.Needed(added.Roots, err))
 }
 
-func (r *run) grow(tasks []Task, j *joining, prune bool) (graph.Batch, error) {
-	r.growing.Lock()
-	defer r.growing.Unlock()
-	if r.joining, r.prune = j, nil; prune {
+func (r *run) grow(tasks []Task, j *groupSettings, prune bool) (graph.Batch, error) {
+	r.builderMu.Lock()
+	defer r.builderMu.Unlock()
+	if r.builder.group, r.prune = j, nil; prune {
 		r.prune = r.pruneFinished
 	}
 	added, err := r.add(tasks)
 	if err == nil {
-		r.publish(added, prune)
+		r.expose(added, prune)
 	}
 	return added, err
+}
+
+func (r *run) traceAttempt(a *attempt.Attempt) (context.Context, func(error)) {
+	n := r.Nodes()
+	traced := TracedAttempt{r.describe(a), tracedName(taskAt(n, a.Node)), idsOf(n, n.Edges.Of(a.Node))}
+	if recipe := n.Policy(a.Node).Recipe; recipe != nil && recipe.Name != "" {
+		traced.Name = recipe.Name
+	}
+	ctx, end := r.Tracer.StartAttempt(a.Context, traced)
+	return ctx, func(err error) { end(idsOf(r.Nodes(), a.NeededTasks()), err) }
+}
+
+func tracedName(t Task) string {
+	if f, ok := t.(*Func); ok {
+		return f.Name
+	}
+	return TypeName(t)
+}
+
+func idsOf(n *graph.Nodes, tasks []int32) (ids []string) {
+	for _, i := range tasks {
+		ids = append(ids, n.ID(i))
+	}
+	return ids
 }

@@ -3,7 +3,6 @@ package junban
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"runtime"
 	"sync"
@@ -60,24 +59,6 @@ func (p *Pool) allResources() map[string]*share.Resource {
 	defer p.mu.Unlock()
 	maps.Copy(all, p.resources)
 	return all
-}
-
-// takePool gives a run the limits of its Pool as its own, so that it asks that for no more than it could use.
-func (s *settings) takePool() error {
-	switch {
-	case s.Pool.workers <= 0:
-		return errors.New("junban: the Pool has no workers; make it with NewPool, and a number that is not negative")
-	case len(s.Resources) > 0:
-		return errors.New("junban: a run with a Pool has no Resources of its own; give them to NewPool, or to the Pool's With")
-	}
-	s.Concurrency, s.Resources = min(cmp.Or(s.Concurrency, s.Pool.workers), s.Pool.workers), map[string]int{}
-	s.shared = s.Pool.allResources()
-	for name, resource := range s.shared {
-		if capacity, ok := s.Pool.limits.Greatest(resource); ok { // a lower one may be lifted before the run ends
-			s.Resources[name] = capacity
-		}
-	}
-	return nil
 }
 
 // A membership is a run's part in a Pool. A step that the run's own scheduler has

@@ -129,11 +129,3 @@ func ValueInMemory(t Task) bool {
 	_, ok := t.(anyProducer)
 	return ok && t.Output() == nil
 }
-
-func (b *builder) addValue(i int32, target Target) error {
-	if _, isFile := target.(FileTarget); target != nil && !isFile {
-		return b.invalid(i, fmt.Errorf("it embeds Returns, and its output, a %T, has no place for the value; give it one file or none", target))
-	}
-	b.graph.SetValue(i, &value.Cell{Saved: target != nil})
-	return nil
-}

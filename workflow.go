@@ -3,14 +3,8 @@ package junban
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
-	"runtime"
 	"time"
-
-	"github.com/junban/junban/internal/graph"
-	"github.com/junban/junban/internal/share"
 )
 
 // A Workflow holds the settings of a run. The zero value works, and one value
@@ -94,42 +88,4 @@ func (w Workflow) Run(ctx context.Context, roots ...Task) (report *Report, err e
 func (w Workflow) Plan(ctx context.Context, roots ...Task) (*Report, error) {
 	w.Logger, w.Observer, w.Tracer, w.FailFast = nil, nil, nil, false
 	return execute(ctx, &w, true, roots)
-}
-
-// settings is a Workflow that has been checked.
-type settings struct {
-	Workflow
-	remote      bool                       // it is a worker's, which has no resources to give
-	resources   []string                   // names, sorted: the scheduler knows a resource by its index
-	shared      map[string]*share.Resource // those of the Pool
-	defaults    graph.Policy
-	defaultsErr error // it is the fault of each task that takes the default resources
-	checker     TaskChecker
-	perTask     bool // something has to be asked of every task
-}
-
-func (s *settings) configure(w *Workflow) (capacities []int, err error) {
-	s.Workflow = *w
-	switch {
-	case w.Concurrency < 0 || w.MaxTasks < 0:
-		return nil, errors.New("junban: Concurrency or MaxTasks is negative; use zero for the default")
-	case w.Prune && (w.Force != nil || w.Fingerprints != ""):
-		return nil, errors.New("junban: Prune would hide tasks from Force and Fingerprints; turn Prune off")
-	}
-	if w.Pool != nil {
-		if err := s.takePool(); err != nil {
-			return nil, err
-		}
-	}
-	s.Concurrency = cmp.Or(s.Concurrency, runtime.GOMAXPROCS(0))
-	s.checker, _ = w.Executor.(TaskChecker)
-	if capacities, err = s.capacities(); err != nil {
-		return nil, fmt.Errorf("junban: %w", err)
-	}
-	if err = s.resolve(&Policy{}, &s.defaults); err != nil {
-		return nil, fmt.Errorf("junban: Defaults: %w", err)
-	}
-	s.defaults.Demands, s.defaultsErr = s.demands(w.Defaults.Resources)
-	s.perTask = w.Force != nil || w.Accept != nil || w.Estimate != nil || s.checker != nil || len(w.Defaults.Resources) > 0
-	return capacities, nil
 }
