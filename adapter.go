@@ -159,11 +159,11 @@ func (a *adapter) Records() (output.Store, string) {
 	return a.store, localfs.NamedKey(a.name)
 }
 
-func (a *adapter) Glance(ctx context.Context) output.Glance {
+func (a *adapter) Probe(ctx context.Context) output.Probe {
 	if a.onDisk == nil {
-		return output.Glance{}
+		return output.Probe{}
 	}
-	return a.onDisk.Glance(ctx)
+	return a.onDisk.Probe(ctx)
 }
 
 func (a *adapter) Look(ctx context.Context, r output.Reading) (output.Look, error) {

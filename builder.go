@@ -82,7 +82,7 @@ func (b *builder) Inspect(i int32) error {
 		if t.Name == "" {
 			return fmt.Errorf("%w: a *Func has no Name; give it one, which becomes its ID", ErrInvalidTask)
 		} else if t.Do == nil {
-			b.graph.Mark(i, graph.Idle)
+			b.graph.Mark(i, graph.NoOp)
 		}
 	}
 	b.calling = "Output"
@@ -136,7 +136,7 @@ func (b *builder) addOutputs(i int32, target Target, isExternal bool) error {
 
 // applySettings asks a task, and the workflow's callbacks, how it is to be run.
 func (b *builder) applySettings(i int32, t Task) error {
-	s, doesNothing := b.workflow, b.graph.Is(i, graph.External|graph.Idle)
+	s, doesNothing := b.workflow, b.graph.Is(i, graph.External|graph.NoOp)
 	if _, ok := t.(attempt.Sensor); ok && !b.isStoodIn(t) {
 		b.graph.Mark(i, graph.Sensor)
 	}
@@ -208,7 +208,7 @@ func (b *builder) applyGroup(i int32) {
 	if p.Leader = b.group.leader + 1; b.group.prune {
 		p.OnChange = graph.Keep
 	}
-	if !b.graph.Is(i, graph.External|graph.Idle) {
+	if !b.graph.Is(i, graph.External|graph.NoOp) {
 		own := p.Demands
 		p.Demands = slices.Clone(own)
 		for _, d := range b.group.demands {

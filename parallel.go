@@ -111,7 +111,7 @@ func (p *pool) startLocked(added graph.Batch) {
 			return sched.Rank{Priority: policy.Priority, Remaining: policy.Estimate}
 		})
 	}
-	allRun := p.jobs.Decider.Idle() && !n.AnyTraits()
+	allRun := p.jobs.Decider.AllRun() && !n.AnyTraits()
 	for _, i := range added.Order {
 		if allRun {
 			p.sched.Start(i, sched.Run)
@@ -296,11 +296,11 @@ func (p *pool) applyLocked(i int32, ans attempt.Answer) {
 		p.sched.Admit(i)
 	case attempt.NotReady:
 		p.sleepLocked(i, "waiting until it is ready", ans.Wait)
-	case attempt.Doze:
-		p.sched.Doze(i)
+	case attempt.Dormant:
+		p.sched.MakeDormant(i)
 	case attempt.Await, attempt.Wake:
 		if !p.sched.Await(i, ans.Tasks, ans.Next == attempt.Wake) {
-			p.jobs.Decider.Insist(i, stale.Cause{Kind: stale.InputRemoved, Subject: "what it needed, which now waits for it"})
+			p.jobs.Decider.MustRun(i, stale.Cause{Kind: stale.InputRemoved, Subject: "what it needed, which now waits for it"})
 			p.sched.Admit(i)
 		}
 	default:

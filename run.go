@@ -164,7 +164,7 @@ func (r *run) decide(added graph.Batch, scanned bool) {
 	}
 	r.decider.Resolve(r.runner.Context, n, added)
 	if r.Force != nil && !r.decider.DryRun {
-		r.runner.MarkForced(n, added)
+		r.runner.InvalidateForced(n, added)
 	}
 }
 

@@ -1,5 +1,8 @@
 // Package attempt does one job for one task: it asks whether the task may run,
 // or claims its outputs, runs it, verifies, records and publishes them.
+//
+// Start at Do, in job.go. The steps of an attempt are in perform.go, and what they do to
+// the outputs in hold.go.
 package attempt
 
 import (

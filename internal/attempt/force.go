@@ -11,14 +11,14 @@ import (
 	"github.com/junban/junban/internal/parallel"
 )
 
-// MarkForced makes the outputs of newly forced tasks unfinished, so that if this
+// InvalidateForced marks the outputs of newly forced tasks as unfinished, so that if this
 // run is killed, a plain one finishes the job. It marks only what can run.
 //
 // It goes upstream level by level: a kill part of the way must not leave a task
 // marked while what was made from it still counts as finished. Then it goes down
 // again for the tasks that have no records to show that another run has meanwhile
 // made them from inputs that were not yet marked.
-func (r *Runner) MarkForced(n *graph.Nodes, added graph.Batch) {
+func (r *Runner) InvalidateForced(n *graph.Nodes, added graph.Batch) {
 	if !n.AnyOutputs() {
 		return
 	}
@@ -26,14 +26,14 @@ func (r *Runner) MarkForced(n *graph.Nodes, added graph.Batch) {
 	for up := len(levels) - 2; up >= 0; up-- {
 		levels = append(levels, slices.DeleteFunc(slices.Clone(levels[up]), func(i int32) bool { return r.Decider.Judged(n, i) }))
 	}
-	spared := map[int32]bool{}
+	failed := map[int32]bool{}
 	for _, level := range levels {
-		level = slices.DeleteFunc(level, func(i int32) bool { return spared[i] })
-		for at, err := range parallel.Try(r, len(level), func(at int) error { return r.mark(n, level[at]) }) {
+		level = slices.DeleteFunc(level, func(i int32) bool { return failed[i] })
+		for at, err := range parallel.Try(r, len(level), func(at int) error { return r.invalidate(n, level[at]) }) {
 			if err == nil {
-				r.Decider.Marked(level[at], nil)
+				r.Decider.Invalidated(level[at], nil)
 			} else if r.Err() == nil {
-				r.spare(n, added, level[at], err, spared)
+				r.failUpstream(n, added, level[at], err, failed)
 			}
 		}
 	}
@@ -63,7 +63,7 @@ func forcedLevels(n *graph.Nodes, added graph.Batch, canRun []bool) (levels [][]
 	return levels
 }
 
-func (r *Runner) mark(n *graph.Nodes, i int32) (err error) {
+func (r *Runner) invalidate(n *graph.Nodes, i int32) (err error) {
 	defer r.catch("Claim", &err)
 	a := &Attempt{Runner: r, Node: i}
 	h := newHold(a, n)
@@ -83,17 +83,17 @@ func (r *Runner) mark(n *graph.Nodes, i int32) (err error) {
 	return nil
 }
 
-// spare fails a task that could not be marked, and the forced tasks upstream of
+// failUpstream fails a task that could not be marked, and the forced tasks upstream of
 // it. If those were redone, the next run could skip it though it is out of date.
-func (r *Runner) spare(n *graph.Nodes, added graph.Batch, unmarked int32, err error, spared map[int32]bool) {
-	upstreamErr := fault.Permanent(fmt.Errorf("it was not redone, since %s, downstream, could not be marked as unfinished: %w", n.ID(unmarked), err))
-	for pending := []int32{unmarked}; len(pending) > 0; pending = pending[1:] {
-		if i := pending[0]; i >= added.First && n.Is(i, graph.Forced) && !spared[i] {
-			spared[i], pending = true, append(pending, n.Edges.Of(i)...)
+func (r *Runner) failUpstream(n *graph.Nodes, added graph.Batch, culprit int32, err error, failed map[int32]bool) {
+	upstreamErr := fault.Permanent(fmt.Errorf("it was not redone, since %s, downstream, could not be marked as unfinished: %w", n.ID(culprit), err))
+	for pending := []int32{culprit}; len(pending) > 0; pending = pending[1:] {
+		if i := pending[0]; i >= added.First && n.Is(i, graph.Forced) && !failed[i] {
+			failed[i], pending = true, append(pending, n.Edges.Of(i)...)
 			if n.Makes(i) {
-				r.Decider.Marked(i, upstreamErr)
+				r.Decider.Invalidated(i, upstreamErr)
 			}
 		}
 	}
-	r.Decider.Marked(unmarked, fault.Permanent(err))
+	r.Decider.Invalidated(culprit, fault.Permanent(err))
 }

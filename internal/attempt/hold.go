@@ -19,7 +19,7 @@ import (
 	"github.com/junban/junban/internal/stale"
 )
 
-// A hold is one attempt's hold on its outputs.
+// A hold is one attempt's claims on its outputs, and the record that they will get.
 type hold struct {
 	*output.Holder // it outlives the claims, since a task's stray goroutine may read it
 	attempt        *Attempt

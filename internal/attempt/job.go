@@ -25,7 +25,7 @@ type Job struct {
 // Extra is the rest of a Job.
 type Extra struct {
 	Failures int32   // so far
-	Wanted   bool    // it may not doze
+	Wanted   bool    // it may not be left dormant
 	Group    *Runner // in place of the run's, for a task of a Group
 }
 
@@ -65,7 +65,7 @@ const (
 	Retry
 	Admit    // it was asked, and may run
 	NotReady // ask again later
-	Doze
+	Dormant
 	Await
 	Wake
 	Publish // it is done but for the disk: call Publish
@@ -73,7 +73,7 @@ const (
 
 // Do does a job, on a worker and with no lock held.
 func (a *Attempt) Do(job Job) Answer {
-	if job.Ask || job.Extra != nil || a.Execute != nil || a.Logger != nil || a.Trace != nil || !a.Decider.Idle() {
+	if job.Ask || job.Extra != nil || a.Execute != nil || a.Logger != nil || a.Trace != nil || !a.Decider.AllRun() {
 		return a.do(job)
 	}
 	// With no outputs in the graph and nobody to tell, all that is left is the call.
@@ -117,8 +117,8 @@ func (a *Attempt) ask(n *graph.Nodes, wanted bool) (Answer, error) {
 		return Answer{}, err
 	case decision.Action == stale.Skipped:
 		return Answer{Next: Skip}, nil
-	case decision.Action == stale.Doze:
-		return Answer{Next: Doze}, nil
+	case decision.Action == stale.Dormant:
+		return Answer{Next: Dormant}, nil
 	case decision.Action == stale.Await:
 		return Answer{Await, &More{Tasks: decision.Tasks}}, nil
 	case decision.Action == stale.Wake:
@@ -146,7 +146,7 @@ func (a *Attempt) attempt(n *graph.Nodes) (Answer, error) {
 		return a.checkExternal(n)
 	case a.Decider.DryRun:
 		return a.doNothing(n), nil
-	case a.Execute != nil && !n.Is(i, graph.Idle):
+	case a.Execute != nil && !n.Is(i, graph.NoOp):
 		outcome, err = a.delegate(n)
 	case n.Is(i, graph.HasOutputs):
 		a.hold = newHold(a, n)

@@ -69,7 +69,7 @@ func (a *Attempt) Work(ctx context.Context, task any, timeout time.Duration) (Ou
 	return outcome, err
 }
 
-// delegate takes an executor's word only for what it can see itself.
+// delegate has the Executor make the attempt, and then checks the outputs from here.
 func (a *Attempt) delegate(n *graph.Nodes) (outcome Outcome, err error) {
 	h := newHold(a, n)
 	a.hold = h
@@ -140,7 +140,7 @@ func (a *Attempt) accept(n *graph.Nodes) (accepted bool, err error) {
 	if absent, err := h.firstAbsent(a); err != nil {
 		return false, err
 	} else if absent != nil {
-		a.Decider.Insist(a.Node, stale.Cause{Kind: stale.Missing, Subject: absent.String()})
+		a.Decider.MustRun(a.Node, stale.Cause{Kind: stale.Missing, Subject: absent.String()})
 		return false, nil
 	}
 	if err := a.Decider.Accept(a, n, a.Node); err != nil {

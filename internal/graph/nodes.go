@@ -1,4 +1,6 @@
 // Package graph discovers tasks, sorts them, and refuses cycles and outputs that overlap.
+//
+// nodes.go is what later steps read of a task. Add, in graph.go, fills that in.
 package graph
 
 import (
@@ -41,7 +43,7 @@ const (
 	Selected // by Force
 	Forced   // selected, or downstream of a task that is
 	Accepted
-	Idle   // a Func with no Do
+	NoOp   // a Func with no Do
 	Marker // its outputs have no content, and stand for what they were made from
 )
 
@@ -114,7 +116,7 @@ func (n *Nodes) Name(i int32) string {
 // Is reports whether a task has any of the traits.
 func (n *Nodes) Is(i int32, t Traits) bool { return n.traits.At(i)&t != 0 }
 
-// Makes reports whether a task has outputs of its own making.
+// Makes reports whether a task has outputs, and is not an External.
 func (n *Nodes) Makes(i int32) bool { return n.traits.At(i)&(HasOutputs|External) == HasOutputs }
 
 // StandsForInputs reports whether a task is, to its dependents, what it was made from.

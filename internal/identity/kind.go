@@ -3,6 +3,9 @@
 // A task of numbers, strings and times is flat: it is hashed and compared in
 // place, and its ID is built only on request. One with short slices or maps of those
 // is keyed by its packed bytes, and any other by its ID.
+//
+// Start with table.go, which numbers tasks, and spell.go, which writes IDs. All use of
+// unsafe is in memory.go.
 package identity
 
 import (

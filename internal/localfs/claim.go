@@ -16,12 +16,12 @@ import (
 )
 
 // A claim starts with its state, and goes on with proc's notes of commands.
-// Whatever cannot be read as begun counts as due, which deletes nothing.
+// Whatever cannot be read as begun counts as invalidated, which deletes nothing.
 const (
-	claimPrefix  = "junban claim "
-	claimVersion = '1'
-	stateDue     = claimPrefix + string(claimVersion) + " owed \n" // what is at the path is an earlier output
-	stateBegun   = claimPrefix + string(claimVersion) + " begun\n" // what is at the path is an attempt's
+	claimPrefix      = "junban claim "
+	claimVersion     = '1'
+	stateInvalidated = claimPrefix + string(claimVersion) + " owed \n" // what is at the path is an earlier output
+	stateBegun       = claimPrefix + string(claimVersion) + " begun\n" // what is at the path is an attempt's
 )
 
 // A claim is the locked claim on one output.
@@ -186,7 +186,7 @@ func (c *claim) Owe(context.Context) error {
 	if c.hasState {
 		return nil
 	}
-	return c.setState(stateDue)
+	return c.setState(stateInvalidated)
 }
 
 // lost reports whether the task has removed the claim, with its directory.

@@ -133,7 +133,7 @@ func TestAFewQueriesDoNotListAHugeDirectory(t *testing.T) {
 func FuzzAnyRecordKeepsTheOutputUnfinishedAndLosesNothing(f *testing.F) {
 	for cut := 1; cut <= len(stateBegun); cut++ {
 		f.Add(stateBegun[:cut])
-		f.Add(stateDue[:cut] + string(make([]byte, len(stateDue)-cut)))
+		f.Add(stateInvalidated[:cut] + string(make([]byte, len(stateInvalidated)-cut)))
 	}
 	f.Fuzz(func(t *testing.T, record string) {
 		if record == "" {

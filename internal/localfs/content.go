@@ -44,12 +44,12 @@ func Sum(ctx context.Context, r io.Reader) (record.Digest, error) {
 	return record.Digest{}, ctx.Err()
 }
 
-// Glance looks at the output, and then at its claim.
-func (o *Output) Glance(ctx context.Context) output.Glance {
+// Probe looks at the output, and then at its claim.
+func (o *Output) Probe(ctx context.Context) output.Probe {
 	m, err := stat(o.path())
 	claimed, _ := new(checker).claimed(o.real().entry(), output.HolderOf(ctx))
 	claimed = claimed || isNoted(o.dir.likelyNotes(o.abs()), output.HolderOf(ctx))
-	return output.Glance{Look: output.Look{Edit: m.edit(), Absent: err != nil}, Inode: m.id.inode, Unfinished: claimed}
+	return output.Probe{Look: output.Look{Edit: m.edit(), Absent: err != nil}, Inode: m.id.inode, Unfinished: claimed}
 }
 
 // Look reads the metadata of the file, or of all that is in the directory.

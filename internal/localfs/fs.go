@@ -5,6 +5,9 @@
 // is working there now, and its size that the output is unfinished: an empty claim
 // means nothing, and any other is removed only by a success. A ledger is one
 // hidden file in each directory, with the records of the outputs there.
+//
+// Start with output.go. Then status.go checks an output, claim.go and replace.go take it
+// through an attempt, and ledger.go keeps its record.
 package localfs
 
 import (

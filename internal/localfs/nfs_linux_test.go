@@ -54,7 +54,7 @@ func TestAClaimThatWasEmptyAMomentAgoIsNotBelieved(t *testing.T) {
 	require.NoError(t, c.(*claim).removeNote()) // as where no directory above can be written
 	testkit.Write(t, path, "half")
 	assert.Equal(t, output.Unfinished, statusOf(t, path))
-	assert.True(t, At(t.Context(), path, false).Glance(t.Context()).Unfinished)
+	assert.True(t, At(t.Context(), path, false).Probe(t.Context()).Unfinished)
 }
 
 func TestALedgerThatHasGrownIsReadDespiteItsCachedSize(t *testing.T) {

@@ -164,7 +164,7 @@ func (c *claim) takeOver(note string) error {
 		}
 		// Not begun: someone may have put the directory back since, with files of their own.
 		if c.unfinished, c.debris = true, true; !c.hasState {
-			if err := c.setState(stateDue); err != nil {
+			if err := c.setState(stateInvalidated); err != nil {
 				return err
 			}
 		}

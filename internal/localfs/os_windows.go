@@ -38,7 +38,7 @@ func open(path string, access, disposition, attributes uint32) (*os.File, error)
 }
 
 func openToLock(path string) (file *os.File, err error) {
-	err = patiently(func() error {
+	err = retryWhileBusy(func() error {
 		file, err = open(path, windows.GENERIC_READ|windows.GENERIC_WRITE, windows.OPEN_ALWAYS, windows.FILE_ATTRIBUTE_HIDDEN)
 		return err
 	})
@@ -116,7 +116,7 @@ func unlink(path string) error {
 }
 
 func rename(from, to string) error {
-	return patiently(func() error {
+	return retryWhileBusy(func() error {
 		err := os.Rename(from, to)
 		if errors.Is(err, windows.ERROR_ACCESS_DENIED) && renameOverReader(from, to) == nil {
 			return nil
@@ -139,9 +139,9 @@ func renameOverReader(from, to string) error {
 	return root.Rename(below, filepath.Base(to))
 }
 
-// patiently retries for two seconds what Windows refuses while a reader or a
+// retryWhileBusy retries for two seconds what Windows refuses while a reader or a
 // virus scanner has the file open, or while its deletion is pending.
-func patiently(try func() error) error {
+func retryWhileBusy(try func() error) error {
 	for wait, waited := time.Millisecond, time.Duration(0); ; wait = min(2*wait, 20*time.Millisecond) {
 		err := try()
 		busy := errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_SHARING_VIOLATION)

@@ -167,7 +167,7 @@ func (c *claim) Abort(context.Context) (note string, err error) {
 		}
 	}
 	// On a full disk this may fail, and the earlier output should still come back.
-	err = c.setState(stateDue)
+	err = c.setState(stateInvalidated)
 	if role := c.earlier(); role != "" && !present(c.path()) {
 		if c.guardsEarlier() {
 			err = errors.Join(err, syncFile(c.file))
@@ -212,7 +212,7 @@ func (c *claim) Flush(context.Context) error {
 // Commit is ordered so that a kill at any point leaves the new output as the good one.
 func (c *claim) Commit(context.Context) error {
 	if c.debris {
-		if err := c.setState(stateDue); err != nil {
+		if err := c.setState(stateInvalidated); err != nil {
 			return err
 		} else if err := c.disposeOfEarlier(); err != nil {
 			return err

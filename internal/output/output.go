@@ -35,8 +35,8 @@ type Output interface {
 
 	// Records returns where its record is kept and under what key, or nil.
 	Records() (Store, string)
-	// Glance is a quick look, which tells whether another run is replacing it.
-	Glance(ctx context.Context) Glance
+	// Probe is a cheap check of whether another run is replacing it.
+	Probe(ctx context.Context) Probe
 	// Look returns what can be known of its content without reading that.
 	Look(ctx context.Context, r Reading) (Look, error)
 	// Digest reads it. The digest is unknown if it has no content to compare.
@@ -111,8 +111,8 @@ type Look struct {
 	OwnLink   bool // it is a directory output that is a link, and the link is what a rebuild replaces
 }
 
-// A Glance sees a file, or a directory without its entries.
-type Glance struct {
+// A Probe is the Look of a file, or of a directory without its entries, and the state of its claim.
+type Probe struct {
 	Look
 	Inode      uint64 // it changes when another file takes its place
 	Unfinished bool

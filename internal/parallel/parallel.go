@@ -4,7 +4,6 @@ package parallel
 import (
 	"context"
 	"errors"
-	"runtime"
 	"sync"
 	"sync/atomic"
 )
@@ -20,34 +19,9 @@ func FileShare() int { return max(1, openFileLimit()/16) }
 
 // Do does n jobs that may wait, and stops early when ctx is done.
 func Do(ctx context.Context, n int, do func(job int)) {
-	if n > 0 {
-		spread(ctx, n, min(maxWaits, FileShare()), do)
-	}
-}
-
-// Try is Do for jobs that can fail. One that a cancel keeps from starting has that as its error.
-func Try(ctx context.Context, n int, do func(job int) error) []error {
-	errs := make([]error, n)
-	Do(context.WithoutCancel(ctx), n, func(job int) {
-		if errs[job] = ctx.Err(); errs[job] == nil {
-			errs[job] = ErrGoexit // unless do returns
-			errs[job] = do(job)
-		}
-	})
-	return errs
-}
-
-// Ranges does n small pieces of the engine's own work, a range at a time.
-func Ranges(n int, do func(from, to int)) {
-	const size = 1024
-	if n <= size {
-		do(0, n)
+	if n == 0 {
 		return
 	}
-	spread(context.Background(), (n+size-1)/size, runtime.GOMAXPROCS(0), func(job int) { do(job*size, min(n, (job+1)*size)) })
-}
-
-func spread(ctx context.Context, n, width int, do func(job int)) {
 	var group sync.WaitGroup
 	var next atomic.Int64
 	var work func()
@@ -63,8 +37,20 @@ func spread(ctx context.Context, n, width int, do func(job int)) {
 		}
 		returned = true
 	}
-	for range min(n, width) {
+	for range min(n, maxWaits, FileShare()) {
 		group.Go(work)
 	}
 	group.Wait()
+}
+
+// Try is Do for jobs that can fail. One that a cancel keeps from starting has that as its error.
+func Try(ctx context.Context, n int, do func(job int) error) []error {
+	errs := make([]error, n)
+	Do(context.WithoutCancel(ctx), n, func(job int) {
+		if errs[job] = ctx.Err(); errs[job] == nil {
+			errs[job] = ErrGoexit // unless do returns
+			errs[job] = do(job)
+		}
+	})
+	return errs
 }

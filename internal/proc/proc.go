@@ -1,4 +1,4 @@
-// Package proc runs a command together with all that it starts.
+// Package proc runs a command together with all that it starts. Start at Run, in proc.go.
 package proc
 
 import (

@@ -1,4 +1,5 @@
 // Package record says what an output was made from, and encodes that.
+// record.go has the types, and encoding.go the stored format.
 package record
 
 import (

@@ -1,5 +1,7 @@
 // Package report keeps what happens to each task of a run, and tells of it: as
 // results, events, a summary, JSON, a trace, or a drawing of the graph.
+//
+// The pool writes a Log, in log.go. result.go makes a task's Result from that.
 package report
 
 import (

@@ -1,8 +1,8 @@
 package sched
 
-// Doze lets the dependents of a node that was asked go ahead without it. It runs
+// MakeDormant lets the dependents of a node that was asked go ahead without it. It runs
 // after all if another node wants it, and is otherwise skipped at the end.
-func (s *Scheduler) Doze(i int32) {
+func (s *Scheduler) MakeDormant(i int32) {
 	if s.nodes[i].flags&wanted != 0 { // since it was asked
 		s.enqueue(i, true)
 		return

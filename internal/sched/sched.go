@@ -6,6 +6,9 @@
 // gives its worker back and is away (the driver will call back), asleep (the
 // same, but a cancel ends it), parked (it waits, mostly for other nodes) or dormant (it
 // counts as done, unless another node turns out to want it).
+//
+// Start with sched.go, whose main loop for a driver is Start, Next and Finish. Each other
+// file adds one thing: the order, resources, Need or dormant nodes.
 package sched
 
 import (
@@ -89,7 +92,7 @@ type Scheduler struct {
 	workers                 int
 	running                 int
 	suspended, maxSuspended int
-	expected                int // calls that the driver still owes: Start, EndWait after Suspend, or one for a node that is away or asleep
+	expected                int // calls still to come from the driver: Start, EndWait after Suspend, or one for a node that is away or asleep
 	dormant                 int
 	canceled                bool
 }
@@ -143,8 +146,8 @@ func (s *Scheduler) Start(i int32, mode Mode) {
 // A Step is a node that has been given a worker.
 type Step struct {
 	Node   int32
-	Ask    bool // it holds no resources; answer with Admit, Await, Doze, Sleep or Finish
-	Wanted bool // it may not Doze
+	Ask    bool // it holds no resources; answer with Admit, Await, MakeDormant, Sleep or Finish
+	Wanted bool // it may not be made dormant
 	Resume bool // its attempt is under way, and waits to be told
 }
 

@@ -81,7 +81,7 @@ func (d *driver) act(i int32) {
 	case choice == 0:
 		d.s.Sleep(i)
 	case d.s.nodes[i].mode != Run && choice == 3:
-		d.s.Doze(i)
+		d.s.MakeDormant(i)
 	case d.s.nodes[i].mode != Run && choice == 4:
 		if d.s.Await(i, []int32{d.Int32N(d.edges.Len())}, d.IntN(2) == 0) {
 			d.waits = append(d.waits, d.s.needs.by.At(i)...)

@@ -30,7 +30,7 @@ func (d *Decider) Accept(ctx context.Context, n *graph.Nodes, i int32) error {
 		if encoded, err := load(ctx, o, &previous[at]); err != nil {
 			return err
 		} else if store, _ := o.Records(); encoded != "" && previous[at].Generation != "" && !previous[at].Is(record.Secondary) {
-			draft.Generation, draft.Needed = previous[at].Generation, j.asTheyAreNow(&previous[at], store.Home())
+			draft.Generation, draft.Needed = previous[at].Generation, j.currentNeeded(&previous[at], store.Home())
 			draft.keepLeaders(&previous[at])
 		}
 	}
@@ -40,9 +40,9 @@ func (d *Decider) Accept(ctx context.Context, n *graph.Nodes, i int32) error {
 	}), !d.NoSync)
 }
 
-// asTheyAreNow returns what a task needed, at absolute places and with today's digests.
-func (j *judge) asTheyAreNow(r *record.Record, home string) (needed []record.Input) {
-	c := recaller{judge: j}
+// currentNeeded returns what a task needed, at absolute places and with today's digests.
+func (j *judge) currentNeeded(r *record.Record, home string) (needed []record.Input) {
+	c := neededChecker{judge: j}
 	for pending := slices.Clip(r.Needed); len(pending) > 0; pending = pending[1:] {
 		e := pending[0]
 		if e.Members != nil {

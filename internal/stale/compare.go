@@ -64,7 +64,7 @@ func leads(e *record.Input, home, place string) bool {
 func (j *judge) firstDifferent(old []record.Input, now []*input) (int, error) {
 	if len(now) == 1 {
 		outcome, err := j.match(&old[0], now[0])
-		j.learnt = j.learnt || outcome == refreshed
+		j.updated = j.updated || outcome == refreshed
 		return slices.Index([]matched{outcome}, different), err
 	}
 	outcomes := make([]matched, len(now))
@@ -72,7 +72,7 @@ func (j *judge) firstDifferent(old []record.Input, now []*input) (int, error) {
 		outcomes[at], err = j.match(&old[at], now[at])
 		return err
 	})
-	j.learnt = j.learnt || slices.Contains(outcomes, refreshed)
+	j.updated = j.updated || slices.Contains(outcomes, refreshed)
 	return slices.Index(outcomes, different), err
 }
 
@@ -86,7 +86,7 @@ const (
 
 // match takes an unknown digest, on either side, for no change.
 func (j *judge) match(e *record.Input, in *input) (matched, error) {
-	digest, look, err := j.sumUp(in, e)
+	digest, look, err := j.digestOf(in, e)
 	switch {
 	case err != nil || digest.Known() && e.Digest.Known() && digest != e.Digest:
 		return different, err
@@ -203,7 +203,7 @@ func (j *judge) matchRenamed(x *index, values []*input) (*input, error) {
 			return in, err
 		}
 		at := left[digest][0]
-		left[digest], x.matched[at], x.entries[at].Place, j.learnt = left[digest][1:], true, in.place, true
+		left[digest], x.matched[at], x.entries[at].Place, j.updated = left[digest][1:], true, in.place, true
 	}
 	return nil, nil
 }
@@ -232,7 +232,7 @@ func (j *judge) matchAny(x *index, candidates []int, in *input) (found bool, err
 		if err != nil {
 			return false, err
 		} else if outcome != different {
-			x.matched[at], found, j.learnt = true, true, j.learnt || outcome == refreshed
+			x.matched[at], found, j.updated = true, true, j.updated || outcome == refreshed
 		}
 	}
 	return found, nil

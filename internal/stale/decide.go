@@ -23,10 +23,10 @@ type Action uint8
 const (
 	Proceed Action = iota
 	Skipped
-	Doze   // its outputs have been disposed of; it runs only if another task wants them
-	Await  // wait for tasks that it needed last time
-	Wake   // run the dormant requirements first
-	Accept // claim its outputs, and call Decider.Accept
+	Dormant // its outputs have been disposed of; it runs only if another task wants them
+	Await   // wait for tasks that it needed last time
+	Wake    // run the dormant requirements first
+	Accept  // claim its outputs, and call Decider.Accept
 )
 
 // Decide is called once a task's requirements have finished. A task that is
@@ -41,7 +41,7 @@ func (d *Decider) Decide(ctx context.Context, n *graph.Nodes, i int32, wanted bo
 		t.more.err = nil // a retry looks again
 		return Decision{}, err
 	}
-	if wanted = wanted || t.root; n.Is(i, graph.HasOutputs) && !t.due {
+	if wanted = wanted || t.root; n.Is(i, graph.HasOutputs) && !t.mustRun {
 		if n.Is(i, graph.Accepted) && !n.Is(i, graph.External) && t.kind != Missing {
 			return Decision{Action: Accept}, nil
 		}
@@ -49,7 +49,7 @@ func (d *Decider) Decide(ctx context.Context, n *graph.Nodes, i int32, wanted bo
 		if decision.Action != Proceed || err != nil {
 			return decision, err
 		}
-		t.due = true
+		t.mustRun = true
 	}
 	var dormant []int32
 	for _, requirement := range n.Edges.Of(i) {
@@ -58,23 +58,23 @@ func (d *Decider) Decide(ctx context.Context, n *graph.Nodes, i int32, wanted bo
 		}
 	}
 	if !n.Is(i, graph.HasOutputs) {
-		t.setCause(Cause{}) // it may have dozed
+		t.setCause(Cause{}) // it may have been dormant
 	}
 	switch {
 	case dormant == nil:
 		return Decision{}, nil
-	case n.Is(i, graph.Idle) && !n.Is(i, graph.HasOutputs) && !wanted:
-		return d.doze(n, i), nil
+	case n.Is(i, graph.NoOp) && !n.Is(i, graph.HasOutputs) && !wanted:
+		return d.makeDormant(n, i), nil
 	}
 	return Decision{Wake, dormant}, nil
 }
 
-func (d *Decider) doze(n *graph.Nodes, i int32) Decision {
+func (d *Decider) makeDormant(n *graph.Nodes, i int32) Decision {
 	t := d.task(i)
 	t.setCause(Cause{Kind: Disposed, Unchecked: t.cause().Unchecked})
 	t.disposed.Store(true)
 	d.Settled(n, i, false)
-	return Decision{Action: Doze}
+	return Decision{Action: Dormant}
 }
 
 func (d *Decider) decide(ctx context.Context, n *graph.Nodes, i int32, wanted bool) (_ Decision, err error) {
@@ -88,13 +88,13 @@ func (d *Decider) decide(ctx context.Context, n *graph.Nodes, i int32, wanted bo
 	disposed := present.Kind == Missing && n.Policy(i).Disposable && !wanted && d.disposal.Load()
 	switch t.setCause(present); {
 	case n.Is(i, graph.External) && disposed:
-		return d.doze(n, i), nil
+		return d.makeDormant(n, i), nil
 	case n.Is(i, graph.External) || present.Kind != Exists && (!disposed || !anyRecord(ctx, n, i)):
 		return Decision{}, d.judgeLoads(ctx, n, i)
 	}
 	j := judge{Decider: d, ctx: ctx, n: n}
 	cause, err := j.judgeAndSave(i)
-	if err == nil && !disposed && d.refuses(ctx, n, i, cause) { // not on the word of an old look
+	if err == nil && !disposed && d.refuses(ctx, n, i, cause) { // look again before refusing, in case the scan is out of date
 		if cause, err = lookAgain(ctx, n, i); cause.Kind == Exists {
 			j.fresh = true
 			cause, err = j.judgeAndSave(i)
@@ -112,11 +112,11 @@ func (d *Decider) decide(ctx context.Context, n *graph.Nodes, i int32, wanted bo
 	case !cause.Kind.Skips():
 		return Decision{}, nil
 	case disposed:
-		return d.doze(n, i), nil
+		return d.makeDormant(n, i), nil
 	}
 	// The record may be newer than the look at the outputs, and another run's that has yet to publish.
 	for _, o := range n.Outputs(i) {
-		if cause.Kind == Current && o.Glance(ctx).Unfinished {
+		if cause.Kind == Current && o.Probe(ctx).Unfinished {
 			t.setCause(Cause{Kind: Unfinished, Subject: o.String()})
 			return Decision{}, nil
 		}
@@ -125,10 +125,10 @@ func (d *Decider) decide(ctx context.Context, n *graph.Nodes, i int32, wanted bo
 	return Decision{Action: Skipped}, nil
 }
 
-// Insist makes a task run, when it cannot wait for what it needed or be accepted.
-func (d *Decider) Insist(i int32, cause Cause) {
+// MustRun makes a task run, when it cannot wait for what it needed or be accepted.
+func (d *Decider) MustRun(i int32, cause Cause) {
 	t := d.task(i)
-	t.due = true
+	t.mustRun = true
 	t.setCause(cause)
 }
 
@@ -171,12 +171,12 @@ func (d *Decider) Redo(n *graph.Nodes, i int32) bool {
 	return n.Is(i, graph.Forced) || t != nil && t.kind.IsChange()
 }
 
-// Confirm reports whether a task that is due still has to run, now that it has
+// Confirm reports whether a task that was found out of date still has to run, now that it has
 // its claims and none was unfinished. Another run may have made its outputs,
 // and needed tasks that this one has yet to check; await waits for those.
 func (d *Decider) Confirm(ctx context.Context, n *graph.Nodes, i int32, await func([]int32) error) (run bool, err error) {
 	t := d.task(i)
-	if n.Is(i, graph.Forced) && !t.marked {
+	if n.Is(i, graph.Forced) && !t.invalidated {
 		return true, nil
 	}
 	present, err := lookAgain(ctx, n, i)

@@ -3,7 +3,17 @@
 //
 // Scan and Resolve decide, in bulk, all that can be decided before anything runs.
 // Decide does the rest, each task once its requirements have finished. Confirm
-// asks once more under the claims, and a Draft becomes the record of a run.
+// asks once more under the claims, and a Recording becomes the record of an attempt.
+//
+// Read in that order: scan.go, resolve.go, decide.go, recording.go. judge.go compares a
+// task with its record for them, and the answer is a Cause. The rest:
+//
+//	inputs.go reads.go     what a task is made from
+//	digest.go compare.go   whether each input is as its record has it
+//	needed.go              the same for what it asked of Need, whose tasks may not be in the run
+//	draft.go accept.go     new records
+//	leader.go loads.go     tasks of a Group; outputs that their tasks finish, such as SQL loads
+//	migrate.go             the first release's Fingerprints
 package stale
 
 import (
@@ -20,7 +30,9 @@ import (
 
 // A Decider serves one run. It takes no memory for a graph without outputs.
 type Decider struct {
-	DryRun, NoSync, Prune bool
+	// DryRun saves no records, and takes the outputs of a task that would run to be unknown.
+	DryRun        bool
+	NoSync, Prune bool
 	// Fingerprints is the run's directory of that name, or nil.
 	Fingerprints *fingerprint.Store
 	World        World
@@ -37,7 +49,7 @@ type Decider struct {
 	read       map[placeKey]*input // those that recipes name
 	byID       map[string]int32    // the tasks without outputs, by ID, up to the number named
 	named      int32
-	recalled   map[string]recalled
+	checked    map[string]checkedInput
 	watched    []watched
 	listed     int // members of sets, written into records beyond the first few
 }
@@ -59,25 +71,28 @@ type task struct {
 	stamp   record.Stamp // of its one output at the scan, if a dependent will ask
 	scanned uint32
 
-	kind     Kind // of its cause
-	finished bool // at the scan
-	due      bool // it has been decided that it runs
-	root     bool
-	marked   bool // this run has made its outputs unfinished, for Force
-	static   bool // Resolve has skipped it
+	kind        Kind // of its cause
+	finished    bool // at the scan
+	mustRun     bool // it has been decided that it runs
+	root        bool
+	invalidated bool // this run has made its outputs unfinished, for Force
+	skipped     bool // Resolve has skipped it
 
 	disposed atomic.Bool
 	unmade   atomic.Bool // its dependents go on, though it may have left its outputs unfinished
-	// Times on the Decider's clock: when it settled, when the last task at or
-	// upstream of it ran, and the last that has no outputs and so may have touched anything.
-	settled, ran, stirred atomic.Uint32
-	// One more than a task whose outputs are new in this run, and than one that
-	// replaced them for a change or by force: itself, or one that it stands for.
-	rebuilt, replaced atomic.Int32
-	content           atomic.Pointer[content]
+	// Times on the Decider's clock. A look at the disk that is older than these may be out of date.
+	settled    atomic.Uint32 // when it finished or was skipped
+	ran        atomic.Uint32 // when the last task at or upstream of it ran
+	sideEffect atomic.Uint32 // the same for tasks with no outputs, which may have written anywhere
+
+	// Task numbers plus one, or zero for none: this task, or one that it stands for.
+	rebuilt  atomic.Int32 // its outputs are new in this run
+	replaced atomic.Int32 // they are new because of a change or of Force
+
+	content atomic.Pointer[content]
 }
 
-// more is what a task that is simply up to date does without.
+// more is the rest of a task. Most that are up to date have none, which saves memory.
 type more struct {
 	subject, unchecked string
 	fields             []identity.Field // as they were before anything ran
@@ -142,8 +157,8 @@ func anyConditional(n *graph.Nodes, first, end int32) bool {
 	return false
 }
 
-// Idle reports whether every task simply runs: none has outputs, and this is no dry run.
-func (d *Decider) Idle() bool { return d.tasks.Load() == nil && !d.DryRun }
+// AllRun reports whether every task simply runs: none has outputs, and this is no dry run.
+func (d *Decider) AllRun() bool { return d.tasks.Load() == nil && !d.DryRun }
 
 // Cause returns what has been decided of a task so far.
 func (d *Decider) Cause(n *graph.Nodes, i int32) Cause {
@@ -166,14 +181,14 @@ func forcedCause(n *graph.Nodes, i int32) Cause {
 
 // An upstream sums up what has happened before a task.
 type upstream struct {
-	ran, stirred      uint32
+	ran, sideEffect   uint32
 	rebuilt, replaced int32
 }
 
 func (d *Decider) upstream(requirements []int32) (u upstream) {
 	for _, i := range requirements {
 		t := d.task(i)
-		u.ran, u.stirred = max(u.ran, t.ran.Load()), max(u.stirred, t.stirred.Load())
+		u.ran, u.sideEffect = max(u.ran, t.ran.Load()), max(u.sideEffect, t.sideEffect.Load())
 		u.rebuilt, u.replaced = max(u.rebuilt, t.rebuilt.Load()), max(u.replaced, t.replaced.Load())
 	}
 	return u
@@ -191,10 +206,10 @@ func (d *Decider) Settled(n *graph.Nodes, i int32, ran bool) {
 		needed := d.upstream(d.neededBy(i))
 		u.rebuilt, u.replaced = max(u.rebuilt, needed.rebuilt), max(u.replaced, needed.replaced)
 	}
-	isNew := (ran || t.kind == MadeElsewhere) && !n.Is(i, graph.Idle|graph.External)
+	isNew := (ran || t.kind == MadeElsewhere) && !n.Is(i, graph.NoOp|graph.External)
 	if isNew {
 		if u.ran = now; n.StandsForInputs(i) {
-			u.stirred = now
+			u.sideEffect = now
 		}
 	}
 	if n.Makes(i) && !n.Is(i, graph.Marker) {
@@ -212,7 +227,7 @@ func (d *Decider) Settled(n *graph.Nodes, i int32, ran bool) {
 		t.disposed.Store(false)
 	}
 	t.ran.Store(u.ran)
-	t.stirred.Store(u.stirred)
+	t.sideEffect.Store(u.sideEffect)
 	t.rebuilt.Store(u.rebuilt)
 	t.replaced.Store(u.replaced)
 	t.settled.Store(now)

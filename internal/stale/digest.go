@@ -14,12 +14,12 @@ import (
 	"github.com/junban/junban/internal/record"
 )
 
-// sumUp returns an input's digest and stamp. It reads nothing if the stamp is that of known.
-func (j *judge) sumUp(in *input, known *record.Input) (record.Digest, output.Look, error) {
-	return j.sumUpSince(in, known, j.since(in))
+// digestOf returns an input's digest and stamp. It reads nothing if the stamp is that of known.
+func (j *judge) digestOf(in *input, known *record.Input) (record.Digest, output.Look, error) {
+	return j.digestSince(in, known, j.since(in))
 }
 
-func (j *judge) sumUpSince(in *input, known *record.Input, since uint32) (_ record.Digest, _ output.Look, err error) {
+func (j *judge) digestSince(in *input, known *record.Input, since uint32) (_ record.Digest, _ output.Look, err error) {
 	if in.output == nil && in.members == nil {
 		digest, err := in.fixedDigest()
 		return digest, output.Look{}, err
@@ -48,20 +48,20 @@ const maxWalked = 100_000
 // since returns how recent a look at an input must be: later than any task upstream. For a directory
 // that a task makes, and past maxWalked, only those without outputs count, whose work could be anywhere.
 func (j *judge) since(in *input) uint32 {
-	since := j.before.stirred
+	since := j.before.sideEffect
 	if in.kind == record.File || in.unowned || !in.traits.Has(record.Made) && in.walked.Load() < maxWalked {
 		if since = j.before.ran; j.fresh && in.kind == record.File {
 			return math.MaxUint32
 		}
 	}
-	if in.owner != nil && !j.early {
+	if in.owner != nil && !j.beforeRun {
 		since = max(since, in.owner.settled.Load())
 	}
 	return since
 }
 
 func (j *judge) reading(in *input) output.Reading {
-	untouched := j.before.stirred == 0 && (j.before.ran == 0 || in.traits.Has(record.Made))
+	untouched := j.before.sideEffect == 0 && (j.before.ran == 0 || in.traits.Has(record.Made))
 	return output.Reading{Except: in.except, Cache: j.store, AsScanned: untouched && !j.fresh}
 }
 
@@ -139,7 +139,7 @@ func (j *judge) lookAtSet(set *input, since uint32) (all output.Look, err error)
 		in.mu.Lock()
 		defer in.mu.Unlock()
 		if since != math.MaxUint32 && in.owner != nil && in.members != nil {
-			err = j.lookLocked(in, max(j.before.stirred, in.owner.settled.Load()))
+			err = j.lookLocked(in, max(j.before.sideEffect, in.owner.settled.Load()))
 		} else {
 			err = j.lookLocked(in, since)
 		}
@@ -167,7 +167,7 @@ func (j *judge) readSetLocked(set *input) error {
 	lines := make([]string, len(set.members))
 	err := j.each(len(lines), func(at int) error {
 		in := set.members[at]
-		digest, _, err := j.sumUpSince(in, nil, 0)
+		digest, _, err := j.digestSince(in, nil, 0)
 		place := in.place
 		if in.kind.IsPath() {
 			place = strings.TrimPrefix(place, set.place)

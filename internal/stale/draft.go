@@ -70,7 +70,7 @@ func (j *judge) entries(inputs []*input) ([]record.Input, error) {
 }
 
 func (j *judge) entry(in *input, since uint32) (record.Input, error) {
-	digest, look, err := j.sumUpSince(in, nil, since)
+	digest, look, err := j.digestSince(in, nil, since)
 	return record.Input{Kind: in.kind, Traits: in.traits, Place: in.place, Stamp: look.Stamp, Digest: digest}, err
 }
 

@@ -15,17 +15,17 @@ import (
 // A judge compares tasks whose outputs exist with their records, one after another.
 type judge struct {
 	*Decider
-	ctx   context.Context
-	n     *graph.Nodes
-	early bool // tasks have not started, so what they needed cannot be waited for
-	fresh bool // look at each file again
+	ctx       context.Context
+	n         *graph.Nodes
+	beforeRun bool // tasks have not started, so what they needed cannot be waited for
+	fresh     bool // look at each file again
 
 	// Of the task at hand.
-	node   int32
-	before upstream
-	store  output.Store
-	learnt bool // its record has been brought up to date in memory
-	await  []int32
+	node    int32
+	before  upstream
+	store   output.Store
+	updated bool // its record has been brought up to date in memory
+	await   []int32
 
 	writes []write
 	record record.Record
@@ -69,7 +69,7 @@ func (j *judge) judgeAndSave(i int32) (Cause, error) {
 	return cause, err
 }
 
-// name takes one more than a task, or zero.
+// name takes a task's number plus one, and returns "" for zero.
 func (j *judge) name(task int32) string {
 	if task == 0 {
 		return ""
@@ -100,7 +100,7 @@ func (j *judge) judge(i int32, inputs bool) (cause Cause, err error) {
 		case judged && r.Generation == generation && r.Is(record.Disposable) == j.n.Policy(i).Disposable:
 			continue
 		}
-		j.store, j.learnt = store, false
+		j.store, j.updated = store, false
 		if j.record.Is(record.Secondary) {
 			if !judged || j.record.Generation != generation {
 				secondary = j.record.Generation
@@ -110,7 +110,7 @@ func (j *judge) judge(i int32, inputs bool) (cause Cause, err error) {
 		} else if judged, generation = true, j.record.Generation; secondary == generation {
 			secondary = ""
 		}
-		if j.setDisposable(&j.record); j.learnt && !j.DryRun {
+		if j.setDisposable(&j.record); j.updated && !j.DryRun {
 			j.writes = append(j.writes, write{i, store, output.Change{Key: key, Record: j.record.Encode(), Guarded: true, Was: encoded}})
 		}
 	}
@@ -120,7 +120,7 @@ func (j *judge) judge(i int32, inputs bool) (cause Cause, err error) {
 	case !judged:
 		return j.judgeUnrecorded(inputs)
 	case lacking:
-		err = j.adopt(generation, nil)
+		err = j.recordFound(generation, nil)
 	}
 	return cause, err
 }
@@ -160,12 +160,12 @@ func dirtyCause(r *record.Record) Cause {
 
 func (j *judge) setDisposable(r *record.Record) {
 	if r.Is(record.Disposable) != j.n.Policy(j.node).Disposable {
-		r.Flags, j.learnt = r.Flags^record.Disposable, true
+		r.Flags, j.updated = r.Flags^record.Disposable, true
 	}
 }
 
 func (j *judge) judgeUnrecorded(inputs bool) (Cause, error) {
-	if !inputs || j.early && j.Fingerprints != nil { // an input with no content must get its record first
+	if !inputs || j.beforeRun && j.Fingerprints != nil { // an input with no content must get its record first
 		return Cause{Kind: Unverified}, nil
 	}
 	if cause, changed := j.leaderChange(nil); changed {
@@ -173,14 +173,14 @@ func (j *judge) judgeUnrecorded(inputs bool) (Cause, error) {
 	}
 	if old, cause, err := j.migrate(); err != nil || cause.Kind != NoOutputs {
 		if cause.Kind == Current && err == nil {
-			err = j.adopt(old.Generation, old)
+			err = j.recordFound(old.Generation, old)
 		}
 		return cause, err
 	}
 	if j.before.replaced != 0 {
 		return Cause{Kind: InputReplaced, Subject: j.name(j.before.replaced)}, nil
 	}
-	return Cause{Kind: Found}, j.adopt(newGeneration(), nil)
+	return Cause{Kind: Found}, j.recordFound(newGeneration(), nil)
 }
 
 // compare returns Current, or what differs.
@@ -195,7 +195,7 @@ func (j *judge) compare(r *record.Record, inputs bool) (Cause, error) {
 	}
 	for at, f := range j.fields {
 		if indexOf(r.Fields, f.Name, at) < 0 {
-			r.Fields, j.learnt = append(r.Fields, f), true
+			r.Fields, j.updated = append(r.Fields, f), true
 		}
 	}
 	switch {
@@ -205,7 +205,7 @@ func (j *judge) compare(r *record.Record, inputs bool) (Cause, error) {
 		return Cause{Kind: InputMayChange, Subject: j.name(j.before.rebuilt)}, nil
 	}
 	migrated := r.Is(record.Migrated)
-	if j.early && !migrated && j.n.Policy(j.node).Recipe == nil && j.sameStamps(r) {
+	if j.beforeRun && !migrated && j.n.Policy(j.node).Recipe == nil && j.sameStamps(r) {
 		return current, nil
 	}
 	now, err := j.ownInputs()
@@ -217,13 +217,13 @@ func (j *judge) compare(r *record.Record, inputs bool) (Cause, error) {
 	cause, err := j.compareInputs(r, r.Inputs, now.required, migrated)
 	if err == nil && cause.Kind == Current {
 		if j.DryRun { // the requirements that would say what they need have not run
-			cause, err = j.recall(r, r.Passed)
+			cause, err = j.checkNeeded(r, r.Passed)
 		} else {
 			cause, err = j.compareInputs(r, r.Passed, now.passed, migrated)
 		}
 	}
 	if err == nil && cause.Kind == Current {
-		cause, err = j.recall(r, r.Needed)
+		cause, err = j.checkNeeded(r, r.Needed)
 	}
 	if err == nil && cause.Kind == Current && migrated {
 		err = j.complete(r)
@@ -250,8 +250,8 @@ func indexOf(fields []identity.Field, name string, hint int) int {
 	return slices.IndexFunc(fields, func(f identity.Field) bool { return f.Name == name })
 }
 
-// adopt records as found those of a task's outputs that have no record.
-func (j *judge) adopt(generation string, migrated *record.Record) error {
+// recordFound records as found those of a task's outputs that have no record.
+func (j *judge) recordFound(generation string, migrated *record.Record) error {
 	if j.DryRun {
 		return nil
 	}

@@ -23,7 +23,7 @@ func (d *Decider) Follow(ctx context.Context, n *graph.Nodes, leader int32, adde
 	}
 	j := d.newJudge(ctx, n, leader)
 	now, err := j.ownInputs()
-	digest, _, readErr := j.sumUp(j.newSet(n, leader, append(append([]*input{}, now.required...), now.passed...)), nil)
+	digest, _, readErr := j.digestOf(j.newSet(n, leader, append(append([]*input{}, now.required...), now.passed...)), nil)
 	field := identity.TextField(leaderField+leaderName(n, leader), string(digest[:]))
 	for _, i := range named {
 		more := d.task(i).extra()

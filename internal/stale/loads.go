@@ -19,15 +19,15 @@ func isLoad(o output.Output) bool {
 	return place.OwnRecord && place.Unrepeatable
 }
 
-// mayPassOverALoad reports whether a task that runs for one output could leave another out of date.
-func (d *Decider) mayPassOverALoad(n *graph.Nodes, i int32) bool {
+// maySkipLoad reports whether a task that runs for one output could leave another out of date.
+func (d *Decider) maySkipLoad(n *graph.Nodes, i int32) bool {
 	outputs := n.Outputs(i)
 	return len(outputs) > 1 && slices.ContainsFunc(outputs, isLoad) && d.Judged(n, i) && !n.Is(i, graph.Accepted)
 }
 
 // judgeLoads makes a change to a finished load the cause of a task that has to run anyway.
 func (d *Decider) judgeLoads(ctx context.Context, n *graph.Nodes, i int32) error {
-	if !d.mayPassOverALoad(n, i) {
+	if !d.maySkipLoad(n, i) {
 		return nil
 	}
 	j := d.newJudge(ctx, n, i)

@@ -47,7 +47,7 @@ func (j *judge) complete(r *record.Record) error {
 	now, err := j.draft()
 	if err == nil {
 		r.Inputs, r.Passed, r.Needed = now.Inputs, now.Passed, absolute(r.Needed, j.store.Home())
-		r.Flags, j.learnt = r.Flags&^record.Migrated, true
+		r.Flags, j.updated = r.Flags&^record.Migrated, true
 		moveInto(r, j.store)
 	}
 	return err
@@ -55,7 +55,7 @@ func (j *judge) complete(r *record.Record) error {
 
 // migrateInput checks by format 1 an output that was needed, and moves that record
 // into its ledger now: its own task is not seen for as long as the parent is skipped.
-func (c *recaller) migrateInput(in *input) (Cause, error) {
+func (c *neededChecker) migrateInput(in *input) (Cause, error) {
 	if c.Fingerprints == nil {
 		return current, nil
 	}

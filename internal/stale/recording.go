@@ -25,7 +25,7 @@ type Recording struct {
 	// unstable says that the last attempt saw an input change too. The task is then
 	// taken to touch its inputs itself, or it would be out of date for ever, and only their content counts.
 	unstable bool
-	glanced  []glanced
+	probed   []probed
 	compared []comparedInput
 	needed   map[*input]bool
 
@@ -33,10 +33,10 @@ type Recording struct {
 	draftsFresh bool
 }
 
-// glanced is an input as it was before the task could read it.
-type glanced struct {
+// probed is an input as it was before the task could read it.
+type probed struct {
 	*input
-	output.Glance
+	output.Probe
 }
 
 // A comparedInput is judged after the task by its content, not by its times.
@@ -60,7 +60,7 @@ func (d *Decider) Record(ctx context.Context, n *graph.Nodes, i int32) (*Recordi
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(r.glance(now.required), r.glance(now.passed)); err != nil {
+	if err := cmp.Or(r.probe(now.required), r.probe(now.passed)); err != nil {
 		return nil, err
 	}
 	if j.store != nil {
@@ -79,11 +79,11 @@ func (d *Decider) Record(ctx context.Context, n *graph.Nodes, i int32) (*Recordi
 	return r, r.markDirty()
 }
 
-func (r *Recording) glance(inputs []*input) error {
+func (r *Recording) probe(inputs []*input) error {
 	for _, in := range inputs {
 		if local := in.firstLocal(); local != nil && (local.owner == nil || !local.owner.unmade.Load()) {
-			g := glanced{local, local.output.Glance(r.judge.ctx)}
-			if r.glanced = append(r.glanced, g); g.Unfinished {
+			g := probed{local, local.output.Probe(r.judge.ctx)}
+			if r.probed = append(r.probed, g); g.Unfinished {
 				return redoneError(local)
 			}
 		}
@@ -98,7 +98,7 @@ func redoneError(in *input) error {
 func (r *Recording) watch(inputs []*input) {
 	for _, in := range inputs {
 		if in.members != nil && !in.fixed || in.kind == record.Dir && !in.traits.Has(record.Made) {
-			_, look, _ := r.judge.sumUpSince(in, nil, 0) // the draft has just read it
+			_, look, _ := r.judge.digestSince(in, nil, 0) // the draft has just read it
 			r.judge.mu.Lock()
 			r.judge.watched = append(r.judge.watched, watched{in, look.Edit, r.judge.node})
 			r.judge.mu.Unlock()
@@ -190,14 +190,14 @@ func (r *Recording) Needed(tasks []int32, failure error) error {
 	}
 	j := r.judge
 	n, u := j.World.Nodes(), j.upstream(tasks)
-	j.before.ran, j.before.stirred = max(j.before.ran, u.ran), max(j.before.stirred, u.stirred)
+	j.before.ran, j.before.sideEffect = max(j.before.ran, u.ran), max(j.before.sideEffect, u.sideEffect)
 	c := j.inputsOf(n, tasks)
 	inputs := slices.DeleteFunc(slices.Concat(c.required, c.passed, c.behind), func(in *input) bool {
 		again := r.needed[in]
 		set(&r.needed, in, true)
 		return again
 	})
-	err := r.glance(inputs)
+	err := r.probe(inputs)
 	if err == nil {
 		var entries []record.Input
 		if entries, err = j.entries(inputs); err == nil {
@@ -224,8 +224,8 @@ func (r *Recording) Needed(tasks []int32, failure error) error {
 func (r *Recording) Check(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, before := range r.glanced {
-		switch now := before.output.Glance(ctx); {
+	for _, before := range r.probed {
+		switch now := before.output.Probe(ctx); {
 		case now.Unfinished || before.traits.Has(record.Made) && !now.Absent && !before.Absent && now.Inode != before.Inode:
 			return redoneError(before.input)
 		case before.kind == record.File && !now.Absent && now.Edit != before.Edit && r.draft != nil && !r.unstable:
@@ -372,7 +372,7 @@ func (d *Decider) WouldKeep(ctx context.Context, n *graph.Nodes, i int32) (kept 
 func (d *Decider) Close(ctx context.Context) error {
 	var writes []write
 	j, since := judge{Decider: d, ctx: context.WithoutCancel(ctx)}, d.clock.Add(1)
-	j.before.stirred = since
+	j.before.sideEffect = since
 	for _, w := range d.watched {
 		w.mu.Lock()
 		err := j.lookLocked(w.input, since)

@@ -23,29 +23,29 @@ func (d *Decider) Resolve(ctx context.Context, n *graph.Nodes, added graph.Batch
 	}
 	for _, i := range added.Order {
 		t := d.task(i)
-		t.static = t.finished && !t.failed() && (!n.Is(i, graph.Accepted) || n.Is(i, graph.External)) && !n.Policy(i).Conditional()
+		t.skipped = t.finished && !t.failed() && (!n.Is(i, graph.Accepted) || n.Is(i, graph.External)) && !n.Policy(i).Conditional()
 	}
-	d.dropDownstream(n, added)
+	d.unskipDownstream(n, added)
 	writes := d.judgeAll(ctx, n, added)
-	d.dropDownstream(n, added)
-	if d.saveAll(ctx, slices.DeleteFunc(writes, func(w write) bool { return !d.task(w.task).static })) {
-		d.dropDownstream(n, added)
+	d.unskipDownstream(n, added)
+	if d.saveAll(ctx, slices.DeleteFunc(writes, func(w write) bool { return !d.task(w.task).skipped })) {
+		d.unskipDownstream(n, added)
 	}
 	now := d.clock.Add(1)
 	for _, i := range added.Order {
-		if t := d.task(i); !t.static {
-			d.leaveOpen(ctx, n, i)
+		if t := d.task(i); !t.skipped {
+			d.prepareForDecide(ctx, n, i)
 		} else {
 			u := d.upstream(n.Edges.Of(i))
 			t.ran.Store(u.ran)
-			t.stirred.Store(u.stirred)
+			t.sideEffect.Store(u.sideEffect)
 			t.settled.Store(now)
 		}
 	}
 }
 
-// dropDownstream leaves a task static only if nothing before it has moved since its scan, or still may.
-func (d *Decider) dropDownstream(n *graph.Nodes, added graph.Batch) {
+// unskipDownstream leaves a task skipped only if nothing before it has moved since its scan, or still may.
+func (d *Decider) unskipDownstream(n *graph.Nodes, added graph.Batch) {
 	if len(n.Edges.Targets) == 0 {
 		return
 	}
@@ -53,9 +53,9 @@ func (d *Decider) dropDownstream(n *graph.Nodes, added graph.Batch) {
 		t := d.task(i)
 		for _, at := range n.Edges.Of(i) {
 			if requirement := d.task(at); at >= added.First {
-				t.static = t.static && requirement.static
+				t.skipped = t.skipped && requirement.skipped
 			} else if settled := requirement.settled.Load(); settled == 0 || settled > t.scanned || requirement.rebuilt.Load() != 0 {
-				t.static = false
+				t.skipped = false
 			}
 		}
 	}
@@ -69,18 +69,18 @@ func (d *Decider) judgeAll(ctx context.Context, n *graph.Nodes, added graph.Batc
 	}
 	writes := make([][]write, (len(added.Order)+int(size)-1)/int(size))
 	parallel.Do(context.WithoutCancel(ctx), len(writes), func(chunk int) {
-		j := judge{Decider: d, ctx: ctx, n: n, early: true}
+		j := judge{Decider: d, ctx: ctx, n: n, beforeRun: true}
 		i, end := added.First+int32(chunk)*size, min(added.First+int32(chunk+1)*size, added.End())
 		defer func() { // a target may call runtime.Goexit
 			for ; i < end; i++ {
-				d.task(i).static = false
+				d.task(i).skipped = false
 			}
 			writes[chunk] = j.writes
 		}()
 		for ; i < end; i++ {
 			if t := d.task(i); t.finished && d.Judged(n, i) {
-				cause, err := j.judge(i, t.static)
-				if t.static = t.static && err == nil && cause.Kind.Skips() && cause.Kind != Unverified; err == nil {
+				cause, err := j.judge(i, t.skipped)
+				if t.skipped = t.skipped && err == nil && cause.Kind.Skips() && cause.Kind != Unverified; err == nil {
 					t.setCause(cause)
 				}
 			}
@@ -95,24 +95,24 @@ func (d *Decider) saveAll(ctx context.Context, writes []write) (anyFailed bool) 
 	for at, err := range parallel.Try(ctx, len(groups), func(at int) error { return save(ctx, groups[at], false) }) {
 		for _, w := range groups[at] {
 			if err != nil && !output.IsReadOnly(err) {
-				d.task(w.task).static, anyFailed = false, true
+				d.task(w.task).skipped, anyFailed = false, true
 			}
 		}
 	}
 	return anyFailed
 }
 
-// leaveOpen readies a task for Decide.
-func (d *Decider) leaveOpen(ctx context.Context, n *graph.Nodes, i int32) {
+// prepareForDecide readies a task for Decide.
+func (d *Decider) prepareForDecide(ctx context.Context, n *graph.Nodes, i int32) {
 	t, hasRecord := d.task(i), false
 	if recorded(n, i) {
 		if t.extra().fields == nil {
 			t.more.fields = appendFields(nil, n, i)
 		}
-		hasRecord = (t.finished || n.Policy(i).Disposable) && !t.due && anyRecord(ctx, n, i)
+		hasRecord = (t.finished || n.Policy(i).Disposable) && !t.mustRun && anyRecord(ctx, n, i)
 	}
 	switch kind := t.kind; {
-	case t.due:
+	case t.mustRun:
 	case t.finished && !kind.IsChange():
 		if t.setCause(Cause{Kind: Exists}); hasRecord && d.Judged(n, i) {
 			t.kind = Unverified
@@ -120,7 +120,7 @@ func (d *Decider) leaveOpen(ctx context.Context, n *graph.Nodes, i int32) {
 	case kind == Missing && n.Policy(i).Disposable && !t.root && (hasRecord || n.Is(i, graph.External)):
 		d.disposal.Store(true)
 	case kind == Missing || kind == Unfinished:
-		t.due = !n.Is(i, graph.Accepted) && !d.mayPassOverALoad(n, i)
+		t.mustRun = !n.Is(i, graph.Accepted) && !d.maySkipLoad(n, i)
 	}
 	if t.finished && !hasRecord && recorded(n, i) && !d.canMigrate(n, i) {
 		d.noteUnrecorded(n, i)
@@ -164,13 +164,13 @@ func (d *Decider) Step(n *graph.Nodes, i int32) Step {
 	switch {
 	case t == nil:
 		return Run
-	case t.static:
+	case t.skipped:
 		return Skip
 	case t.failed():
 		return Decide
 	case t.finished && t.kind.Skips() && !n.Is(i, graph.External):
 		return Verify
-	case (t.due || !n.Is(i, graph.HasOutputs)) && !d.disposal.Load():
+	case (t.mustRun || !n.Is(i, graph.HasOutputs)) && !d.disposal.Load():
 		return Run
 	}
 	return Decide
@@ -193,8 +193,8 @@ func (d *Decider) CanRun(n *graph.Nodes, added graph.Batch) []bool {
 	return can
 }
 
-// Marked takes note that Force has made a task's outputs unfinished, or failed to.
-func (d *Decider) Marked(i int32, err error) {
+// Invalidated takes note that Force has made a task's outputs unfinished, or failed to.
+func (d *Decider) Invalidated(i int32, err error) {
 	t := d.task(i)
-	t.marked, t.extra().err = err == nil, err
+	t.invalidated, t.extra().err = err == nil, err
 }

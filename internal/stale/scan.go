@@ -47,7 +47,7 @@ func (d *Decider) Scan(ctx context.Context, n *graph.Nodes, from, to int32) {
 	checkAll(ctx, outputs, found)
 	for i := from; i < to; i++ {
 		t, count := d.task(i), len(scanned(i))
-		if t.scanned, t.due = now, count == 0 && n.Is(i, graph.Forced); count == 0 {
+		if t.scanned, t.mustRun = now, count == 0 && n.Is(i, graph.Forced); count == 0 {
 			continue
 		}
 		if count == 1 && found[0].Status == output.Finished {
