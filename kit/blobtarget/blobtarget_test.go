@@ -139,7 +139,7 @@ func testStore(t *testing.T, open func(*testing.T) fixture, denied *blobtarget.B
 		"RivalStagesNeverMix":                   rivalStagesNeverMix,
 		"StageAfterAKilledPublisher":            stageAfterAKilledPublisher,
 		"LateWriterKeepsOffFinishedWork":        lateWriterKeepsOffFinishedWork,
-		"OlderAttemptCannotPayForcedDebt":       olderAttemptCannotPayForcedDebt,
+		"OlderAttemptCannotFinishWhatWasForced": olderAttemptCannotFinishWhatWasForced,
 		"ListingAgreesOnAwkwardKeys":            listingAgreesOnAwkwardKeys,
 		"ObjectsOfOthersAreKept":                objectsOfOthersAreKept,
 		"ObjectThatComesDuringTheAttemptIsKept": objectThatComesDuringTheAttemptIsKept,

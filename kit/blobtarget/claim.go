@@ -22,7 +22,7 @@ var (
 	errContested = errors.New("another process is writing other bytes to it at the same time; run again")
 )
 
-// A claim makes an output's state owed before an attempt, and finished after a success.
+// A claim makes an output's state unfinished before an attempt, and finished after a success.
 // It locks out this process only, since a bucket has no lock that dies with its holder:
 // two processes may both do the work, and conditional writes let only one finish it.
 type claim struct {
@@ -33,7 +33,7 @@ type claim struct {
 	mu      sync.Mutex // a task may use its output from many goroutines
 	state   state      // as last seen
 	seen    *entry     // the object or marker, likewise
-	mine    state      // the Tag, Debt and Writer that this attempt works under
+	mine    state      // the Tag, ForceID and Writer that this attempt works under
 	begun   bool
 	before  string // the stamp at Begin, which is not this attempt's work
 	assumed bool   // that there was nothing then is known only from the scan
@@ -86,10 +86,10 @@ func (c *claim) lookLocked(ctx context.Context) error {
 // The write that begins the attempt then also shows that no other has, which saves the look.
 func (c *claim) startAfreshLocked(ctx context.Context) error {
 	err := c.updateLocked(ctx, func(s *state) error {
-		if s.version != "" || s.Owed {
+		if s.version != "" || s.Unfinished {
 			return errNoChange
 		}
-		owe(s)
+		markUnfinished(s)
 		c.mine = *s
 		return nil
 	})
@@ -104,9 +104,9 @@ func (c *claim) updateLocked(ctx context.Context, change func(*state) error) (er
 	return err
 }
 
-func owe(s *state) {
-	if !s.Owed || s.Tag == "" {
-		s.Owed, s.Tag = true, rand.Text()
+func markUnfinished(s *state) {
+	if !s.Unfinished || s.Tag == "" {
+		s.Unfinished, s.Tag = true, rand.Text()
 	}
 }
 
@@ -114,10 +114,10 @@ func owe(s *state) {
 func (c *claim) checkLocked(s *state) error {
 	switch {
 	case s.version == "": // it has been deleted, perhaps with its directory
-		s.Owed, s.Tag, s.Debt, s.Writer = true, c.mine.Tag, c.mine.Debt, c.mine.Writer
-	case !s.Owed:
+		s.Unfinished, s.Tag, s.ForceID, s.Writer = true, c.mine.Tag, c.mine.ForceID, c.mine.Writer
+	case !s.Unfinished:
 		return errOvertaken
-	case s.Tag != c.mine.Tag || s.Debt != c.mine.Debt:
+	case s.Tag != c.mine.Tag || s.ForceID != c.mine.ForceID:
 		return errForced
 	}
 	return nil
@@ -173,18 +173,18 @@ func (c *claim) changeRecord(ctx context.Context, change func(*state) error) err
 	return nil
 }
 
-func (c *claim) Unfinished() bool { return c.mine.Owed }
+func (c *claim) Unfinished() bool { return c.mine.Unfinished }
 
 func (c *claim) Owe(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return describe("mark", c.target, c.oweLocked(ctx))
+	return describe("mark", c.target, c.forceLocked(ctx))
 }
 
-func (c *claim) oweLocked(ctx context.Context) error {
+func (c *claim) forceLocked(ctx context.Context) error {
 	err := c.updateLocked(ctx, func(s *state) error {
-		owe(s)
-		s.Debt = rand.Text()
+		markUnfinished(s)
+		s.ForceID = rand.Text()
 		return nil
 	})
 	c.mine = c.state
@@ -200,11 +200,11 @@ func (c *claim) Begin(ctx context.Context) (string, error) {
 	}
 	attempt, _ := junban.CurrentAttempt(ctx)
 	err = c.updateLocked(ctx, func(s *state) error {
-		justFinished := !s.Owed && s.version != "" && (c.mine.Owed || s.Tag != c.mine.Tag)
-		if justFinished && !attempt.Redo || s.Owed && s.Tag != "" && change == nil {
+		justFinished := !s.Unfinished && s.version != "" && (c.mine.Unfinished || s.Tag != c.mine.Tag)
+		if justFinished && !attempt.Redo || s.Unfinished && s.Tag != "" && change == nil {
 			return errNoChange
 		}
-		if owe(s); change != nil {
+		if markUnfinished(s); change != nil {
 			change(s)
 		}
 		return nil
@@ -269,12 +269,12 @@ func (c *claim) concedeLocked(ctx context.Context) error {
 	}
 	// No condition holds back an outside tool.
 	if !c.state.fits(c.seen) && c.seen.checksum() == own {
-		return errors.Join(errContested, c.oweLocked(ctx))
+		return errors.Join(errContested, c.forceLocked(ctx))
 	}
 	return errOvertaken
 }
 
-// Abort leaves the output owed.
+// Abort leaves the output unfinished.
 func (c *claim) Abort(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, cleanUpGrace)
 	defer cancel()

@@ -58,7 +58,7 @@ func (o Object) exists(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	s, err := o.place().readState(ctx) // second, for the reason that look gives
-	return !s.given(e).Owed && err == nil, err
+	return !s.given(e).Unfinished && err == nil, err
 }
 
 // Open streams the object. If it does not exist, the error is [fs.ErrNotExist].
@@ -76,7 +76,7 @@ func (o Object) open(ctx context.Context) (io.ReadCloser, error) {
 		return r, err
 	}
 	s, err := o.place().readState(ctx)
-	if s.Owed && err == nil {
+	if s.Unfinished && err == nil {
 		err = fmt.Errorf("its task has not finished: %w", fs.ErrNotExist)
 	}
 	if err != nil {

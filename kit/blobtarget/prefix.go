@@ -170,7 +170,7 @@ func (p Prefix) finishedMarker(ctx context.Context) (string, error) {
 		return "", err
 	}
 	s, err := p.place().readState(ctx)
-	if s.Owed && err == nil {
+	if s.Unfinished && err == nil {
 		err = fmt.Errorf("its task has not finished: %w", fs.ErrNotExist)
 	}
 	return marker, err

@@ -18,7 +18,7 @@ type objectKind struct{}
 
 // mayReplace reports whether nothing would be lost with the object in e.
 func (s state) mayReplace(e *entry) bool {
-	return e == nil || e.checksum() == s.Made || s.Owed && s.Tag != "" && e.tag == s.Tag
+	return e == nil || e.checksum() == s.Made || s.Unfinished && s.Tag != "" && e.tag == s.Tag
 }
 
 // nextKept returns a key beside an output that is not yet in use.

@@ -52,7 +52,7 @@ func lateWriterKeepsOffFinishedWork(f fixture) {
 	assert.Equal(f, []string{"out"}, f.keys())
 }
 
-func olderAttemptCannotPayForcedDebt(f fixture) {
+func olderAttemptCannotFinishWhatWasForced(f fixture) {
 	force := f.running(forced, &junban.Func{Name: "forced", Target: f.rival().Object("out"), Do: fail})
 	for _, task := range []junban.Task{writer(f.bucket, "old", force, pass), writer(f.bucket, "old", pass, force)} {
 		_, err := junban.Run(f.Context(), task)

@@ -75,7 +75,7 @@ func (o Object) SnapshotAll(ctx context.Context, targets []junban.Target, option
 		case stored == nil:
 			return e, flagged(listed[p.key+flagSuffix]), true
 		case !options.Records:
-			return e, state{Owed: owedBySize(stored.size)}, true
+			return e, state{Unfinished: unfinishedBySize(stored.size)}, true
 		}
 		s, err := p.decode(index.get(p.stateKey, stored.version), stored.version)
 		return e, s, err == nil && (e == nil || s.fits(e))
@@ -123,8 +123,8 @@ func (b *Bucket) listWithStates(ctx context.Context, objects []Object, evenOfMis
 }
 
 func (o Object) snapshot(e *entry, s state, options junban.SnapshotOptions, taken time.Time) *junban.Snapshot {
-	snapshot := &junban.Snapshot{Exists: e != nil && !s.Owed, Unfinished: e != nil && s.Owed, Record: s.Record, Fingerprint: e.checksum()}
-	if options.Records && e == nil && s.version == "" && !s.Owed {
+	snapshot := &junban.Snapshot{Exists: e != nil && !s.Unfinished, Unfinished: e != nil && s.Unfinished, Record: s.Record, Fingerprint: e.checksum()}
+	if options.Records && e == nil && s.version == "" && !s.Unfinished {
 		snapshot.Claim = func(ctx context.Context) (junban.Claim, error) {
 			if time.Since(taken) > trustedFor {
 				if e, err := o.bucket.stat(ctx, o.key); e != nil || err != nil {
@@ -172,7 +172,7 @@ func (p Prefix) snapshot(ctx context.Context, record bool) (*junban.Snapshot, er
 		return new(junban.Snapshot), nil
 	}
 	s, err := p.place().readState(ctx)
-	snapshot := &junban.Snapshot{Exists: whole && !s.Owed, Unfinished: whole && s.Owed, Record: s.Record}
+	snapshot := &junban.Snapshot{Exists: whole && !s.Unfinished, Unfinished: whole && s.Unfinished, Record: s.Record}
 	if whole && (s.Parts == nil || bytes.Equal(s.Parts, manifestOf(parts))) {
 		snapshot.Fingerprint, _ = parseMarker(marker)
 	}

@@ -46,12 +46,12 @@ func roleOf(name string) string {
 type state struct {
 	Format int `json:"format"`
 
-	Owed bool `json:"owed,omitempty"` // the output is unfinished
+	Unfinished bool `json:"owed,omitempty"`
 	// Tag is new each time that the output stops being finished. The attempts from then on put it on what they write.
 	Tag string `json:"tag,omitempty"`
-	// Debt is new each time that a run forces the output. Only an attempt that began
+	// ForceID is new each time that a run forces the output. Only an attempt that began
 	// afterwards may finish it, since an earlier one may have read old inputs.
-	Debt string `json:"debt,omitempty"`
+	ForceID string `json:"debt,omitempty"`
 	// Writer is new each time that an attempt sets about replacing what another may
 	// have written. From then on that other cannot finish the output.
 	Writer  string `json:"writer,omitempty"`
@@ -66,17 +66,17 @@ type state struct {
 	version string // of the object that holds it; "" if there is none
 }
 
-// encode gives an odd length exactly if the output is owed, so that a listing shows that.
+// encode gives an odd length exactly if the output is unfinished, so that a listing shows that.
 func (s state) encode() []byte {
 	s.Format = stateFormat
 	text, _ := json.Marshal(s) // it holds nothing that can fail
-	if owedBySize(int64(len(text))) != s.Owed {
+	if unfinishedBySize(int64(len(text))) != s.Unfinished {
 		text = append(text, '\n')
 	}
 	return text
 }
 
-func owedBySize(size int64) bool { return size%2 == 1 }
+func unfinishedBySize(size int64) bool { return size%2 == 1 }
 
 // A place is where an output and its state are. The key of a prefix is that of its marker.
 type place struct {
@@ -96,7 +96,7 @@ func (p place) decode(text []byte, version string) (s state, err error) {
 }
 
 // flagged is the state of an output that has none stored.
-func flagged(flag *entry) state { return state{Owed: flag != nil, Flagged: flag != nil} }
+func flagged(flag *entry) state { return state{Unfinished: flag != nil, Flagged: flag != nil} }
 
 func (p place) readState(ctx context.Context) (state, error) {
 	s, err := p.readStored(ctx)
@@ -118,20 +118,20 @@ func (p place) readStored(ctx context.Context) (state, error) {
 }
 
 // fits reports whether a state may have been written with the object as it is in e.
-func (s state) fits(e *entry) bool { return s.Owed || s.Made == "" || s.Made == e.checksum() }
+func (s state) fits(e *entry) bool { return s.Unfinished || s.Made == "" || s.Made == e.checksum() }
 
 // given returns the state that holds with the object in e. S3's condition cannot tell an object from
 // a later one with the same bytes, so a write that was long on its way may replace a finished one.
-// It then names as replaced the bytes that were finished, and the output is owed again.
+// It then names as replaced the bytes that were finished, and the output is unfinished again.
 func (s state) given(e *entry) state {
 	if !s.fits(e) && e != nil && e.replaced == s.Made {
-		s.Owed, s.Tag = true, ""
+		s.Unfinished, s.Tag = true, ""
 	}
 	return s
 }
 
 // look returns an object and its state, as they were at one moment. The state is read second: it is
-// owed before a write, so if it is not now, whatever was seen a moment ago has been committed.
+// unfinished before a write, so if it is not now, whatever was seen a moment ago has been committed.
 func (p place) look(ctx context.Context) (e *entry, s state, err error) {
 	for last := ""; ; last = s.version {
 		if e, err = p.bucket.stat(ctx, p.key); err == nil {

@@ -13,13 +13,13 @@ import (
 // only, and commits nothing: the transaction in Load does both.
 type claim struct {
 	marker Marker
-	// row is as this claim found or made it. While it is owed, its ID names the debt.
-	// A load pays no later debt, since its task may have read older inputs.
+	// row is as this claim found or made it. While it is due, its ID is that of the Force.
+	// An attempt may not load after a later Force, since its task may have read older inputs.
 	row   row
 	begun atomic.Bool
 }
 
-// Claim implements [junban.Claimer], so that a forced load stays owed across a kill.
+// Claim implements [junban.Claimer], so that a forced load stays due across a kill.
 func (m Marker) Claim(ctx context.Context) (_ junban.Claim, err error) {
 	if err := m.validate(); err != nil {
 		return nil, err
@@ -43,41 +43,43 @@ func (m Marker) ownClaim(ctx context.Context) *claim {
 	return nil
 }
 
-// mayPay reports whether this attempt may do a load that is owed under an ID.
-func (c *claim) mayPay(debt string) bool { return debt == "" || c.row.owed && debt == c.row.id }
+// mayLoad reports whether this attempt may do a load that is due under an ID.
+func (c *claim) mayLoad(forceID string) bool {
+	return forceID == "" || c.row.due && forceID == c.row.id
+}
 
-func (c *claim) Unfinished() bool { return c.row.owed }
+func (c *claim) Unfinished() bool { return c.row.due }
 
 func (c *claim) Owe(ctx context.Context) error {
-	owed := row{owed: true, id: rand.Text(), record: c.row.record}
-	if err := c.marker.store(ctx, owed); err != nil {
-		return fmt.Errorf("mark %s as owed: %w", c.marker, err)
+	due := row{due: true, id: rand.Text(), record: c.row.record}
+	if err := c.marker.store(ctx, due); err != nil {
+		return fmt.Errorf("mark %s as due: %w", c.marker, err)
 	}
-	c.row = owed
+	c.row = due
 	return nil
 }
 
-// Begin owes the load only for a redo. If the task runs for another of its
+// Begin makes the load due only for a redo. If the task runs for another of its
 // outputs, or a rival has just loaded, the load must not be repeated.
 func (c *claim) Begin(ctx context.Context) (string, error) {
 	c.begun.Store(true)
-	if attempt, _ := junban.CurrentAttempt(ctx); attempt.Redo && !c.row.owed {
+	if attempt, _ := junban.CurrentAttempt(ctx); attempt.Redo && !c.row.due {
 		return "", c.Owe(ctx)
 	}
 	return "", nil
 }
 
-// Commit has work to do only to accept a load that is owed.
+// Commit has work to do only to accept a load that is due.
 func (c *claim) Commit(ctx context.Context) error {
 	if c.begun.Load() {
 		return nil
 	}
 	now, err := c.marker.read(ctx)
-	if err != nil || !now.owed {
+	if err != nil || !now.due {
 		return err
 	}
 	accepted := false
-	if c.mayPay(now.id) {
+	if c.mayLoad(now.id) {
 		accepted, err = c.marker.swap(ctx, now, row{id: now.id, record: now.record})
 	}
 	if err == nil && !accepted {

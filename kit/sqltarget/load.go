@@ -66,10 +66,10 @@ func (m Marker) take(ctx context.Context, table string) (*transaction, error) {
 		return nil, err
 	}
 	var loadID string
-	query, args := row{table: table, owed: true}.upsert(m.name, `owed = TRUE WHERE junban_markers.owed RETURNING load_id`)
+	query, args := row{table: table, due: true}.upsert(m.name, `owed = TRUE WHERE junban_markers.owed RETURNING load_id`)
 	err = t.tx.QueryRowContext(ctx, query, args...).Scan(&loadID)
-	debt, _, _ := strings.Cut(loadID, " ")
-	if c := m.ownClaim(ctx); err == nil && c != nil && !c.mayPay(debt) {
+	forceID, _, _ := strings.Cut(loadID, " ")
+	if c := m.ownClaim(ctx); err == nil && c != nil && !c.mayLoad(forceID) {
 		err = errForced
 	}
 	if err == nil {
@@ -82,7 +82,7 @@ func (m Marker) take(ctx context.Context, table string) (*transaction, error) {
 	return nil, err
 }
 
-// fill finishes the marker last, so that a task which commits halfway leaves the load owed.
+// fill finishes the marker last, so that a task which commits halfway leaves the load due.
 func (m Marker) fill(ctx context.Context, t *transaction, table string, write func(*sql.Tx) error) error {
 	dialect := m.database.dialect
 	commit, err := dialect.guard(t)

@@ -69,7 +69,7 @@ func (m Marker) SwapRecord(ctx context.Context, old, record []byte) (bool, error
 	if err != nil || !bytes.Equal(was.record, old) {
 		return false, err
 	}
-	swapped, err := m.swap(ctx, was, row{owed: !was.finished(), id: was.id, record: record})
+	swapped, err := m.swap(ctx, was, row{due: !was.finished(), id: was.id, record: record})
 	if err != nil {
 		return false, fmt.Errorf("record %s: %w", m, err)
 	}

@@ -60,9 +60,9 @@ func (u upgrade) movedTo(to source) upgrade {
 	for rows.Next() {
 		var name, loadID string
 		var format int
-		var owed bool
-		require.NoError(u, rows.Scan(&name, &format, &owed, &loadID))
-		_, err := f.d.DB().Exec("INSERT INTO junban_markers VALUES ($1, $2, $3, $4, now())", name, format, owed, loadID)
+		var due bool
+		require.NoError(u, rows.Scan(&name, &format, &due, &loadID))
+		_, err := f.d.DB().Exec("INSERT INTO junban_markers VALUES ($1, $2, $3, $4, now())", name, format, due, loadID)
 		require.NoError(u, err)
 	}
 	require.NoError(u, rows.Err())
@@ -72,7 +72,7 @@ func (u upgrade) movedTo(to source) upgrade {
 func testPooler(t *testing.T, pooled source) {
 	f := fixture{T: t, source: source{"pgx", pooled.address + "&default_query_exec_mode=exec"}}
 	f.d = f.source.open(t)
-	for _, test := range []func(fixture){rivalsLoadOnce, killedForceStaysOwed, differentLoadsDoNotFailEachOther, rivalsRecordOnlyWhatWasLoaded} {
+	for _, test := range []func(fixture){rivalsLoadOnce, killedForceStaysDue, differentLoadsDoNotFailEachOther, rivalsRecordOnlyWhatWasLoaded} {
 		f.exec("DROP TABLE IF EXISTS sales, junban_markers; CREATE TABLE sales (n INTEGER)")
 		test(f)
 	}

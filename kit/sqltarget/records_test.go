@@ -109,7 +109,7 @@ func missingReceiptHidesNoChange(f fixture) {
 	assert.Equal(f, 2*rowsPerLoad, f.rows())
 }
 
-func acceptTakesAnOwedLoadAsItIs(f fixture) {
+func acceptTakesADueLoadAsItIs(f fixture) {
 	accepting := junban.Workflow{Accept: force}
 	f.failForce()
 	f.run(accepting, load(f.d, carryOn))

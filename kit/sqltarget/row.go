@@ -33,15 +33,15 @@ func createStatement(table string) string {
 // A row is a stored marker. Its table is empty if there is none.
 type row struct {
 	table  string
-	owed   bool   // the load is due, as after Force
+	due    bool   // the load has to be done, as after Force; its column is "owed"
 	id     string // new with each load, and each time that one is made due
 	record []byte
 }
 
-func (r row) finished() bool { return r.table != "" && !r.owed }
+func (r row) finished() bool { return r.table != "" && !r.due }
 
-// acceptable reports whether the load is owed, though an earlier one's rows are there.
-func (r row) acceptable() bool { return r.owed && len(r.record) > 0 }
+// acceptable reports whether the load is due, though an earlier one's rows are there.
+func (r row) acceptable() bool { return r.due && len(r.record) > 0 }
 
 func (r row) encode() (format int, loadID string) {
 	if len(r.record) == 0 {
@@ -75,7 +75,7 @@ const replaceRow = `format = excluded.format, owed = excluded.owed, load_id = ex
 func (r row) upsert(name, assignments string, more ...any) (query string, args []any) {
 	format, loadID := r.encode()
 	return `INSERT INTO ` + r.table + ` (name, format, owed, load_id, loaded_at) VALUES ($1, $2, $3, $4, CURRENT_TIMESTAMP)
-ON CONFLICT (name) DO UPDATE SET ` + assignments, append([]any{name, format, r.owed, loadID}, more...)
+ON CONFLICT (name) DO UPDATE SET ` + assignments, append([]any{name, format, r.due, loadID}, more...)
 }
 
 // store writes a marker's row.
@@ -148,7 +148,7 @@ func (d *Database) readChunk(ctx context.Context, table string, names []string, 
 		var name, loadID string
 		var format int
 		row := row{table: table}
-		if err := result.Scan(&name, &format, &row.owed, &loadID); err != nil {
+		if err := result.Scan(&name, &format, &row.due, &loadID); err != nil {
 			return err
 		} else if err := row.decode(format, loadID); err != nil {
 			return fmt.Errorf("%q: %w", name, err)

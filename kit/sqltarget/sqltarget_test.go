@@ -132,29 +132,29 @@ func testDatabase(t *testing.T, create func(testing.TB) source, unreachable sour
 		})
 	})
 	for name, test := range map[string]func(fixture){
-		"KilledLoadLeavesNoRows":              killedLoadLeavesNoRows,
-		"KilledForceStaysOwed":                killedForceStaysOwed,
-		"RivalsLoadOnce":                      rivalsLoadOnce,
-		"WaitForRivalCanBeCanceled":           waitForRivalCanBeCanceled,
-		"RetryAfterCommitDoesNotReload":       retryAfterCommitDoesNotReload,
-		"StaleLoadIsRedone":                   staleLoadIsRedone,
-		"DroppedTableIsMadeAgain":             droppedTableIsMadeAgain,
-		"PlanCreatesNoTable":                  planCreatesNoTable,
-		"BulkCheckSpansQueries":               bulkCheckSpansQueries,
-		"NewerMarkerIsAnError":                newerMarkerIsAnError,
-		"EndingTheTransactionIsExplained":     endingTheTransactionIsExplained,
-		"EarlyCommitIsNotALoad":               earlyCommitIsNotALoad,
-		"OlderAttemptCannotPayForcedDebt":     olderAttemptCannotPayForcedDebt,
-		"ForceSeesAnUncommittedLoad":          forceSeesAnUncommittedLoad,
-		"DifferentLoadsDoNotFailEachOther":    differentLoadsDoNotFailEachOther,
-		"OneConnectionIsEnough":               oneConnectionIsEnough,
-		"RolledBackLoadIsNotALoad":            rolledBackLoadIsNotALoad,
-		"RivalsRecordOnlyWhatWasLoaded":       rivalsRecordOnlyWhatWasLoaded,
-		"RetryReloadsAfterARivalsOtherInputs": retryReloadsAfterARivalsOtherInputs,
-		"MissingReceiptHidesNoChange":         missingReceiptHidesNoChange,
-		"AcceptTakesAnOwedLoadAsItIs":         acceptTakesAnOwedLoadAsItIs,
-		"RemoteWorkerRecordsItsLoad":          remoteWorkerRecordsItsLoad,
-		"DamagedRecordIsNamed":                damagedRecordIsNamed,
+		"KilledLoadLeavesNoRows":                killedLoadLeavesNoRows,
+		"KilledForceStaysDue":                   killedForceStaysDue,
+		"RivalsLoadOnce":                        rivalsLoadOnce,
+		"WaitForRivalCanBeCanceled":             waitForRivalCanBeCanceled,
+		"RetryAfterCommitDoesNotReload":         retryAfterCommitDoesNotReload,
+		"StaleLoadIsRedone":                     staleLoadIsRedone,
+		"DroppedTableIsMadeAgain":               droppedTableIsMadeAgain,
+		"PlanCreatesNoTable":                    planCreatesNoTable,
+		"BulkCheckSpansQueries":                 bulkCheckSpansQueries,
+		"NewerMarkerIsAnError":                  newerMarkerIsAnError,
+		"EndingTheTransactionIsExplained":       endingTheTransactionIsExplained,
+		"EarlyCommitIsNotALoad":                 earlyCommitIsNotALoad,
+		"OlderAttemptCannotFinishWhatWasForced": olderAttemptCannotFinishWhatWasForced,
+		"ForceSeesAnUncommittedLoad":            forceSeesAnUncommittedLoad,
+		"DifferentLoadsDoNotFailEachOther":      differentLoadsDoNotFailEachOther,
+		"OneConnectionIsEnough":                 oneConnectionIsEnough,
+		"RolledBackLoadIsNotALoad":              rolledBackLoadIsNotALoad,
+		"RivalsRecordOnlyWhatWasLoaded":         rivalsRecordOnlyWhatWasLoaded,
+		"RetryReloadsAfterARivalsOtherInputs":   retryReloadsAfterARivalsOtherInputs,
+		"MissingReceiptHidesNoChange":           missingReceiptHidesNoChange,
+		"AcceptTakesADueLoadAsItIs":             acceptTakesADueLoadAsItIs,
+		"RemoteWorkerRecordsItsLoad":            remoteWorkerRecordsItsLoad,
+		"DamagedRecordIsNamed":                  damagedRecordIsNamed,
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := fixture{T: t, source: create(t)}
@@ -172,7 +172,7 @@ func killedLoadLeavesNoRows(f fixture) {
 	assert.Equal(f, rowsPerLoad, f.rows())
 }
 
-func killedForceStaysOwed(f fixture) {
+func killedForceStaysDue(f fixture) {
 	f.run(junban.Workflow{}, load(f.d, carryOn))
 	f.hangingLoad("forced").Kill()
 	assert.Equal(f, rowsPerLoad, f.rows(), "the old rows are still there")
@@ -308,7 +308,7 @@ func rolledBackLoadIsNotALoad(f fixture) {
 	assert.False(f, f.exists(marker))
 }
 
-// failForce leaves the load owed, as a forced run in another process would if it were killed.
+// failForce leaves the load due, as a forced run in another process would if it were killed.
 func (f fixture) failForce() {
 	task := load(f.source.open(f), carryOn)
 	task.Do = func(context.Context) error { return errors.New("killed") }
@@ -316,7 +316,7 @@ func (f fixture) failForce() {
 	assert.ErrorContains(f, err, "killed")
 }
 
-func olderAttemptCannotPayForcedDebt(f fixture) {
+func olderAttemptCannotFinishWhatWasForced(f fixture) {
 	task := load(f.d, carryOn)
 	_, err := junban.Run(f.Context(), &junban.Func{Name: "slow", Target: task.Target, Do: func(ctx context.Context) error {
 		f.failForce()

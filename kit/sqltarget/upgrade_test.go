@@ -39,7 +39,7 @@ func (u upgrade) edit(name string) { require.NoError(u, os.WriteFile(name, []byt
 
 var fingerprinted = junban.Workflow{Fingerprints: "fingerprints"}
 
-func TestUpgradingRepeatsOnlyTheLoadThatWasOwed(t *testing.T) { testUpgrade(t, newUpgrade) }
+func TestUpgradingRepeatsOnlyTheLoadThatWasDue(t *testing.T) { testUpgrade(t, newUpgrade) }
 
 func testUpgrade(t *testing.T, start func(*testing.T) upgrade) {
 	for name, first := range map[string]junban.Workflow{"plain": {}, "fingerprints": fingerprinted} {

@@ -51,7 +51,7 @@ func forceRedoes(ctx context.Context, s Store) error {
 	)
 }
 
-func failedForceStaysOwed(ctx context.Context, s Store) error {
+func failedForceStaysUnfinished(ctx context.Context, s Store) error {
 	return cmp.Or(
 		s.wantRun(ctx, plain, "old", carryOn, junban.Succeeded, "at first"),
 		s.wantRun(ctx, forced, "new", giveUp, junban.Failed, "when forced to fail"),

@@ -73,7 +73,7 @@ var checks = []check{
 	{"RivalWritesDoNotMix", is[junban.FileTarget], rivalWritesDoNotMix},
 	{"BulkAgreesWithExists", is[junban.BulkChecker], bulkAgreesWithExists},
 	{"FingerprintFollowsContent", is[junban.Fingerprinter], fingerprintFollowsContent},
-	{"FailedForceStaysOwed", is[junban.Claimer], failedForceStaysOwed},
+	{"FailedForceStaysUnfinished", is[junban.Claimer], failedForceStaysUnfinished},
 	{"ForceMustRemake", is[junban.Claimer], forceMustRemake},
 	{"RecordsRoundTrip", is[junban.Recorder], recordsRoundTrip},
 	{"OfRivalSwapsOneWins", is[junban.Recorder], ofRivalSwapsOneWins},
