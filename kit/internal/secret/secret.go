@@ -56,13 +56,11 @@ func NewSet(values map[string]string) *Set {
 func spellings(value string) []string {
 	trimmed := strings.TrimSpace(value)
 	inJSON, _ := json.Marshal(trimmed)
-	inGo, inBase64 := strconv.Quote(trimmed), ""
-	if len(value) >= minPiece { // less the end, which depends on what follows
-		inBase64 = base64.StdEncoding.EncodeToString([]byte(value[:len(value)/3*3]))
-	}
+	inGo := strconv.Quote(trimmed)
 	all := []string{
 		trimmed, string(inJSON[1 : len(inJSON)-1]), inGo[1 : len(inGo)-1], strings.ReplaceAll(trimmed, "'", `'\''`),
-		url.QueryEscape(trimmed), url.PathEscape(trimmed), url.User(trimmed).String(), inBase64,
+		url.QueryEscape(trimmed), url.PathEscape(trimmed), url.User(trimmed).String(),
+		inBase64(value, 0), inBase64(value, 1), inBase64(value, 2),
 	}
 	for line := range strings.Lines(trimmed) {
 		if line = strings.TrimSpace(line); len(line) >= minPiece {
@@ -70,6 +68,15 @@ func spellings(value string) []string {
 		}
 	}
 	return all
+}
+
+// inBase64 returns the characters that depend on value alone, when it starts offset bytes into a group of three.
+func inBase64(value string, offset int) string {
+	if len(value) < minPiece {
+		return ""
+	}
+	encoded := base64.StdEncoding.EncodeToString(append(make([]byte, offset), value...))
+	return encoded[(offset*8+5)/6 : (offset+len(value))*8/6]
 }
 
 // In returns the name of a secret that text holds, or nothing.

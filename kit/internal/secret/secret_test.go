@@ -49,10 +49,18 @@ func TestCommonSpellingsAreMasked(t *testing.T) {
 	set := secret.NewSet(map[string]string{"PW": password, "KEY": key})
 	for text, want := range map[string]string{
 		fmt.Sprintf("%q", password): `"***"`, url.QueryEscape(password): "***", url.UserPassword("me", password).String(): "me:***",
-		base64.StdEncoding.EncodeToString([]byte(password)): "***MQ==", `+ echo 'p@ss "it'\''s"/1'`: "+ echo '***'",
+		base64.StdEncoding.EncodeToString([]byte(password)): "***Q==", `+ echo 'p@ss "it'\''s"/1'`: "+ echo '***'",
 		key: "***\n", "> second-long-line\r\n> }": "> ***\r\n> }",
 	} {
 		assert.Equal(t, want, set.Mask(text))
+	}
+}
+
+// As in the Authorization header that curl -v prints.
+func TestASecretIsMaskedAnywhereInBase64(t *testing.T) {
+	set := secret.NewSet(map[string]string{"PW": "correct-horse"})
+	for user, want := range map[string]string{"me": "bWU6***Q==", "etl": "ZXRsOm***U=", "root": "cm9vdDp***"} {
+		assert.Equal(t, want, set.Mask(base64.StdEncoding.EncodeToString([]byte(user+":correct-horse"))))
 	}
 }
 
