@@ -74,6 +74,27 @@ func (rs *resolver) environment(in *include, name string) (text string, ok bool)
 	return text, ok
 }
 
+// namedInEnvFiles returns the env files' variables that a command names, with any secret left as a reference. Only
+// those count towards a job's record, since such a file is often shared with other programs.
+func (s *scope) namedInEnvFiles(command string) map[string]string {
+	if len(s.envFiles) == 0 {
+		return nil
+	}
+	named := map[string]string{}
+	for _, name := range word.FindAllString(command, -1) {
+		if _, at := s.find(name, jobLevel); at != environmentLevel || s.in.hasSecret(name) {
+			continue
+		}
+		for in := s.in; in != nil; in = in.parent {
+			if has(s.envFiles[in.doc], name) {
+				text, _ := s.environment(s.in, name)
+				named[name] = s.concealed(text).recorded
+			}
+		}
+	}
+	return named
+}
+
 func (in *include) hasSecret(name string) bool {
 	return in != nil && (slices.Contains(in.doc.Secrets, name) || in.parent.hasSecret(name))
 }

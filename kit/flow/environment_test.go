@@ -155,3 +155,19 @@ jobs: [{name: in, flow: sub/in.yaml}]`)
 	p.remove("b.env")
 	assert.ErrorContains(t, p.check(), `f.yaml:2: env_file "b.env": no such file`)
 }
+
+func TestEditingAnEnvFileRebuildsTheJobsThatNameTheVariable(t *testing.T) {
+	p := newProject(t, `name: f
+env_file: [a.env]
+secrets: [PW]
+jobs: [{name: a, sh: 'echo "$DB_URL $PW" > got', outputs: [got]}]`)
+	runWith := func(host, password, other string) string {
+		p.write("a.env", fmt.Sprintf("PW=%s\nDB_URL=${PW}@%s\nOTHER=%s", password, host, other))
+		_, err := p.report(afresh)
+		require.NoError(t, err)
+		return p.read("got")
+	}
+	assert.Equal(t, "first@test first\n", runWith("test", "first", "1"))
+	assert.Equal(t, "first@test first\n", runWith("test", "second", "2"))
+	assert.Equal(t, "second@live second\n", runWith("live", "second", "2"))
+}

@@ -72,13 +72,14 @@ func (s *step) version() string {
 
 func (s *step) doesWork() bool { return s.inner != nil || s.Command != "" && !s.resolved.fansOut }
 
-// paramsDigest takes in the names that the command reads, too.
+// paramsDigest takes in the names and env file variables that the command reads, too.
 func (s *step) paramsDigest(params map[string]string) string {
 	for name, value := range map[string]string{jobVariable: s.Job.Name, "JUNBAN_FLOW": s.run.Graph.Flow.Name} {
 		if strings.Contains(s.Command, name) {
 			params[name] = value
 		}
 	}
+	maps.Copy(params, s.resolved.scope.namedInEnvFiles(s.Command))
 	return digestOf(params)
 }
 
