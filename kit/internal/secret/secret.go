@@ -67,6 +67,13 @@ func spellings(value string) []string {
 			all = append(all, line)
 		}
 	}
+	for _, width := range []int{64, 76} { // where openssl and base64 break their lines
+		for line := range slices.Chunk([]byte(inBase64(value, 0)), width) {
+			if len(line) >= minPiece {
+				all = append(all, string(line))
+			}
+		}
+	}
 	return all
 }
 

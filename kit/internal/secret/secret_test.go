@@ -64,6 +64,14 @@ func TestASecretIsMaskedAnywhereInBase64(t *testing.T) {
 	}
 }
 
+func TestBase64ThatIsBrokenIntoLinesIsMasked(t *testing.T) {
+	const token = "a token so long that the base64 command prints it on two lines, as openssl does"
+	encoded := base64.StdEncoding.EncodeToString([]byte(token))
+	for _, width := range []int{64, 76} {
+		assert.Equal(t, "***\n***w==", secret.NewSet(map[string]string{"TOKEN": token}).Mask(encoded[:width]+"\n"+encoded[width:]))
+	}
+}
+
 func TestLogsAreMasked(t *testing.T) {
 	var out strings.Builder
 	type login struct{ Password *string }
