@@ -223,7 +223,7 @@ func (a *Attempt) answer(next Next) Answer {
 
 // Fail cleans up after a job that has failed, however it did, and logs that.
 func (a *Attempt) Fail(job Job, err error) (ans Answer) {
-	ans = Answer{Fail, &More{Err: a.Wrap(a.Host.Nodes(), a.Node, fault.Sound(err))}}
+	ans = Answer{Fail, &More{Err: a.Wrap(a.Host.Nodes(), a.Node, fault.Safe(err))}}
 	p := a.Host.Nodes().Policy(a.Node)
 	if int(job.extra().Failures) < p.Retries && !fault.IsPermanent(ans.Err) && !a.Decider.DryRun {
 		ans.Next, ans.Wait = Retry, backoff(p.Backoff, int(job.extra().Failures))

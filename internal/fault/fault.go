@@ -34,8 +34,8 @@ type permanentError struct{ error }
 
 func (e *permanentError) Unwrap() error { return e.error }
 
-// Sound replaces an error whose methods panic, since the engine calls them under its lock.
-func Sound(err error) (result error) {
+// Safe replaces an error whose methods panic, since the engine calls them under its lock.
+func Safe(err error) (result error) {
 	defer func() {
 		if recover() != nil {
 			result = fmt.Errorf("it returned a broken error of type %T, perhaps a nil pointer; return a plain nil for success", err)

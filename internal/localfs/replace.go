@@ -73,7 +73,7 @@ func (c *claim) moveEarlier(ctx context.Context) error {
 	if err := c.disposeOfEarlier(); err != nil {
 		return err
 	}
-	role, err := c.fate(ctx, otherFields)
+	role, err := c.currentRole(ctx, otherFields)
 	if err == nil {
 		err = c.Owe(ctx)
 	}
@@ -87,8 +87,8 @@ func (c *claim) moveEarlier(ctx context.Context) error {
 	return err
 }
 
-// fate returns the role for what is at the path now.
-func (o *Output) fate(ctx context.Context, otherFields bool) (string, error) {
+// currentRole returns the role for what is at the path now.
+func (o *Output) currentRole(ctx context.Context, otherFields bool) (string, error) {
 	isDir := o.isDir && !isLink(o.path())
 	if isDir && isEmptyDir(o.path()) {
 		return roleOurs, nil
@@ -117,7 +117,7 @@ func (o *Output) WouldKeep(ctx context.Context, otherFields bool) string {
 	c := claim{Output: o.real()}
 	role := c.earlier()
 	if role == "" && present(c.path()) && claimState(c.entry().sibling(roleClaim)) != stateBegun {
-		role, _ = c.fate(ctx, otherFields) // the run will report it
+		role, _ = c.currentRole(ctx, otherFields) // the run will report it
 	}
 	return keptWords(role, o.spelt, "would be", c.entry().next(roleKept))
 }

@@ -85,14 +85,14 @@ type traceEvent struct {
 // a row for each worker, and a bar for each time that a task held one.
 func (r *Report) WriteTrace(w io.Writer) error {
 	type bar struct {
-		stretch
+		interval
 		node int32
 	}
 	var bars []bar
-	var stretches []stretch
+	var intervals []interval
 	for _, i := range r.Tasks() {
-		stretches = r.appendStretches(stretches[:0], i)
-		for _, s := range stretches {
+		intervals = r.appendIntervals(intervals[:0], i)
+		for _, s := range intervals {
 			bars = append(bars, bar{s, i})
 		}
 	}

@@ -44,7 +44,7 @@ type Detail struct {
 	Status
 	Failures  int32
 	Needed    []int32
-	stretches []stretch // when it held a worker, if that is not simply from start to end
+	intervals []interval // when it held a worker, if that is not simply from start to end
 }
 
 // A Status is the part of a Detail that goes into a Result.
@@ -57,7 +57,7 @@ type Status struct {
 	Allowed  bool   // it has failed, which does not fail the run
 }
 
-type stretch struct{ start, end time.Duration }
+type interval struct{ start, end time.Duration }
 
 // Add takes in new tasks, requirements first.
 func (l *Log) Add(order []int32) {
@@ -102,8 +102,8 @@ func (l *Log) Start(i int32, resumed bool) {
 		}
 	}
 	if d := l.details.At(i); d != nil {
-		if d.Waiting, d.Retrying = "", false; d.stretches != nil {
-			d.stretches = append(d.stretches, stretch{l.Clock, l.Clock})
+		if d.Waiting, d.Retrying = "", false; d.intervals != nil {
+			d.intervals = append(d.intervals, interval{l.Clock, l.Clock})
 		}
 	}
 }
@@ -114,8 +114,8 @@ func (l *Log) Stop(i int32) {
 		return
 	}
 	l.timesOf(i).end = l.Clock
-	if d := l.details.At(i); d != nil && d.stretches != nil {
-		d.stretches[len(d.stretches)-1].end = l.Clock
+	if d := l.details.At(i); d != nil && d.intervals != nil {
+		d.intervals[len(d.intervals)-1].end = l.Clock
 	}
 }
 
@@ -124,8 +124,8 @@ func (l *Log) Stop(i int32) {
 func (l *Log) Pause(i int32, why string) (changed bool) {
 	l.Stop(i)
 	d, t := l.Detail(i), l.times.At(i)
-	if d.stretches == nil && t.attempts > 0 {
-		d.stretches = []stretch{{t.start, t.end}}
+	if d.intervals == nil && t.attempts > 0 {
+		d.intervals = []interval{{t.start, t.end}}
 	}
 	changed, d.Waiting = d.Waiting != why, why
 	return changed

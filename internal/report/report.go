@@ -93,19 +93,19 @@ func (r *Report) ran(i int32) bool {
 	return r.times.At(i).attempts > 0 && !r.Decider.DryRun && r.State(r.Nodes, i) != Skipped
 }
 
-// appendStretches adds the times during which a task held a worker.
-func (r *Report) appendStretches(list []stretch, i int32) []stretch {
+// appendIntervals adds the times during which a task held a worker.
+func (r *Report) appendIntervals(list []interval, i int32) []interval {
 	if !r.ran(i) {
 		return list
-	} else if d := r.details.At(i); d != nil && d.stretches != nil {
-		return append(list, d.stretches...)
+	} else if d := r.details.At(i); d != nil && d.intervals != nil {
+		return append(list, d.intervals...)
 	}
-	return append(list, stretch{r.times.At(i).start, r.times.At(i).end})
+	return append(list, interval{r.times.At(i).start, r.times.At(i).end})
 }
 
 func (r *Report) worked(i int32) (total time.Duration) {
-	var one [1]stretch
-	for _, s := range r.appendStretches(one[:0], i) {
+	var one [1]interval
+	for _, s := range r.appendIntervals(one[:0], i) {
 		total += s.end - s.start
 	}
 	return total

@@ -31,9 +31,9 @@ type visit struct {
 	cameFrom int32
 }
 
-// crowded holds back new work while too many attempts are suspended, for as long
+// tooManySuspended holds back new work while too many attempts are suspended, for as long
 // as something else is under way that may let some of them finish.
-func (s *Scheduler) crowded() bool {
+func (s *Scheduler) tooManySuspended() bool {
 	return s.suspended >= s.maxSuspended && !s.ready.urgentFirst() && s.running+s.expected > 0
 }
 
@@ -64,7 +64,7 @@ func (s *Scheduler) park(parent int32, nodes []int32) (w *Wait, cycle []int32) {
 		return nil, append([]int32{parent}, path...)
 	}
 	s.begin(w)
-	s.hurry(w.nodes, s.ranks.At(parent).Priority)
+	s.boost(w.nodes, s.ranks.At(parent).Priority)
 	return w, nil
 }
 

@@ -22,10 +22,10 @@ func (s *Scheduler) Rank(order []int32, own func(node int32) Rank) {
 	}
 }
 
-// hurry puts the nodes that a parked node needs, and all upstream of them,
+// boost puts the nodes that a parked node needs, and all upstream of them,
 // ahead of unstarted work and at its priority or higher. Each node is visited
 // again only when its priority rises.
-func (s *Scheduler) hurry(nodes []int32, priority int) {
+func (s *Scheduler) boost(nodes []int32, priority int) {
 	type lift struct {
 		nodes    []int32
 		priority int

@@ -153,7 +153,7 @@ type Step struct {
 
 // Next gives a worker to the best node that can have one.
 func (s *Scheduler) Next() (Step, bool) {
-	for s.running < s.workers && !s.ready.empty() && !s.crowded() {
+	for s.running < s.workers && !s.ready.empty() && !s.tooManySuspended() {
 		e := s.ready.pop()
 		n := &s.nodes[e.node]
 		if n.phase != queued { // it was queued twice, or has been canceled

@@ -6,6 +6,9 @@
 // types, and serve the console. See package registry for how a struct's fields become flags.
 package cli
 
+// Start with cli.go, which lists the commands. Most have a file of their name. `junban run` goes from run.go through
+// runflow.go or tasks.go to perform.go; stream.go, lines.go, bar.go and summary.go show it on the terminal.
+
 import (
 	"cmp"
 	"context"
@@ -135,14 +138,14 @@ func (p *program) command() *cli.Command {
 	}
 	_ = root.Walk(func(c *cli.Command) error {
 		c.OnUsageError, c.DisableSliceFlagSeparator, c.HideHelpCommand = usageError, true, c != root
-		tighten(c.Flags)
+		makeStrict(c.Flags)
 		return nil
 	})
 	return root
 }
 
-// tighten keeps a flag that takes one value from dropping the first of two, and a number from reading 010 as eight.
-func tighten(flags []cli.Flag) {
+// makeStrict keeps a flag that takes one value from dropping the first of two, and a number from reading 010 as eight.
+func makeStrict(flags []cli.Flag) {
 	for _, flag := range flags {
 		switch flag := flag.(type) {
 		case *cli.StringFlag:

@@ -17,7 +17,7 @@ import (
 )
 
 func (p *program) planCommand() *cli.Command {
-	return p.eitherCommand(&cli.Command{Name: "plan", Usage: "say what run would do, and why, without doing it", Flags: p.choiceFlags()}, p.planFlow, p.planTasks)
+	return p.flowOrTaskCommand(&cli.Command{Name: "plan", Usage: "say what run would do, and why, without doing it", Flags: p.choiceFlags()}, p.planFlow, p.planTasks)
 }
 
 func (p *program) planFlow(ctx context.Context, c *cli.Command, g *flow.Graph) error {
@@ -89,7 +89,7 @@ func (p *program) graphCommand() *cli.Command {
 		}
 		return nil
 	}}
-	return p.eitherCommand(&cli.Command{Name: "graph", Usage: "print the graph as DOT or Mermaid", Flags: []cli.Flag{format}},
+	return p.flowOrTaskCommand(&cli.Command{Name: "graph", Usage: "print the graph as DOT or Mermaid", Flags: []cli.Flag{format}},
 		func(_ context.Context, _ *cli.Command, g *flow.Graph) error { return p.draw(standIns(g)) },
 		func(_ context.Context, _ *cli.Command, chosen selection) error { return p.draw(chosen.roots) })
 }

@@ -70,7 +70,7 @@ func (p *program) prune(ctx context.Context, c *cli.Command, ageFlag string) err
 		text = prunedTable(pruned.Runs)
 	}
 	if err == nil && len(pruned.Runs) == 0 {
-		p.noteSpared(ctx, r, retention)
+		p.explainNothingPruned(ctx, r, retention)
 	}
 	text = fmt.Appendf(text, "%s %s from the history, and the files of %s, with %s of logs\n",
 		did, count(pruned.Records, "record"), count(pruned.FlowRuns, "flow run"), sizeText(logBytes(pruned)))
@@ -91,8 +91,8 @@ func parseAge(text string) (time.Duration, error) {
 	}
 }
 
-// noteSpared says why pruning found nothing, when one run may have filled the disk.
-func (p *program) noteSpared(ctx context.Context, r *runner.Runner, retention history.Retention) {
+// explainNothingPruned says why pruning found nothing, when one run may have filled the disk.
+func (p *program) explainNothingPruned(ctx context.Context, r *runner.Runner, retention history.Retention) {
 	retention.Keep = 0
 	if spared, _ := r.PlanPrune(ctx, retention); logBytes(spared) > 0 {
 		p.note("the newest runs are kept, with %s of logs; --keep 0 deletes those too", sizeText(logBytes(spared)))

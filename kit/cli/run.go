@@ -24,8 +24,8 @@ type runOptions struct {
 	trace, history, format, state          string
 }
 
-// eitherCommand takes a flow's file, or else a task type as a subcommand.
-func (p *program) eitherCommand(c *cli.Command, onFlow func(context.Context, *cli.Command, *flow.Graph) error,
+// flowOrTaskCommand takes a flow's file, or else a task type as a subcommand.
+func (p *program) flowOrTaskCommand(c *cli.Command, onFlow func(context.Context, *cli.Command, *flow.Graph) error,
 	onTasks func(context.Context, *cli.Command, selection) error,
 ) *cli.Command {
 	c.Commands, c.ArgsUsage = p.typeCommands(onTasks), "FILE"
@@ -64,7 +64,7 @@ func (p *program) choiceFlags() []cli.Flag {
 
 func (p *program) runCommand() *cli.Command {
 	o := &p.options
-	return p.eitherCommand(&cli.Command{
+	return p.flowOrTaskCommand(&cli.Command{
 		Name: "run", Usage: "run " + p.subject(),
 		Flags: append(p.choiceFlags(),
 			&cli.IntFlag{Name: "workers", Aliases: []string{"j"}, Destination: &o.workers, HideDefault: true, Validator: positive,

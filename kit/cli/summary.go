@@ -68,7 +68,7 @@ func (s flowSummary) write(out io.Writer, report *junban.Report, err error) {
 		}
 	}
 	list("Also failed", unshown)
-	s.besideJobs(out, err, jobsDone)
+	s.printOtherFailures(out, err, jobsDone)
 	list("Blocked", blocked)
 	list("Skipped by if", excluded)
 	ending := s.palette.paint(green, "succeeded")
@@ -102,15 +102,15 @@ func jobsIn(report *junban.Report) (jobs []junban.Result) {
 	})
 }
 
-// besideJobs prints the failures that the report does not hold: those of hooks, and of the run's own files.
-func (s flowSummary) besideJobs(out io.Writer, err error, jobsDone bool) {
+// printOtherFailures prints the failures that the report does not hold: those of hooks, and of the run's own files.
+func (s flowSummary) printOtherFailures(out io.Writer, err error, jobsDone bool) {
 	switch err := err.(type) { //nolint:errorlint // each hook's error is wanted, not only the first
 	case nil:
 	case *flow.HookError:
 		s.failure(out, err.Hook, err.Err, false)
 	case interface{ Unwrap() []error }:
 		for _, inner := range err.Unwrap() {
-			s.besideJobs(out, inner, jobsDone)
+			s.printOtherFailures(out, inner, jobsDone)
 		}
 	default:
 		if jobsDone {

@@ -23,7 +23,7 @@ const (
 )
 
 func (p *program) statusCommand() *cli.Command {
-	command := p.eitherCommand(&cli.Command{
+	command := p.flowOrTaskCommand(&cli.Command{
 		Name: "status", Usage: "say what has come of each time; exit with 0 if all succeeded",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "at", Local: true, Usage: fmt.Sprintf("a flow's times of this `RANGE`: A..B, a date or a time (default: the last %d)", recentTimes)},

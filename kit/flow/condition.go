@@ -93,7 +93,7 @@ func (s *step) ask(ctx context.Context, owner *step) (yes bool, err error) {
 	if a.known {
 		return a.yes, nil
 	}
-	key, basis := "/if/"+owner.Name, owner.basisOfIf()
+	key, basis := "/if/"+owner.Name, owner.ifDigest()
 	isNew := s.redo != notForced && s.forcedFor == "" || slices.ContainsFunc(s.after, (*step).hasWorked)
 	if word, ok := strings.CutPrefix(r.state.Jobs.Get(key).Record, basis); ok && !isNew {
 		return word == "yes", nil
@@ -127,7 +127,7 @@ func (s *step) ifOf(job string) string {
 	return "the if of " + job
 }
 
-func (s *step) basisOfIf() string {
+func (s *step) ifDigest() string {
 	var captured []string
 	for _, c := range s.captures {
 		hidden, _ := s.run.captureOf(c.job)

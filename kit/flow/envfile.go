@@ -39,12 +39,12 @@ func readEnvFile(path string) (map[string]string, error) {
 	if !utf8.Valid(data) || slices.Contains(data, 0) {
 		return nil, errors.New("it is not UTF-8 text; save it as that")
 	}
-	text := disguise(lineEnds.Replace(strings.TrimPrefix(string(data), "\ufeff")))
-	written, err := parseDisguised(text)
+	text := escapeEnv(lineEnds.Replace(strings.TrimPrefix(string(data), "\ufeff")))
+	written, err := parseEscapedEnv(text)
 	if err != nil {
 		return nil, errNotEnvFile
 	}
-	variables, _ := parseDisguised(strings.ReplaceAll(text, dollar+"{", "${"))
+	variables, _ := parseEscapedEnv(strings.ReplaceAll(text, dollar+"{", "${"))
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		meant := braced.ReplaceAllStringFunc(written[name], func(reference string) string {
 			if value, set := variables[braced.FindStringSubmatch(reference)[1]]; set {
@@ -76,14 +76,14 @@ var (
 	originals = strings.NewReplacer(dollar, "$", hash, "#", nothing, "", backslash, `\`, escapedBackslash, `\`, escapedQuote, `"`)
 )
 
-func disguise(text string) string {
+func escapeEnv(text string) string {
 	return standIns.Replace(commented.ReplaceAllStringFunc(text, func(line string) string {
 		parts := commented.FindStringSubmatch(line)
 		return parts[1] + cmp.Or(parts[2], nothing) + parts[3] + strings.ReplaceAll(parts[4], "#", hash)
 	}))
 }
 
-func parseDisguised(text string) (map[string]string, error) {
+func parseEscapedEnv(text string) (map[string]string, error) {
 	variables, err := godotenv.Unmarshal(text)
 	for name, value := range variables {
 		variables[name] = originals.Replace(value)

@@ -33,8 +33,8 @@ func Current(ctx context.Context) (JobInfo, bool) {
 
 type hasPolicy interface{ Policy() junban.Policy }
 
-// leadPolicy keeps the Workflow's Defaults from applying twice, to a Go job and to its tasks.
-func (s *step) leadPolicy(policy *junban.Policy) {
+// groupLeaderPolicy keeps the Workflow's Defaults from applying twice, to a Go job and to its tasks.
+func (s *step) groupLeaderPolicy(policy *junban.Policy) {
 	policy.Retries, policy.Timeout = cmp.Or(policy.Retries, -1), cmp.Or(policy.Timeout, -1)
 	if inner, ok := s.inner.(hasPolicy); ok {
 		policy.Priority = inner.Policy().Priority

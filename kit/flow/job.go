@@ -152,7 +152,7 @@ func (j job) Policy() junban.Policy {
 		policy.OnChange = junban.Refuse
 	}
 	if s.inner != nil {
-		s.leadPolicy(&policy)
+		s.groupLeaderPolicy(&policy)
 	}
 	return policy
 }
@@ -188,7 +188,7 @@ func (s *step) work(ctx context.Context, attempt junban.Attempt) (err error) {
 }
 
 func (s *step) perform(ctx context.Context, attempt junban.Attempt) error {
-	unlock, err := s.awaitTurn(ctx)
+	unlock, err := s.lockIncludedJob(ctx)
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,8 @@ import (
 // A flow's concurrency counts jobs, and a Go job's counts its tasks, all in one pool. So each limit is a resource, of
 // which a job takes a slot. A Go job gives that back while it waits, and its tasks share the slot instead.
 //
-// A run's resources are fixed before its late items are known. So each job of an item has a number of lanes, each a
-// resource, which the items take in turn.
+// A run's resources are fixed before its late items are known. So each job of an item gets a fixed number of
+// resources in advance, called lanes, and the items take those in turn.
 
 const (
 	flowResource = "the concurrency of the flow"

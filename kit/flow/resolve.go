@@ -328,6 +328,7 @@ func (rs *resolver) gaveUp() bool {
 	return rs.spent.OverLimit() || rs.certain.full() || rs.mendable.full()
 }
 
+// spend counts expanded text against the limits.
 func (rs *resolver) spend(values, bytes int) error {
 	if rs.gaveUp() {
 		return errReported
@@ -338,7 +339,7 @@ func (rs *resolver) spend(values, bytes int) error {
 	return nil
 }
 
-// report takes whether the fault is in a value that has variables.
+// report adds a problem. varies says that the faulty value has variables in it.
 func (rs *resolver) report(at place, varies bool, what string, err error) {
 	if errors.Is(err, errReported) {
 		return

@@ -66,7 +66,7 @@ func (r *Run) Check(ctx context.Context, w junban.Workflow) error {
 	if err := r.refuseHiddenConflicts(ctx, w); err != nil {
 		return err
 	}
-	if r.checked = !slices.ContainsFunc(r.allSteps(), (*step).isSuspect); r.checked {
+	if r.checked = !slices.ContainsFunc(r.allSteps(), (*step).mayBeOverwritten); r.checked {
 		return nil
 	}
 	plan, err := r.configure(w).Plan(ctx, roots(r.allSteps())...)
@@ -91,7 +91,7 @@ func (r *Run) checkPlan(plan *junban.Report) error {
 		for _, parent := range slices.Concat(s.after, s.items) {
 			leadsToWork[parent] = leadsToWork[parent] || leadsToWork[s] || due[s]
 		}
-		if !due[s] && (leadsToWork[s] || hookIsDue) && s.isSuspect() {
+		if !due[s] && (leadsToWork[s] || hookIsDue) && s.mayBeOverwritten() {
 			suspects = append(suspects, s.Node)
 		}
 	}
@@ -105,8 +105,8 @@ func (r *Run) checkPlan(plan *junban.Report) error {
 	return nil
 }
 
-// isSuspect reports a finished job whose files, if it wrote any, nothing vouches for since another run started.
-func (s *step) isSuspect() bool {
+// mayBeOverwritten reports a finished job whose files, if it wrote any, nothing vouches for since another run started.
+func (s *step) mayBeOverwritten() bool {
 	return s.entry().Status == flowstate.Suspect && s.doesWork() && !s.declaresOutputs()
 }
 

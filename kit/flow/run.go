@@ -43,23 +43,23 @@ type Run struct {
 	RunInfo
 	Graph *Graph
 
-	state      *flowstate.Run
-	tracker    *flowstate.Tracker // nil before Execute
-	unlock     func() error       // nil once it is closed
-	atClose    []func()           // each takes back what other runs have been told of its outputs or resources
-	options    RunOptions
-	resolution *Resolution
-	steps      []*step            // as the resolution's jobs; late items are under their parents
-	earlier    *flowstate.Journal // this run's, or for a new run that of the last
-	slot       int                // what a job takes of a limit
-	migration  migration
-	turns      sync.Map // the keys that Go jobs hold, in awaitTurn
-	logger     *slog.Logger
-	checked    bool // it is safe to resume
-	executing  bool // the checks are over, so nothing more is only a plan
-	environ    []string
-	stdin      *os.File        // the null device, opened once for all commands
-	workflow   junban.Workflow // as the caller gave it
+	state        *flowstate.Run
+	tracker      *flowstate.Tracker // nil before Execute
+	unlock       func() error       // nil once it is closed
+	atClose      []func()           // each takes back what other runs have been told of its outputs or resources
+	options      RunOptions
+	resolution   *Resolution
+	steps        []*step            // as the resolution's jobs; late items are under their parents
+	earlier      *flowstate.Journal // this run's, or for a new run that of the last
+	slot         int                // what a job takes of a limit
+	migration    migration
+	heldJobLocks sync.Map // the keys that Go jobs hold, in lockIncludedJob
+	logger       *slog.Logger
+	checked      bool // it is safe to resume
+	executing    bool // the checks are over, so nothing more is only a plan
+	environ      []string
+	stdin        *os.File        // the null device, opened once for all commands
+	workflow     junban.Workflow // as the caller gave it
 
 	mu           sync.RWMutex // guards the rest, which late items add to
 	byID         map[string]*step
@@ -220,7 +220,7 @@ func (r *Run) begin(ctx context.Context, log *slog.Logger) (err error) {
 	if err := r.state.Commands.AwaitOrphans(ctx, r.Graph.Flow.Timing().Grace, log); err != nil {
 		return err
 	}
-	return r.awaitOutputs(ctx, log)
+	return r.awaitConflictingRuns(ctx, log)
 }
 
 func (r *Run) logWriter(taskID string) *tasklog.Writer {

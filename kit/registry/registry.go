@@ -9,6 +9,8 @@
 // default is required unless it says `required:"false"`. A method Help() string describes the type.
 package registry
 
+// Start with registry.go. field.go describes a type's fields, set.go sets them from text, and wire.go encodes a task.
+
 import (
 	"errors"
 	"fmt"

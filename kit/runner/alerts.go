@@ -20,8 +20,8 @@ const (
 	maxPendingAlerts = 100 // of one schedule, behind a hook that hangs
 
 	// An event has a file here until its hook starts. Whichever server removes the file tells of it.
-	untoldDir     = "untold"
-	untoldVersion = 1
+	pendingAlertsDir    = "untold"
+	pendingAlertVersion = 1
 )
 
 // alerts tells of events in the background: those of one schedule in order, and so that its hook holds up no other's.
@@ -61,34 +61,34 @@ func (f *follower) newAlert(e flow.Event, file string) alert {
 	return alert{f.item, e, log, file}
 }
 
-// tell logs each event, stores it for the next server in case this one ends first, and queues it for on_failure.
-func (f *follower) tell(events ...flow.Event) {
+// notify logs each event, stores it for the next server in case this one ends first, and queues it for on_failure.
+func (f *follower) notify(events ...flow.Event) {
 	a := &f.scheduler.alerts
 	for _, e := range events {
 		name := fmt.Sprintf("%020d-%09d-%s.json", time.Now().UnixNano(), a.count.Add(1), rand.Text())
-		next := f.newAlert(e, f.state.Path(untoldDir, name))
+		next := f.newAlert(e, f.state.Path(pendingAlertsDir, name))
 		next.log.Warn(eventMessages[e.Kind], "reason", e.Reason)
 		if waiting, _ := a.backlog(f.state.Path()); waiting >= maxPendingAlerts {
 			next.log.Error("on_failure is not told, as it is too far behind")
 			continue
 		}
-		if f.state.WriteJSON(filepath.Join(untoldDir, name), storedEvent{untoldVersion, e.Kind, e.Time, e.Run, e.Reason}) != nil {
+		if f.state.WriteJSON(filepath.Join(pendingAlertsDir, name), storedEvent{pendingAlertVersion, e.Kind, e.Time, e.Run, e.Reason}) != nil {
 			next.file = ""
 		}
 		a.queue(f.state.Path(), next)
 	}
 }
 
-// tellUntold queues the events that another server has stored, and not begun to tell.
-func (f *follower) tellUntold() {
+// resendPending queues the events that another server has stored, and not begun to deliver.
+func (f *follower) resendPending() {
 	a := &f.scheduler.alerts
 	if _, busy := a.backlog(f.state.Path()); busy {
 		return
 	}
-	entries, _ := os.ReadDir(f.state.Path(untoldDir)) // most flows have none
+	entries, _ := os.ReadDir(f.state.Path(pendingAlertsDir)) // most flows have none
 	for _, entry := range entries {
 		var e storedEvent
-		if file := f.state.Path(untoldDir, entry.Name()); !strings.HasPrefix(entry.Name(), ".") && flowstate.ReadJSON(file, untoldVersion, &e) == nil {
+		if file := f.state.Path(pendingAlertsDir, entry.Name()); !strings.HasPrefix(entry.Name(), ".") && flowstate.ReadJSON(file, pendingAlertVersion, &e) == nil {
 			a.queue(f.state.Path(), f.newAlert(flow.Event{Kind: e.Kind, Time: e.Time, Run: e.Run, Reason: e.Reason}, file))
 		}
 	}

@@ -74,8 +74,8 @@ func TimeOptions(g *flow.Graph, request Request) (flow.RunOptions, error) {
 	return request.forTime(g, t).RunOptions, err
 }
 
-// refuseSecondMakeUp is called with the flow's lock held. before is the time as it was when the request came.
-func (r *Runner) refuseSecondMakeUp(ctx context.Context, g *flow.Graph, request Request, before flowstate.Time) error {
+// refuseRepeatLocked needs the flow's lock. before is the time as it was when the request came.
+func (r *Runner) refuseRepeatLocked(ctx context.Context, g *flow.Graph, request Request, before flowstate.Time) error {
 	if request.Scheduled.IsZero() || request.Resume != "" || request.repeats() || len(request.Params) > 0 {
 		return nil
 	}
@@ -115,7 +115,7 @@ func (r *Runner) Backfill(ctx context.Context, g *flow.Graph, times []Time, requ
 			o.Skipped = true
 			continue
 		}
-		giveWay(ctx, stateOf(g), o.At)
+		yieldToScheduler(ctx, stateOf(g), o.At)
 		if ctx.Err() != nil {
 			return outcomes, ctx.Err()
 		}
@@ -144,8 +144,8 @@ func (r *Runner) Backfill(ctx context.Context, g *flow.Graph, times []Time, requ
 	return outcomes, ctx.Err()
 }
 
-// giveWay leaves the flow free for one pass of a scheduler that has another time waiting.
-func giveWay(ctx context.Context, state flowstate.Flow, next time.Time) {
+// yieldToScheduler leaves the flow free for one pass of a scheduler that has another time waiting.
+func yieldToScheduler(ctx context.Context, state flowstate.Flow, next time.Time) {
 	if c, _ := readCursor(state); len(c.Queue) > 0 && !c.Queue[0].At.Equal(next) && time.Since(c.Through) < time.Minute+c.Catchup {
 		sleep(ctx, schedulePoll*3/2)
 	}
@@ -196,7 +196,7 @@ func (r *Runner) StartBackfill(g *flow.Graph, span Range, request Request) ([]Ti
 		outcomes, err := r.Backfill(ctx, g, times, request, func(run *Run) error {
 			r.backfills.Store(key, &Background{Left: &Range{run.Flow.Scheduled, span.Last}, stop: stop})
 			r.recordOrWarn(run, log)
-			return r.executeLogged(run.inTurn(widthOf(g.Flow, len(g.Nodes)), func() {}), log.With("run", run.Flow.ID), request.Trigger)
+			return r.executeLogged(run.awaitingSlot(widthOf(g.Flow, len(g.Nodes)), func() {}), log.With("run", run.Flow.ID), request.Trigger)
 		})
 		refused := slices.DeleteFunc(outcomes, func(o Outcome) bool { return !o.Refused || errors.Is(o.Err, context.Canceled) })
 		for _, o := range refused {

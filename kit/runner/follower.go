@@ -21,7 +21,7 @@ const (
 	savingTime      = 3 * time.Second // how long a file may be broken while an editor writes it
 )
 
-// A follower is one schedule in one pass.
+// A follower moves one schedule's cursor up to now, in one pass of the Scheduler.
 type follower struct {
 	cursor
 	scheduler *Scheduler
@@ -41,10 +41,10 @@ type follower struct {
 func (s *Scheduler) follow(dir flowstate.Dir, item Scheduled, now time.Time) *follower {
 	f := &follower{scheduler: s, item: item, schedule: item.Schedule(), now: now.UTC(), idle: true}
 	f.state, f.log = dir.Flow(f.schedule.Key()), s.runner.log.With("flow", f.schedule.Name)
-	f.tellUntold()
+	f.resendPending()
 	dead, err := f.state.Reap()
 	if f.fail(err); dead != nil {
-		f.tell(deathOf(dead))
+		f.notify(interruptedEvent(dead))
 	}
 	if !f.load() {
 		return f
@@ -56,7 +56,7 @@ func (s *Scheduler) follow(dir flowstate.Dir, item Scheduled, now time.Time) *fo
 		if cron == nil {
 			f.forget()
 		} else if next := cron.Next(f.Through); now.Sub(next) >= freshLimit {
-			f.tellGone(next)
+			f.notifyGone(next)
 			f.forget()
 		}
 	case f.schedule.Problem == nil && f.schedule.Cron == "":
@@ -64,7 +64,7 @@ func (s *Scheduler) follow(dir flowstate.Dir, item Scheduled, now time.Time) *fo
 		f.forget()
 	default:
 		f.idle = false
-		f.adopt(cron)
+		f.applySchedule(cron)
 	}
 	return f
 }
@@ -94,9 +94,9 @@ func (f *follower) load() (ok bool) {
 	return true
 }
 
-// adopt deals with the times of the schedule as it was, and then takes it as it is. A flow that does not load may have
-// lost any setting to a typo, so it keeps those that it had.
-func (f *follower) adopt(old *flow.Schedule) {
+// applySchedule queues the times that came under the old schedule, and then switches to the current one. A flow that
+// does not load may have lost any setting to a typo, so it keeps those that it had.
+func (f *follower) applySchedule(old *flow.Schedule) {
 	s, current := f.schedule, old
 	if s.Problem == nil || old == nil {
 		current, f.Catchup, f.LateAfter = f.scheduler.cron(s.Cron, s.Timezone), s.Catchup, s.LateAfter
@@ -120,7 +120,8 @@ func latest(a, b time.Time) time.Time {
 	return b
 }
 
-// advance queues the times of the old schedule that have come. Of an edit just as a time comes, the new one decides.
+// advance queues the times of the old schedule that have come. If the schedule is edited just as a time comes, that
+// time counts only if the current schedule has it too.
 func (f *follower) advance(old, current *flow.Schedule) {
 	if f.Through.Sub(f.now) > clockCorrection {
 		f.Through, f.Queue = f.now, slices.DeleteFunc(f.Queue, func(q queued) bool { return q.At.After(f.now) })
@@ -132,7 +133,7 @@ func (f *follower) advance(old, current *flow.Schedule) {
 	// No outage is longer than ten years, but a machine with no clock starts in 1970.
 	for t := old.Next(latest(f.Through, f.now.AddDate(-10, 0, 0))); !t.IsZero() && !t.After(f.now); t = old.Next(t) {
 		if f.Through = t.UTC(); f.now.Sub(t) >= freshLimit || current.Has(t) {
-			due = append(due[max(len(due)+1-MaxTimes, 0):], f.Through)
+			due = append(due[max(len(due)+1-maxTimes, 0):], f.Through)
 		}
 	}
 	if len(due) == 0 {
@@ -157,15 +158,15 @@ func (f *follower) advance(old, current *flow.Schedule) {
 		}
 	}
 	if isOld(due[0]) {
-		f.miss(f.takeOlder(max(f.Catchup, freshLimit)), MissedDown)
+		f.miss(f.takeOlder(max(f.Catchup, freshLimit)), missedDown)
 	}
 }
 
-// tellGone is for a time that has passed with no file: a deployment that lost it looks just like a flow that was retired.
-func (f *follower) tellGone(passed time.Time) {
+// notifyGone is for a time that has passed with no file: a deployment that lost it looks just like a flow that was retired.
+func (f *follower) notifyGone(passed time.Time) {
 	if !f.Told && !f.Paused && !isPaused(f.state) && !passed.IsZero() {
 		reason := fmt.Sprintf("%s is gone, so it did not run at %s, and its schedule is forgotten", f.File, passed.Format(time.RFC3339))
-		f.tell(flow.Event{Kind: flow.EventInvalid, Reason: reason})
+		f.notify(flow.Event{Kind: flow.EventInvalid, Reason: reason})
 	}
 }
 
@@ -174,7 +175,7 @@ func (f *follower) forget() {
 	if f.Schedule != "" {
 		f.log.Info("its schedule has been removed")
 	}
-	f.miss(f.takeOlder(0), MissedRemoved)
+	f.miss(f.takeOlder(0), missedRemoved)
 	f.cursor = cursor{}
 }
 
@@ -211,7 +212,7 @@ func (f *follower) checkLate() {
 		if q.Late || f.LateAfter == 0 || f.now.Sub(q.At) < f.LateAfter {
 			continue
 		}
-		t, _ := times(q.At) // of one that cannot be read, it is safer to tell
+		t, _ := times(q.At) // if it cannot be read, it is safer to alert
 		if q.Late = true; hasEnded(t) {
 			continue
 		}
@@ -221,7 +222,7 @@ func (f *follower) checkLate() {
 		}
 		late = append(late, flow.Event{Kind: flow.EventLate, Time: q.At, Run: t.Run, Reason: fmt.Sprintf("%s, %v after its time", doing, f.now.Sub(q.At).Truncate(time.Second))})
 	}
-	f.tell(f.lastFew(late, "; so were %d earlier times from %s")...)
+	f.notify(f.capEvents(late, "; so were %d earlier times from %s")...)
 }
 
 // checkBroken tells once of each spell in which the flow cannot run.
@@ -239,6 +240,6 @@ func (f *follower) checkBroken() {
 	}
 	if f.Broken = cmp.Or(f.Broken, f.now); !f.Told && !f.Paused && f.now.Sub(f.Broken).Abs() >= savingTime {
 		f.Told = true
-		f.tell(flow.Event{Kind: flow.EventInvalid, Reason: reason})
+		f.notify(flow.Event{Kind: flow.EventInvalid, Reason: reason})
 	}
 }

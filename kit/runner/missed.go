@@ -14,11 +14,11 @@ import (
 
 // The reason why a time was missed starts with one of these.
 const (
-	MissedDown    = "no server was running at that time"
-	MissedBusy    = "the flow was still running"
-	MissedInvalid = "the flow could not start"
-	MissedQueue   = "it waited too long for its turn"
-	MissedRemoved = "the schedule was removed"
+	missedDown    = "no server was running at that time"
+	missedBusy    = "the flow was still running"
+	missedInvalid = "the flow could not start"
+	missedQueue   = "it waited too long for its turn"
+	missedRemoved = "the schedule was removed"
 )
 
 func causeOf(reason string) string {
@@ -30,7 +30,7 @@ func causeOf(reason string) string {
 	return ""
 }
 
-var causes = map[string]string{MissedDown: "down", MissedBusy: "busy", MissedInvalid: "invalid", MissedQueue: "queue", MissedRemoved: "removed"}
+var causes = map[string]string{missedDown: "down", missedBusy: "busy", missedInvalid: "invalid", missedQueue: "queue", missedRemoved: "removed"}
 
 func oneLine(err error) string { return echo.Brief(strings.ReplaceAll(err.Error(), "\n", "; ")) }
 
@@ -57,15 +57,15 @@ func (f *follower) miss(times []time.Time, reason string) {
 		events = append(events, flow.Event{Kind: flow.EventMissed, Time: at, Reason: reason})
 	}
 	more := "; so too at %d earlier times from %s"
-	if reason == MissedDown {
+	if reason == missedDown {
 		more = ", nor at %d earlier times from %s"
 	}
 	miss := history.Miss{Cause: causeOf(reason), Earlier: max(len(events)-maxListed, 0)}
 	if _, miss.Detail, _ = strings.Cut(reason, ": "); miss.Earlier > 0 {
 		miss.Since = events[0].Time
 	}
-	events = f.lastFew(events, more)
-	f.tell(events...)
+	events = f.capEvents(events, more)
+	f.notify(events...)
 	for _, e := range events {
 		store, err := f.scheduler.runner.History()
 		if err == nil {
@@ -76,8 +76,8 @@ func (f *follower) miss(times []time.Time, reason string) {
 	}
 }
 
-// lastFew keeps a long gap from paging anyone a thousand times.
-func (f *follower) lastFew(events []flow.Event, more string) []flow.Event {
+// capEvents keeps a long gap from paging anyone a thousand times.
+func (f *follower) capEvents(events []flow.Event, more string) []flow.Event {
 	earlier := len(events) - maxListed
 	if earlier <= 0 {
 		return events

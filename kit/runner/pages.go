@@ -8,7 +8,7 @@ import (
 	"github.com/junban/junban/kit/flow"
 )
 
-// Times are looked for in whole days, which double up to as many as cannot hold MaxTimes, and for about ten years.
+// Times are looked for in whole days, which double up to as many as cannot hold maxTimes, and for about ten years.
 const maxPageDays, maxPageSteps = 32, 120
 
 // TimesBefore returns the last n of the flow's [Times] before end, oldest first.

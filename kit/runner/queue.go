@@ -94,10 +94,10 @@ func (f *follower) start(full bool) (admitted bool) {
 		f.Queue = f.Queue[1:]
 	case errors.Is(err, flow.ErrRunning):
 		if head.Fault, head.Tried = "", cmp.Or(head.Tried, f.now); f.now.Sub(head.Tried).Abs() >= lockPatience {
-			f.miss(f.takeOlder(f.Catchup), strings.Replace(err.Error(), flow.ErrRunning.Error(), MissedBusy, 1))
+			f.miss(f.takeOlder(f.Catchup), strings.Replace(err.Error(), flow.ErrRunning.Error(), missedBusy, 1))
 		}
 	case before.Run != "" && !errors.As(err, new(flow.Problems)):
-		f.tell(flow.Event{Kind: flow.EventFailed, Time: head.At, Run: before.Run, Reason: "it could not be resumed: " + firstLine(err)})
+		f.notify(flow.Event{Kind: flow.EventFailed, Time: head.At, Run: before.Run, Reason: "it could not be resumed: " + firstLine(err)})
 		f.Queue = f.Queue[1:]
 	default:
 		head.Fault, head.Tried = oneLine(err), f.now
@@ -107,7 +107,7 @@ func (f *follower) start(full bool) (admitted bool) {
 }
 
 func (f *follower) cannotStart(cause error) {
-	f.miss(f.takeOlder(f.Catchup), MissedInvalid+": "+oneLine(cause))
+	f.miss(f.takeOlder(f.Catchup), missedInvalid+": "+oneLine(cause))
 }
 
 // awaitRun reports whether the flow is running. Past catchup, a time is then missed if the flow's own length is to
@@ -128,12 +128,12 @@ func (f *follower) awaitRun() (running bool) {
 		default:
 			return true
 		}
-	}), MissedBusy)
+	}), missedBusy)
 	return true
 }
 
 // trimQueue keeps a server that has too much to do from falling behind without end.
 func (f *follower) trimQueue() {
 	extra := len(f.Queue) - 1 - maxBacklog
-	f.miss(f.take(func(i int, q queued) bool { return i < extra && q.Started.IsZero() && f.now.Sub(q.At) > f.Catchup }), MissedQueue)
+	f.miss(f.take(func(i int, q queued) bool { return i < extra && q.Started.IsZero() && f.now.Sub(q.At) > f.Catchup }), missedQueue)
 }

@@ -49,7 +49,7 @@ func (r *Runner) Open(ctx context.Context, g *flow.Graph, request Request) (*Run
 	if err != nil {
 		return nil, err
 	}
-	if err := r.refuseSecondMakeUp(ctx, g, request, before); err != nil {
+	if err := r.refuseRepeatLocked(ctx, g, request, before); err != nil {
 		return nil, errors.Join(err, run.Close())
 	}
 	return run, nil
@@ -215,7 +215,7 @@ func (r *Runner) Start(g *flow.Graph, request Request) (id int64, err error) {
 		return 0, err
 	}
 	if !admitted {
-		run.inTurn(width, release)
+		run.awaitingSlot(width, release)
 	}
 	r.work.Go(func() {
 		defer release()

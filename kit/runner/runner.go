@@ -2,6 +2,12 @@
 // its history. The command line and the console both go through it.
 package runner
 
+// Start with runner.go, and run.go, which opens and executes one run. backfill.go and times.go do that for a range of
+// scheduled times, and control.go cancels and pauses.
+//
+// A pass of scheduler.go moves each schedule's cursor (cursors.go) up to now (follower.go), and starts the first time
+// in its queue (queue.go). What is missed or late goes to on_failure through missed.go and alerts.go.
+
 import (
 	"cmp"
 	"context"

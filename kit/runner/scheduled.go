@@ -107,7 +107,7 @@ func (f FlowFile) Open(ctx context.Context, r *Runner, request Request) (*Run, e
 	return r.OpenTime(ctx, g, request)
 }
 
-// ErrNoHook means that there is no on_failure to tell of an event.
+// ErrNoHook means that there is no on_failure to notify of an event.
 var ErrNoHook = errors.New("there is no on_failure to tell")
 
 // Alert runs the flow's on_failure, or the last that loaded.

@@ -109,7 +109,7 @@ func (t Tasks) execute(ctx context.Context, run *Run, state flowstate.Flow, at t
 		}
 	}
 	if tracker.Dead != nil {
-		alert(deathOf(tracker.Dead))
+		alert(interruptedEvent(tracker.Dead))
 	}
 	report := new(junban.Report)
 	if err == nil {
@@ -152,7 +152,7 @@ func (run *Run) number() string {
 	return ""
 }
 
-func deathOf(dead *flowstate.Active) flow.Event {
+func interruptedEvent(dead *flowstate.Active) flow.Event {
 	return flow.Event{Kind: flow.EventInterrupted, Time: dead.At, Run: dead.Run, Reason: flowstate.DiedReason}
 }
 

@@ -126,7 +126,7 @@ func (s *Scheduler) Pass(now time.Time) error {
 	defer s.runner.work.Done()
 	s.passing.Lock()
 	defer s.passing.Unlock()
-	dir, turn, err := s.takeTurn()
+	dir, turn, err := s.lockPass()
 	if err != nil {
 		return err
 	}
@@ -157,7 +157,7 @@ func (s *Scheduler) Pass(now time.Time) error {
 	return errors.Join(faults...)
 }
 
-func (s *Scheduler) takeTurn() (flowstate.Dir, *flock.Flock, error) {
+func (s *Scheduler) lockPass() (flowstate.Dir, *flock.Flock, error) {
 	dir, err := s.runner.locate()
 	if err != nil {
 		return dir, nil, err

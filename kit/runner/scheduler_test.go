@@ -164,7 +164,7 @@ func states(t *testing.T, g *flow.Graph, text string) (rows []string) {
 
 const (
 	second, minute, hour, day = time.Second, time.Minute, time.Hour, 24 * time.Hour
-	down                      = ": " + runner.MissedDown
+	down                      = ": no server was running at that time"
 )
 
 func TestAnOutageIsCaughtUpOldestFirstAndTheRestIsMissed(t *testing.T) {
@@ -184,7 +184,7 @@ func TestATimeWaitsForTheRunBeforeItWithinCatchup(t *testing.T) {
 		s.schedule(s.tasks(runner.Tasks{Name: "t", Cron: "* * * * *", Catchup: 50 * second}, 100*second))
 		s.serve(6*minute + 5*second)
 		assert.Equal(t, []string{"00:01", "00:02", "00:04"}, s.ran)
-		assert.Equal(t, []string{"missed 00:03: " + runner.MissedBusy, "missed 00:05: " + runner.MissedBusy, "interrupted 00:06: the server was stopped"}, s.told)
+		assert.Equal(t, []string{"missed 00:03: the flow was still running", "missed 00:05: the flow was still running", "interrupted 00:06: the server was stopped"}, s.told)
 	})
 }
 

@@ -61,8 +61,8 @@ func widthOf(f *flow.Flow, jobs int) int {
 	return min(f.Workers(), jobs)
 }
 
-// inTurn makes the run wait for a slot once it is executed, where it can be seen and canceled. It calls waited then.
-func (run *Run) inTurn(width int, waited func()) *Run {
+// awaitingSlot makes the run wait for a slot once it is executed, where it can be seen and canceled. It calls waited then.
+func (run *Run) awaitingSlot(width int, waited func()) *Run {
 	execute, slots := run.execute, run.runner.slots
 	run.execute = func(ctx context.Context, w junban.Workflow) (*junban.Report, error) {
 		err := slots.runs.Acquire(ctx, slots.weight(width))

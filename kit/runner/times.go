@@ -13,11 +13,11 @@ import (
 	"github.com/junban/junban/kit/internal/flowstate"
 )
 
-// MaxTimes is the most times that a Range may hold.
-const MaxTimes = 100_000
+// maxTimes is the most times that a Range may hold.
+const maxTimes = 100_000
 
 // ErrTooManyTimes refuses a Range.
-var ErrTooManyTimes = fmt.Errorf("the range has more than %d times; give a shorter one", MaxTimes)
+var ErrTooManyTimes = fmt.Errorf("the range has more than %d times; give a shorter one", maxTimes)
 
 // State is what has come of a time.
 type State string
@@ -132,7 +132,7 @@ func Times(g *flow.Graph, span Range) ([]Time, error) {
 		} else if cron == nil && !t.Started.Before(lastOfDay[day].Started) {
 			lastOfDay[day] = t
 		}
-		return len(times) <= MaxTimes
+		return len(times) <= maxTimes
 	})
 	now := time.Now()
 	for _, at := range nominal {
@@ -142,7 +142,7 @@ func Times(g *flow.Graph, span Range) ([]Time, error) {
 			times = append(times, Time{At: at, State: NotRun})
 		}
 	}
-	if len(times) > MaxTimes {
+	if len(times) > maxTimes {
 		return nil, ErrTooManyTimes
 	}
 	sortTimes(times)
@@ -174,7 +174,7 @@ func nominalTimes(cron *flow.Schedule, zone *time.Location, span Range) (times [
 		next = cron.Next
 	}
 	for t := next(span.First.Add(-time.Second)); !t.IsZero() && !t.After(span.Last); t = next(t) {
-		if times = append(times, t); len(times) > MaxTimes {
+		if times = append(times, t); len(times) > maxTimes {
 			return nil, ErrTooManyTimes
 		}
 	}

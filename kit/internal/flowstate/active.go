@@ -166,7 +166,7 @@ func (t *Tracker) End(state TimeState, reason string, jobs []string) error {
 
 func (t *Tracker) record(state TimeState, reason string, jobs []string) error {
 	if t.active.Partial {
-		return t.flow.ImportTimes() // or it would be imported later
+		return t.flow.importTimes() // or it would be imported later
 	}
 	return t.flow.UpdateTimes([]time.Time{t.active.At}, func(known *Time) {
 		known.State, known.Run, known.Reason, known.Jobs = state, t.active.Run, reason, jobs

@@ -4,7 +4,7 @@
 // The flows of one directory share a [Dir], which is .junban beside them unless the user has named another place:
 //
 //	history/, console/         those of packages history and runner
-//	making/                    the outputs of each run in progress: a [Making]
+//	making/                    the outputs of each run in progress: an [Announcement]
 //	flows/FILE/lock            held by the run in progress
 //	flows/FILE/alive, cancel   held by it too; and a request that it stop
 //	flows/FILE/active.json     what it is: an [Active]

@@ -26,8 +26,8 @@ func NewLock(path string) *flock.Flock {
 	return flock.New(path, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(FileMode))
 }
 
-// patiently retries for two seconds what Windows refuses while a file is being read, or replaced.
-func patiently(try func() error) error {
+// retryWhileBusy retries for two seconds what Windows refuses while a file is being read, or replaced.
+func retryWhileBusy(try func() error) error {
 	const sharingViolation, pause = syscall.Errno(32), 10 * time.Millisecond
 	for waited := time.Duration(0); ; waited += pause {
 		err := try()
@@ -40,12 +40,12 @@ func patiently(try func() error) error {
 
 // Replace writes a file that others may be reading, all or nothing.
 func Replace(path string, data []byte, mode fs.FileMode) error {
-	return patiently(func() error { return atomicwriter.WriteFile(path, data, mode) })
+	return retryWhileBusy(func() error { return atomicwriter.WriteFile(path, data, mode) })
 }
 
 // remove deletes what others may be reading, if it is there.
 func remove(path string) error {
-	return patiently(func() error { return os.RemoveAll(path) })
+	return retryWhileBusy(func() error { return os.RemoveAll(path) })
 }
 
 // writeFile is all or nothing, and lasts through a power cut.
@@ -72,7 +72,7 @@ func WriteJSON(path string, value any) error {
 // ReadJSON reads an object whose "version" is at most newest.
 func ReadJSON(path string, newest int, into any) error {
 	var data []byte
-	err := patiently(func() (err error) {
+	err := retryWhileBusy(func() (err error) {
 		data, err = os.ReadFile(path)
 		return err
 	})

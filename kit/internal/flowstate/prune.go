@@ -13,7 +13,7 @@ type OldRun struct {
 	Flow Flow
 	Info
 	LogBytes int64
-	OnlyLogs bool // the rest stays, so that no number is used twice and the next resume knows what ran last
+	onlyLogs bool // the rest stays, so that no number is used twice and the next resume knows what ran last
 }
 
 // OldRuns returns the runs that last started before the given time, but for the keep newest of each flow, oldest first.
@@ -40,7 +40,7 @@ func (f Flow) oldRuns(before time.Time, keep int) (old []OldRun, err error) {
 	for _, n := range numbers {
 		id := strconv.Itoa(n)
 		info, readErr := f.Info(id)
-		run := OldRun{Flow: f, Info: info, OnlyLogs: newer == 0 || id == last}
+		run := OldRun{Flow: f, Info: info, onlyLogs: newer == 0 || id == last}
 		switch run.ID = id; {
 		case errors.Is(readErr, ErrNoRun): // half removed, or if it is the newest, perhaps beginning
 			if newer > 0 {
@@ -54,7 +54,7 @@ func (f Flow) oldRuns(before time.Time, keep int) (old []OldRun, err error) {
 		if newer++; newer <= keep || !info.Started.Before(before) {
 			continue
 		}
-		if run.LogBytes = sizeOf(f.LogDir(id)); !run.OnlyLogs || run.LogBytes > 0 && !f.IsRunning(id) {
+		if run.LogBytes = sizeOf(f.LogDir(id)); !run.onlyLogs || run.LogBytes > 0 && !f.IsRunning(id) {
 			old = append(old, run)
 		}
 	}
@@ -106,10 +106,10 @@ func (r OldRun) startedSince() bool {
 }
 
 func (r OldRun) removeState() error {
-	if err := r.forgetReason(); err != nil || r.OnlyLogs {
+	if err := r.forgetReason(); err != nil || r.onlyLogs {
 		return err
 	}
-	if err := r.Flow.ImportTimes(); err != nil {
+	if err := r.Flow.importTimes(); err != nil {
 		return err
 	}
 	// run.json goes first, so that a run that is half removed cannot be resumed.

@@ -163,8 +163,8 @@ func (f Flow) timesOfRuns() (times []Time, err error) {
 	return slices.CompactFunc(times, func(a, b Time) bool { return a.At.Equal(b.At) }), err
 }
 
-// ImportTimes must be called before a run's files are deleted.
-func (f Flow) ImportTimes() error { return f.UpdateTimes(nil, nil) }
+// importTimes must be called before a run's files are deleted.
+func (f Flow) importTimes() error { return f.UpdateTimes(nil, nil) }
 
 // UpdateTimes calls change with each of these times, which are in order, and stores the results.
 func (f Flow) UpdateTimes(ats []time.Time, change func(*Time)) error {

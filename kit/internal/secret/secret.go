@@ -1,4 +1,4 @@
-// Package secret keeps the values of secrets out of text, streams and logs.
+// Package secret keeps the values of secrets out of text, streams and logs. Start with Set, in secret.go.
 package secret
 
 import (

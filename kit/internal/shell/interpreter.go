@@ -1,4 +1,4 @@
-// Package shell decides what runs a flow's command, and checks the command's syntax.
+// Package shell decides what runs a flow's command, and checks the command's syntax. Start with interpreter.go.
 package shell
 
 import (

@@ -1,4 +1,5 @@
 // Package tasklog keeps what each attempt at a task logs in a file of its own.
+// Start with router.go, the slog.Handler that finds the attempt of each line. writer.go writes the files.
 package tasklog
 
 import (

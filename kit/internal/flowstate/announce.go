@@ -15,10 +15,10 @@ import (
 	"github.com/gofrs/flock"
 )
 
-const makingVersion = 1
+const announcementVersion = 1
 
-// Making is what a run in progress tells others of its outputs.
-type Making struct {
+// An Announcement is what a run in progress tells others of its outputs.
+type Announcement struct {
 	Version int               `json:"version"`
 	Flow    string            `json:"flow"` // its file
 	Run     string            `json:"run"`
@@ -30,26 +30,26 @@ type Making struct {
 // until release is called. Runs meet in the state directory that the user named, or else in the state beside each of
 // dirs that can be written. A run holds nothing while it waits, so none can wait for another in a circle.
 // The run must be tracked.
-func (f Flow) Announce(ctx context.Context, dirs []string, own Making, waiting func(other Making, path string)) (release func(), err error) {
-	own.Version, own.Alive = makingVersion, f.Path(aliveFile)
+func (f Flow) Announce(ctx context.Context, dirs []string, own Announcement, waiting func(other Announcement, path string)) (release func(), err error) {
+	own.Version, own.Alive = announcementVersion, f.Path(aliveFile)
 	data, _ := json.Marshal(own) // it is only text
-	places, name := f.meetingPlaces(dirs), fmt.Sprintf("%x.json", sha256.Sum256([]byte(own.Alive)))
+	places, name := f.announcementDirs(dirs), fmt.Sprintf("%x.json", sha256.Sum256([]byte(own.Alive)))
 	release = func() {
 		for _, place := range places {
 			_ = os.Remove(filepath.Join(place, name))
 		}
 	}
 	for release(); ; { // an earlier run of this flow may have died
-		rival, other, path := findRival(places, own)
-		if rival == "" {
+		conflicting, other, path := findConflict(places, own)
+		if conflicting == "" {
 			publish(places, name, data)
-			if rival, other, path = findRival(places, own); rival == "" {
+			if conflicting, other, path = findConflict(places, own); conflicting == "" {
 				return release, nil
 			}
 			release() // two that come at once may both give way
 		}
 		waiting(other, path)
-		for live := true; live; live = !isGone(rival) && other.isLive() {
+		for live := true; live; live = !isGone(conflicting) && other.isLive() {
 			const poll = 50 * time.Millisecond
 			select {
 			case <-ctx.Done():
@@ -60,7 +60,7 @@ func (f Flow) Announce(ctx context.Context, dirs []string, own Making, waiting f
 	}
 }
 
-func (f Flow) meetingPlaces(dirs []string) (places []string) {
+func (f Flow) announcementDirs(dirs []string) (places []string) {
 	const name = "making"
 	if f.Dir.State != "" {
 		place := filepath.Join(f.Dir.State, name)
@@ -84,31 +84,31 @@ func publish(places []string, name string, data []byte) {
 	}
 }
 
-func (m Making) isLive() bool {
-	lock := flock.New(m.Alive, flock.SetFlag(os.O_RDONLY))
+func (a Announcement) isLive() bool {
+	lock := flock.New(a.Alive, flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()
 	free, err := lock.TryRLock()
 	return !free && err == nil
 }
 
-func findRival(places []string, own Making) (file string, other Making, path string) {
+func findConflict(places []string, own Announcement) (file string, other Announcement, path string) {
 	for _, place := range places {
 		entries, _ := os.ReadDir(place)
 		for _, entry := range entries {
-			file, other = filepath.Join(place, entry.Name()), Making{}
-			if filepath.Ext(file) != ".json" || ReadJSON(file, makingVersion, &other) != nil || other.Alive == own.Alive || !other.isLive() {
+			file, other = filepath.Join(place, entry.Name()), Announcement{}
+			if filepath.Ext(file) != ".json" || ReadJSON(file, announcementVersion, &other) != nil || other.Alive == own.Alive || !other.isLive() {
 				continue
 			}
-			if path = cmp.Or(firstClash(own.Outputs, other.Outputs), firstClash(other.Outputs, own.Outputs)); path != "" {
+			if path = cmp.Or(firstOverlap(own.Outputs, other.Outputs), firstOverlap(other.Outputs, own.Outputs)); path != "" {
 				return file, other, path
 			}
 		}
 	}
-	return "", Making{}, ""
+	return "", Announcement{}, ""
 }
 
-// firstClash returns an output of ours that they make from something else, or that lies inside one of theirs.
-func firstClash(ours, theirs map[string]string) (first string) {
+// firstOverlap returns an output of ours that they make from something else, or that lies inside one of theirs.
+func firstOverlap(ours, theirs map[string]string) (first string) {
 	for path, digest := range ours {
 		for at := path; at != filepath.Dir(at) && (first == "" || path < first); at = filepath.Dir(at) {
 			if other, made := theirs[at]; made && (at != path || other != digest) {

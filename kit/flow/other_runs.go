@@ -13,10 +13,10 @@ import (
 	"github.com/junban/junban/kit/internal/flowstate"
 )
 
-// awaitOutputs keeps the run from going on beside one that makes one of its outputs from something else. Claims are not
+// awaitConflictingRuns keeps the run from going on beside one that makes one of its outputs from something else. Claims are not
 // enough: they end when an output is made, and the other run could replace it before this one's jobs have read it.
-func (r *Run) awaitOutputs(ctx context.Context, log *slog.Logger) error {
-	own := flowstate.Making{Flow: r.Graph.File, Run: r.ID, Outputs: map[string]string{}}
+func (r *Run) awaitConflictingRuns(ctx context.Context, log *slog.Logger) error {
+	own := flowstate.Announcement{Flow: r.Graph.File, Run: r.ID, Outputs: map[string]string{}}
 	dirs, links, digests := map[string]bool{}, realPaths{}, map[*step]string{}
 	for _, s := range r.steps {
 		if s.leftOut {
@@ -27,7 +27,7 @@ func (r *Run) awaitOutputs(ctx context.Context, log *slog.Logger) error {
 		}
 		for _, output := range s.outputs() {
 			spellings := links.spellings(output.Path, output.IsDir)
-			own.Outputs[spellings[len(spellings)-1]] = s.madeFrom(digests)
+			own.Outputs[spellings[len(spellings)-1]] = s.sourceDigest(digests)
 			dirs[s.within.dir], dirs[r.Graph.top.dir] = true, true
 		}
 	}
@@ -35,7 +35,7 @@ func (r *Run) awaitOutputs(ctx context.Context, log *slog.Logger) error {
 		return nil
 	}
 	maps.DeleteFunc(dirs, func(_ string, declares bool) bool { return !declares })
-	withdraw, err := r.Graph.state.Announce(ctx, slices.Collect(maps.Keys(dirs)), own, func(other flowstate.Making, path string) {
+	withdraw, err := r.Graph.state.Announce(ctx, slices.Collect(maps.Keys(dirs)), own, func(other flowstate.Announcement, path string) {
 		log.Warn(fmt.Sprintf("waiting for run %s of %s to end: it makes %s too, and may make it differently", other.Run, r.Graph.short(other.Flow), r.Graph.short(path)))
 	})
 	if withdraw != nil {
@@ -64,14 +64,14 @@ func (s *step) outputs() (outputs []Output) {
 	return outputs
 }
 
-// madeFrom is the same for two jobs, of any flows, only if either would take the other's outputs as up to date.
-func (s *step) madeFrom(known map[*step]string) string {
+// sourceDigest is the same for two jobs, of any flows, only if either would take the other's outputs as up to date.
+func (s *step) sourceDigest(known map[*step]string) string {
 	if known[s] == "" && len(s.captures) > 0 { // which no two runs can know to be the same
 		known[s] = rand.Text()
 	} else if known[s] == "" {
 		var before []string
 		for _, parent := range s.after {
-			before = append(before, parent.madeFrom(known))
+			before = append(before, parent.sourceDigest(known))
 		}
 		slices.Sort(before)
 		fields := s.fields()
@@ -84,8 +84,8 @@ func (s *step) madeFrom(known map[*step]string) string {
 	return known[s]
 }
 
-// awaitTurn keeps an included job from running beside itself, with the same params, in another flow that includes it.
-func (s *step) awaitTurn(ctx context.Context) (unlock func(), err error) {
+// lockIncludedJob keeps an included job from running beside itself, with the same params, in another flow that includes it.
+func (s *step) lockIncludedJob(ctx context.Context) (unlock func(), err error) {
 	if s.within.parent == nil || !s.doesWork() {
 		return func() {}, nil
 	}
@@ -96,7 +96,7 @@ func (s *step) awaitTurn(ctx context.Context) (unlock func(), err error) {
 		}
 	}
 	if s.inner != nil { // it holds the lock without a worker, so another job of this run must not take the last one to wait
-		if _, held := s.run.turns.LoadOrStore(key, true); held {
+		if _, held := s.run.heldJobLocks.LoadOrStore(key, true); held {
 			return func() {}, nil
 		}
 	}
@@ -104,11 +104,11 @@ func (s *step) awaitTurn(ctx context.Context) (unlock func(), err error) {
 		junban.Log(ctx).Info("waiting: this job is running, with the same params, in another flow that includes it")
 	})
 	if err != nil {
-		s.run.turns.Delete(key)
+		s.run.heldJobLocks.Delete(key)
 		return nil, err
 	}
 	return func() {
 		_ = release() // the lock goes with its file in any case
-		s.run.turns.Delete(key)
+		s.run.heldJobLocks.Delete(key)
 	}, nil
 }
