@@ -16,7 +16,7 @@ import (
 )
 
 // adapt returns a target as the engine sees it, and the file or directory that it is or embeds.
-// This is the one place where the engine tells targets apart by type.
+// This file is the only one that tests whether a target is local.
 func (b *builder) adapt(t Target, isExternal bool) (output.Output, *localfs.Output) {
 	if place, ok := plainLocal(t); ok {
 		o := b.fs.Output(place.path, place.isDir)
@@ -33,6 +33,40 @@ func (b *builder) adapt(t Target, isExternal bool) (output.Output, *localfs.Outp
 	return a, a.onDisk
 }
 
+// plainLocal picks out the targets that the engine may check without their
+// Exists. A type that embeds one may have an Exists of its own.
+func plainLocal(t Target) (localPlace, bool) {
+	switch t := t.(type) {
+	case LocalFileTarget:
+		return t.place(), true
+	case LocalDirTarget:
+		return t.place(), true
+	}
+	return localPlace{}, false
+}
+
+// localOutput returns the file or directory that a target is or embeds, or nil.
+func localOutput(ctx context.Context, t Target) *localfs.Output {
+	if l, ok := t.(local); ok {
+		return l.place().at(ctx)
+	}
+	return nil
+}
+
+// finishedTarget is Exists, which a type that embeds a local target may have
+// replaced by one that knows nothing of claims.
+func finishedTarget(ctx context.Context, t Target) (bool, error) {
+	exists, err := t.Exists(ctx)
+	if _, plain := plainLocal(t); !plain && exists && err == nil {
+		if o := localOutput(ctx, t); o != nil {
+			status, _ := o.Check(ctx)
+			return status != output.Unfinished && status != output.Enclosed, nil
+		}
+	}
+	return exists, err
+}
+
+// isMarker reports whether a target has a record and no content, as a SQL marker does.
 func isMarker(t Target) bool {
 	switch t.(type) {
 	case Fingerprinter, FileTarget:

@@ -115,18 +115,6 @@ type local interface{ place() localPlace }
 func (t LocalFileTarget) place() localPlace { return localPlace{t.Path, false} }
 func (t LocalDirTarget) place() localPlace  { return localPlace{t.Path, true} }
 
-// plainLocal picks out the targets that the engine may check without their
-// Exists. A type that embeds one may have an Exists of its own.
-func plainLocal(t Target) (localPlace, bool) {
-	switch t := t.(type) {
-	case LocalFileTarget:
-		return t.place(), true
-	case LocalDirTarget:
-		return t.place(), true
-	}
-	return localPlace{}, false
-}
-
 func (p localPlace) at(ctx context.Context) *localfs.Output { return localfs.At(ctx, p.path, p.isDir) }
 
 func (p localPlace) stage(ctx context.Context, fill func(path string) error) error {

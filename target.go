@@ -34,19 +34,6 @@ func (ts Targets) Exists(ctx context.Context) (bool, error) {
 	return true, nil
 }
 
-// finishedTarget is Exists, which a type that embeds a local target may have
-// replaced by one that knows nothing of claims.
-func finishedTarget(ctx context.Context, t Target) (bool, error) {
-	exists, err := t.Exists(ctx)
-	if _, plain := plainLocal(t); !plain && exists && err == nil {
-		if l, ok := t.(local); ok {
-			status, _ := l.place().at(ctx).Check(ctx)
-			return status != output.Unfinished && status != output.Enclosed, nil
-		}
-	}
-	return exists, err
-}
-
 func (ts Targets) members() Targets { return ts }
 
 func (ts Targets) String() string {
@@ -172,8 +159,8 @@ type Claim interface {
 // Holds reports whether the task that ctx belongs to has claimed c. The Exists
 // of a [Claimer] asks this, to let its own task see an unfinished output.
 func Holds(ctx context.Context, c Claimer) bool {
-	if l, ok := c.(local); ok {
-		return l.place().at(ctx).HeldBy(output.HolderOf(ctx))
+	if o := localOutput(ctx, c); o != nil {
+		return o.HeldBy(output.HolderOf(ctx))
 	}
 	return output.HolderOf(ctx).Has(claimedName(c.String()))
 }

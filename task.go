@@ -129,8 +129,8 @@ func (e external) Run(ctx context.Context) error {
 }
 
 func missingInput(ctx context.Context, t Target) error {
-	if l, ok := t.(local); ok {
-		if why := l.place().at(ctx).Explain(); why != "" {
+	if o := localOutput(ctx, t); o != nil {
+		if why := o.Explain(); why != "" {
 			return fmt.Errorf("%w: %s is unfinished: %s", ErrMissingInput, t, why)
 		}
 	}
