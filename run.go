@@ -234,7 +234,7 @@ func (r *run) need(ctx context.Context, a *attempt.Attempt, g *Group, tasks []Ta
 func (r *run) grow(tasks []Task, j *groupSettings, prune bool) (graph.Batch, error) {
 	r.builderMu.Lock()
 	defer r.builderMu.Unlock()
-	if r.builder.group, r.prune = j, nil; prune {
+	if r.group, r.prune = j, nil; prune {
 		r.prune = r.pruneFinished
 	}
 	added, err := r.add(tasks)
