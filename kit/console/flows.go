@@ -1,7 +1,9 @@
 package console
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -86,12 +88,18 @@ func (c content) text(file string, previous []byte) ([]byte, error) {
 	if c.Base != nil {
 		previous = []byte(*c.Base)
 	}
-	text, err := c.Flow.MarshalRenamed(file, previous, c.Renamed)
+	format := file
+	if isJSONName(file) && len(previous) > 0 && !json.Valid(bytes.TrimPrefix(previous, byteOrderMark)) {
+		format += ".yaml" // it holds YAML, whose comments JSON would lose
+	}
+	text, err := c.Flow.MarshalRenamed(format, previous, c.Renamed)
 	if err != nil {
 		return nil, problemsOf(file, err)
 	}
 	return text, nil
 }
+
+func isJSONName(file string) bool { return strings.EqualFold(filepath.Ext(file), ".json") }
 
 func (c *Console) putFlow(w http.ResponseWriter, r *http.Request) error {
 	var body struct {
@@ -176,7 +184,11 @@ func (c *Console) copyFlow(w http.ResponseWriter, r *http.Request) error {
 	}
 	duplicate := *original.Flow
 	duplicate.Name, duplicate.Schedule = cmp.Or(body.Name, strings.TrimSuffix(body.File, filepath.Ext(body.File))), ""
-	return c.saveFlow(w, r, body.File, "", content{Flow: &duplicate}, []byte(original.Source))
+	previous := []byte(original.Source)
+	if isJSONName(body.File) && !isJSONName(original.File) {
+		previous = nil // the copy is a conversion
+	}
+	return c.saveFlow(w, r, body.File, "", content{Flow: &duplicate}, previous)
 }
 
 func (c *Console) getDig(w http.ResponseWriter, r *http.Request) error {

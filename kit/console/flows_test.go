@@ -240,3 +240,22 @@ func TestAnImportThatWouldDropAnEdgeIsRefused(t *testing.T) {
 	refusal := setUp(t).call("POST /api/import", object{"source": `[["a","b"],["b","c","d"]]`}).refused(422, "invalid")
 	assert.Contains(t, refusal.Message, "two names")
 }
+
+func TestASaveOfAnOddFileLosesNoComment(t *testing.T) {
+	f := setUp(t)
+	edit := func(file, source string) reply {
+		f.write(file, source)
+		d := decode[document](f.call("GET /api/flows/"+file, nil), http.StatusOK)
+		d.Flow.Params["REGION"] = "jp"
+		return f.call("PUT /api/flows/"+file, object{"revision": d.Revision, "flow": d.Flow})
+	}
+	require.Equal(t, http.StatusOK, edit("yaml.json", threeJobs).Code)
+	assert.Equal(t, strings.Replace(threeJobs, "REGION: eu", "REGION: jp", 1), f.text("yaml.json"))
+
+	explicit := strings.Replace(threeJobs, " {REGION: eu}", "\n  ? REGION # where\n  : eu", 1)
+	edit("explicit.yaml", explicit).refused(http.StatusUnprocessableEntity, "invalid")
+	assert.Equal(t, explicit, f.text("explicit.yaml"))
+
+	require.Equal(t, http.StatusCreated, f.call("POST /api/flows/explicit.yaml/copy", object{"file": "copy.json"}).Code)
+	assert.True(t, json.Valid([]byte(f.text("copy.json"))))
+}

@@ -1,6 +1,8 @@
 package yamledit
 
 import (
+	"slices"
+
 	"go.yaml.in/yaml/v3"
 )
 
@@ -28,6 +30,9 @@ func (p *patcher) patch(at place, base, want value) []edit {
 	var entries []entry
 	if n.Kind == want.kind() && n.Kind == base.kind() && want.hasMembers() {
 		entries = p.entries(n)
+		if entries == nil && len(n.Content) > 0 && slices.Contains(p.source[offset(n):p.end(n)], '#') {
+			return nil // so the save is refused: writing the map anew would lose its comments
+		}
 	}
 	if entries == nil {
 		return p.replace(at, base, want)
