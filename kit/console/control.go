@@ -38,7 +38,7 @@ func (c *Console) sendPlan(w http.ResponseWriter, r *http.Request, graph *flow.G
 		}
 		return err
 	}
-	tasks, counts := history.Planned(plan), history.Counts{}
+	tasks, counts := history.Planned(plan, c.flows.homes()...), history.Counts{}
 	for _, task := range tasks {
 		counts[task.State]++
 	}

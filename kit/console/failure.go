@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/history"
@@ -90,7 +91,7 @@ func failureOf(err error) *failure {
 // explain returns what the user may be told of err, and logs a fault of the server's.
 func (c *Console) explain(err error) *failure {
 	if f := failureOf(err); f != nil {
-		return f
+		return c.shortened(f)
 	}
 	c.log.Error("console fault", "error", err)
 	message := "the server failed; its log says why"
@@ -98,7 +99,17 @@ func (c *Console) explain(err error) *failure {
 	if c.config.Shell {
 		message = err.Error()
 	}
-	return refuse(http.StatusInternalServerError, "internal", "%s", message)
+	return c.shortened(refuse(http.StatusInternalServerError, "internal", "%s", message))
+}
+
+// shortened returns a copy of f that names files from the flows' directory.
+func (c *Console) shortened(f *failure) *failure {
+	shorten, short := echo.Within(c.flows.homes()...), *f
+	short.Message, short.Problems = shorten(f.Message), slices.Clone(f.Problems)
+	for i, problem := range short.Problems {
+		short.Problems[i].Message = shorten(problem.Message)
+	}
+	return &short
 }
 
 func (c *Console) fail(w http.ResponseWriter, r *http.Request, err error) {

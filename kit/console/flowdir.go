@@ -70,6 +70,9 @@ func (l *flowDir) realDir() string {
 	return resolved
 }
 
+// homes returns the directories whose paths are the server's own affair. Messages name files from there.
+func (l *flowDir) homes() []string { return []string{l.dir, l.realDir(), l.loader.State} }
+
 func checkName(file string) error {
 	const maxBytes = 255
 	odd := func(r rune) bool { return r == '/' || r == '\\' || unicode.IsControl(r) }

@@ -65,7 +65,7 @@ func (c *Console) getGrid(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	g := grid{Times: make([]column, len(times)), Later: later}
-	for i, t := range times {
+	for i, t := range c.shortenReasons(times) {
 		if g.Times[i], err = c.columnOf(r, file, t); err != nil {
 			return err
 		}
@@ -77,13 +77,22 @@ func (c *Console) getGrid(w http.ResponseWriter, r *http.Request) error {
 	}
 	for _, o := range backfill.Refused {
 		if now, err := runner.Times(graph, runner.Range{First: o.At, Last: o.At}); err == nil && now[0].Started.Equal(o.Started) { // or it has run since
-			g.Refused = append(g.Refused, refusal{o.At, c.brief(o.Err)})
+			g.Refused = append(g.Refused, refusal{o.At, c.shortened(c.brief(o.Err))})
 		}
 		if len(g.Refused) == maxRefusals {
 			break
 		}
 	}
 	return sendJSON(w, r, http.StatusOK, g)
+}
+
+// shortenReasons returns a copy of times, never nil, that names files from the flows' directory.
+func (c *Console) shortenReasons(times []runner.Time) []runner.Time {
+	shorten, short := echo.Within(c.flows.homes()...), append([]runner.Time{}, times...)
+	for i, t := range short {
+		short[i].Reason = shorten(t.Reason)
+	}
+	return short
 }
 
 // brief is explain for an error that has been logged.
@@ -193,7 +202,7 @@ func (c *Console) startBackfill(w http.ResponseWriter, r *http.Request) error {
 	for _, t := range planned {
 		counts[t.State]++
 	}
-	return sendJSON(w, r, status, object{"times": append([]runner.Time{}, planned[:min(len(planned), maxRunsPerPage)]...), "counts": counts})
+	return sendJSON(w, r, status, object{"times": c.shortenReasons(planned[:min(len(planned), maxRunsPerPage)]), "counts": counts})
 }
 
 func (c *Console) stopBackfill(w http.ResponseWriter, r *http.Request) error {

@@ -51,8 +51,9 @@ func (m *model) causeOf(r *junban.Result) Cause {
 }
 
 // Planned returns the tasks of a flow's plan as a record would have them, requirements first, but without Requires.
-func Planned(plan *junban.Report) []Task {
-	m := newModel(new(durations), describeJob)
+// Paths in dirs are given as relative.
+func Planned(plan *junban.Report, dirs ...string) []Task {
+	m := newModel(new(durations), describeJob, dirs...)
 	m.isPlan = true
 	tasks := make([]Task, 0, plan.Len())
 	for result := range plan.All() {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/internal/echo"
 )
 
 // A Launch is how a flow's run came about.
@@ -30,7 +31,7 @@ func (s *Store) RecordFlow(ctx context.Context, run *flow.Run, l Launch) (*Recor
 		Trigger: l.Trigger, From: l.From, Scheduled: l.Scheduled, RunDetail: RunDetail{Only: l.Only}}
 	r, err := s.begin(ctx, row, describeJob, func(tx *sql.Tx, revision int64, row *Run) error {
 		return supersede(tx, revision, row, run.Starts > 1)
-	})
+	}, s.state.Named, s.state.State, filepath.Dir(run.Graph.File))
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +82,8 @@ func (s *Store) RecordMissed(ctx context.Context, file, name string, scheduled t
 // RecordMiss is RecordMissed with the cause as data too.
 func (s *Store) RecordMiss(ctx context.Context, file, name string, scheduled time.Time, why string, miss Miss) error {
 	now := time.Now()
+	shorten := echo.Within(s.state.Named, s.state.Real, s.state.State)
+	why, miss.Detail = shorten(why), shorten(miss.Detail)
 	row := Run{Name: name, Flow: file, Status: Missed, Trigger: Schedule, Start: now, End: now, Scheduled: scheduled, Error: why}
 	row.Miss = miss
 	return s.write(ctx, func(tx *sql.Tx, revision int64) error { return insertRun(tx, revision, &row) })

@@ -3,8 +3,10 @@
 package history
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -122,6 +124,40 @@ jobs:
 	assert.Len(t, whole.Jobs, 5)
 	require.Len(t, whole.Jobs["each"].Parts, 1)
 	assert.Equal(t, junban.Succeeded, whole.Jobs["each"].Parts[0].State)
+}
+
+func TestTypesAreCountedAsTheRunIs(t *testing.T) {
+	dir := t.TempDir()
+	s := open(t, dir)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "inner.yaml"), []byte("{name: inner, jobs: [{name: a, sh: echo}]}"), 0o600))
+	run := runFlow(t, s, `
+name: f
+jobs:
+  - {name: inner, flow: inner.yaml}
+  - {name: each, after: [inner], for_each: {N: [1, 2]}, sh: test $N = 1}
+`, flow.RunOptions{}, Launch{Trigger: Command})
+	graph, err := s.Graph(t.Context(), run.ID, 0)
+	require.NoError(t, err)
+	require.Len(t, graph.Groups, 1)
+	sh := graph.Groups[0]
+	assert.Equal(t, []any{"sh", 3, run.Counts, []string{}}, []any{sh.Type, sh.Tasks, sh.Counts, sh.Requires})
+	for want, filter := range map[int]TaskFilter{5: {}, 3: {Type: "sh"}, 2: {State: new(junban.Succeeded)}} {
+		_, total, err := s.Tasks(t.Context(), run.ID, filter)
+		require.NoError(t, err)
+		assert.Equal(t, want, total, filter)
+	}
+
+	bridged := withoutEmpty([]Group{{Type: "flow", Requires: []string{"sh"}}, {Type: "load", Tasks: 1, Requires: []string{"flow"}}})
+	assert.Equal(t, []Group{{Type: "load", Tasks: 1, Requires: []string{"sh"}}}, bridged)
+}
+
+func TestAFailedJobThatWasRenamedBeforeTheResumeIsNoLongerInTheRun(t *testing.T) {
+	s := open(t, t.TempDir())
+	runFlow(t, s, `{name: f, jobs: [{name: gone, sh: "true"}, {name: load, sh: "false"}]}`, flow.RunOptions{}, Launch{Trigger: Command})
+	runFlow(t, s, `{name: f, jobs: [{name: upload, sh: "true"}]}`, flow.RunOptions{Resume: "1"}, Launch{Trigger: Command})
+	whole, err := s.FlowRun(t.Context(), "f.yaml", "1", 0)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"gone", "upload"}, slices.Sorted(maps.Keys(whole.Jobs)))
 }
 
 func TestADayIsFoundInEachFlowsZone(t *testing.T) {

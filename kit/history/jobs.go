@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"database/sql"
+	"maps"
 	"slices"
 	"time"
 
@@ -25,7 +26,8 @@ type JobRun struct {
 }
 
 // FlowRun returns the run of the flow in file with this number, or nil if it is not in the history. It has the first
-// limit jobs. One that a resume left alone is as the start before left it.
+// limit jobs. One that a resume left alone is as the start before left it. One that did not finish, and was
+// renamed or removed before the resume, is left out: the run no longer waits for it.
 func (s *Store) FlowRun(ctx context.Context, file, number string, limit int) (run *FlowRun, err error) {
 	err = s.readRuns(ctx, func(tx *sql.Tx) error {
 		starts, err := selectRuns(tx, ` WHERE flow = ? AND flow_run = ? ORDER BY id DESC`, file, number)
@@ -42,6 +44,9 @@ func (s *Store) FlowRun(ctx context.Context, file, number string, limit int) (ru
 			if err != nil {
 				return err
 			}
+			maps.DeleteFunc(run.Jobs, func(name string, earlier JobRun) bool {
+				return len(jobs) > 0 && earlier.unfinished() && !slices.ContainsFunc(jobs, func(j JobRun) bool { return j.Task.Name == name })
+			})
 			for _, job := range jobs {
 				if _, known := run.Jobs[job.Task.Name]; !known || !job.leftAlone() {
 					run.Jobs[job.Task.Name] = job
@@ -60,6 +65,10 @@ func OfOneRun(starts []Run) []Run {
 		return starts[:first+1]
 	}
 	return starts
+}
+
+func (j JobRun) unfinished() bool {
+	return j.Task.State != junban.Succeeded && j.Task.State != junban.Skipped && !j.Task.Allowed
 }
 
 func (j JobRun) leftAlone() bool {

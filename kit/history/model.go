@@ -8,12 +8,14 @@ import (
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/internal/echo"
 )
 
 // A model is a run as its events have told it, and what of that is not yet written. Changes to one task between two
 // writes cost one row. It does no I/O and has no lock.
 type model struct {
 	describe func(junban.Task, *entry) // fills in what the engine does not know; may be nil
+	shorten  func(string) string       // makes the paths in a message relative
 	past     *durations
 	isPlan   bool
 
@@ -36,13 +38,12 @@ type entry struct {
 	group    *group
 	attempt  Attempt // the latest
 	expected time.Duration
-	counted  junban.State // in the tallies, if taken
-	taken    bool
+	counted  junban.State // in the tallies, if inRun
 	dirty    bool
 
 	isJob, isGoJob bool
 	named          *entry // a Go job's task
-	inRun          bool   // it is in the run's tally, as well as its group's
+	inRun          bool   // it is in the run's tally, and its group's
 	countedAllowed bool
 }
 
@@ -54,8 +55,8 @@ type group struct {
 	dirty      bool
 }
 
-func newModel(past *durations, describe func(junban.Task, *entry)) model {
-	return model{past: past, describe: describe, numbers: map[string]int{}, groups: map[string]*group{},
+func newModel(past *durations, describe func(junban.Task, *entry), dirs ...string) model {
+	return model{past: past, describe: describe, shorten: echo.Within(dirs...), numbers: map[string]int{}, groups: map[string]*group{},
 		failed: map[string]string{}, parents: map[string]bool{}}
 }
 
@@ -157,11 +158,12 @@ func (m *model) change(t *entry, e *junban.Event) {
 	case ended(t.State) && len(m.entries) <= MaxGraphTasks: // while it runs, it may be changing its own fields
 		t.Outputs = outputsOf(e.Task)
 	}
+	t.shortenPaths(m.shorten)
 	t.followNamed()
-	if !t.Start.IsZero() && (g.start.IsZero() || t.Start.Before(g.start)) {
+	if !t.Joins && !t.Start.IsZero() && (g.start.IsZero() || t.Start.Before(g.start)) {
 		g.start = t.Start
 	}
-	if ended(t.State) && !t.Start.IsZero() && !t.End.IsZero() {
+	if !t.Joins && ended(t.State) && !t.Start.IsZero() && !t.End.IsZero() {
 		g.busy += t.End.Sub(t.Start)
 		if t.End.After(g.end) {
 			g.end = t.End
@@ -255,22 +257,20 @@ func (m *model) takeTasks() []Task {
 
 func (m *model) hasUntaken() bool { return len(m.backlog)+len(m.dirty) > 0 }
 
-// count leaves a job that stands for its parts out of the run's tally, or one item's failure would count twice.
+// count leaves a job that stands for its parts out of the tallies, or one item's failure would count twice.
 func (m *model) count(t *entry) {
-	if t.taken {
-		t.group.tally[t.counted]--
-	}
-	t.group.tally[t.State]++
 	if t.inRun {
 		m.tally[t.counted]--
+		t.group.tally[t.counted]--
 	}
 	if t.inRun = !t.Joins || !m.parents[t.Name]; t.inRun {
 		m.tally[t.State]++
+		t.group.tally[t.State]++
 	}
 	if t.inRun && t.Allowed && !t.countedAllowed {
 		m.allowed++
 	}
-	t.counted, t.countedAllowed, t.taken, t.group.dirty = t.State, t.Allowed, true, true
+	t.counted, t.countedAllowed, t.group.dirty = t.State, t.Allowed, true
 }
 
 // distinct sorts a copy, because an earlier batch may still hold the slice.

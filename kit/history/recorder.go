@@ -58,14 +58,15 @@ func (s *Store) Record(ctx context.Context, name string) (*Recorder, error) {
 	return s.begin(ctx, Run{Name: name, Trigger: Go}, nil, nil)
 }
 
-// begin commits the run's row, if admit, which may be nil, agrees in the same transaction.
-func (s *Store) begin(ctx context.Context, run Run, describe func(junban.Task, *entry), admit func(*sql.Tx, int64, *Run) error) (*Recorder, error) {
+// begin commits the run's row, if admit, which may be nil, agrees in the same transaction. Paths in dirs are
+// recorded as relative.
+func (s *Store) begin(ctx context.Context, run Run, describe func(junban.Task, *entry), admit func(*sql.Tx, int64, *Run) error, dirs ...string) (*Recorder, error) {
 	past, err := s.pastDurations(ctx, run)
 	if err != nil {
 		return nil, err
 	}
 	r := &Recorder{
-		store: s, only: run.Only, model: newModel(past, describe), workers: runtime.GOMAXPROCS(0),
+		store: s, only: run.Only, model: newModel(past, describe, dirs...), workers: runtime.GOMAXPROCS(0),
 		wake: make(chan struct{}, 1), closing: make(chan struct{}), written: make(chan error, 1),
 	}
 	r.room.L, r.close = &r.mu, sync.OnceValue(r.finish)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/junban/junban"
@@ -43,6 +44,16 @@ type TaskDetail struct {
 	WaitStart time.Time `json:"waitStart,omitzero"` // when its job's `wait` first said no
 }
 
+func (t *Task) shortenPaths(shorten func(string) string) {
+	for _, text := range [...]*string{&t.Reason, &t.Error, &t.Note, &t.Cause.Subject, &t.Cause.Unchecked} {
+		*text = shorten(*text)
+	}
+	t.Outputs = slices.Clone(t.Outputs) // an earlier batch may still hold them
+	for i, output := range t.Outputs {
+		t.Outputs[i] = shorten(output)
+	}
+}
+
 // storedDetail is the column detail.
 type storedDetail struct {
 	TaskDetail
@@ -63,7 +74,7 @@ type Attempt struct {
 	Error  string       `json:"error,omitempty"`
 }
 
-// A Group sums up a run's tasks of one type.
+// A Group sums up a run's tasks of one type. As in the run's counts, a job that stands for its parts is left out.
 type Group struct {
 	Type     string    `json:"type"`
 	Tasks    int       `json:"tasks"`
@@ -117,7 +128,8 @@ func (o Order) sql() string {
 	}
 }
 
-// A TaskFilter chooses a page of a run's tasks. Its zero fields choose all.
+// A TaskFilter chooses a page of a run's tasks. Its zero fields choose all. A Type or a State leaves out the jobs that
+// stand for their parts, as the counts by type and by state do.
 type TaskFilter struct {
 	Type          string
 	State         *junban.State
@@ -132,6 +144,8 @@ func (s *Store) Tasks(ctx context.Context, id int64, f TaskFilter) (tasks []Task
 	c.add(true, "run = ?", id)
 	c.add(f.Type != "", "type = ?", f.Type)
 	c.add(f.State != nil, "state = ?", f.State)
+	c.add(f.Type != "" || f.State != nil,
+		"NOT (detail ->> 'joins' IS 1 AND name IN (SELECT coalesce(detail ->> 'parent', '') FROM tasks WHERE run = ?))", id)
 	c.add(f.Contains != "", "instr(lower(name), lower(?))", f.Contains)
 	err = s.readRuns(ctx, func(tx *sql.Tx) error {
 		if _, err := selectRun(tx, id); err != nil {
@@ -240,7 +254,21 @@ func selectGroups(tx *sql.Tx, id int64) ([]Group, error) {
 	for i := range groups {
 		groups[i].Tasks = groups[i].Counts.total()
 	}
-	return groups, err
+	return withoutEmpty(groups), err
+}
+
+// withoutEmpty drops a type that has only jobs which stand for their parts. What required it requires what it did.
+func withoutEmpty(groups []Group) []Group {
+	for _, empty := range groups {
+		for i := 0; empty.Tasks == 0 && i < len(groups); i++ {
+			if g := &groups[i]; slices.Contains(g.Requires, empty.Type) {
+				types := slices.Concat(g.Requires, empty.Requires)
+				slices.Sort(types)
+				g.Requires = slices.DeleteFunc(slices.Compact(types), func(name string) bool { return name == empty.Type || name == g.Type })
+			}
+		}
+	}
+	return slices.DeleteFunc(groups, func(g Group) bool { return g.Tasks == 0 })
 }
 
 func insertGroups(tx *sql.Tx, id int64, groups []Group) error {

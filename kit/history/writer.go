@@ -126,6 +126,10 @@ func (w *writer) end() (err error) {
 	status, why := w.statusLocked()
 	detail := RunDetail{Only: w.only, Allowed: w.model.allowed, FailedHooks: failedHooks(w.outcome)}
 	w.mu.Unlock()
+	why = w.model.shorten(why)
+	for i, hook := range detail.FailedHooks {
+		detail.FailedHooks[i].Error = w.model.shorten(hook.Error)
+	}
 	return w.store.write(context.Background(), func(tx *sql.Tx, revision int64) error {
 		_, err := tx.Exec(`UPDATE runs SET revision = ?, status = ?, error = ?, ended = ?, eta = NULL, detail = ? WHERE id = ?`,
 			revision, status, why, micros(ended), jsonColumn{detail}, w.id)
