@@ -56,10 +56,17 @@ func (s *step) outputs() (outputs []Output) {
 		return s.resolved.Outputs
 	}
 	for _, target := range junban.Outputs(s.inner.Output()) {
-		if local, ok := target.(interface{ Path() string }); ok {
-			path, _ := filepath.Abs(local.Path())
-			outputs = append(outputs, Output{Path: path})
+		var output Output
+		switch local := target.(type) {
+		case junban.LocalFileTarget:
+			output.Path = local.Path
+		case junban.LocalDirTarget:
+			output.Path, output.IsDir = local.Path, true
+		default:
+			continue
 		}
+		output.Path, _ = filepath.Abs(output.Path)
+		outputs = append(outputs, output)
 	}
 	return outputs
 }

@@ -175,6 +175,34 @@ edges: [[make, read]]`
 	}
 }
 
+func TestRunsWhoseGoJobsMakeOneFileDifferentlyTakeTurns(t *testing.T) {
+	needsShell(t)
+	// A reader goes on only when the other has started too, or the other's run has said that it waits.
+	const reader = `
+  - name: read
+    timeout: 1m
+    sh: touch "began$JUNBAN_FLOW"; until test -e waited -o -e beganf -a -e begang; do sleep 0.01; done; cp shared "got$JUNBAN_FLOW"
+edges: [[make, read]]`
+	p := newProject(t, "")
+	logger := slog.New(slog.NewTextHandler(onLine(func(line string) {
+		if strings.Contains(line, "waiting for run 1 of ") {
+			assert.NoError(t, os.WriteFile(p.path("waited"), nil, 0o666))
+		}
+	}), nil))
+	var runs sync.WaitGroup
+	for _, name := range []string{"f", "g"} {
+		p.write(name+".yaml", "name: "+name+"\njobs:\n  - {name: make, task: Note, with: {text: "+name+", out: shared}}"+reader)
+		run, err := p.load(name + ".yaml").Open(afresh)
+		require.NoError(t, err)
+		runs.Go(func() {
+			_, err := run.Execute(t.Context(), junban.Workflow{Logger: logger})
+			assert.NoError(t, err)
+		})
+	}
+	runs.Wait()
+	assert.Equal(t, "fg", p.read("gotf")+p.read("gotg"))
+}
+
 func TestARunThatDiedKeepsNoOtherWaiting(t *testing.T) {
 	const text = "name: f\njobs: [{name: a, sh: 'cp -r .junban/making left; echo $JUNBAN_FLOW > out', outputs: [out]}]"
 	p := newProject(t, text)
