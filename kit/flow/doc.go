@@ -15,7 +15,7 @@ package flow
 // The engine decides what runs. A step only tells it what the job is made from (recipe.go) and what is forced
 // (prepare.go), and words the answer (cause.go). Each of capture, if and wait has its file, and hooks have
 // events.go, hooks.go and alert.go. limits.go turns concurrency into resources, and other_runs.go waits for runs
-// that make the same files.
+// that make the same files. inputs.go and patterns.go have a job wait for those that make its inputs.
 //
 // A job with for_each is a parent, and its copies are items. A parent is late if its items depend on a capture, so
 // that they are made only as it runs (parent.go). Until then a preview, an item whose variables have no values, stands

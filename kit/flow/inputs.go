@@ -50,7 +50,9 @@ func (r *Resolution) linkInputs() {
 		}
 		reader := cycle[slices.IndexFunc(cycle, func(j *Resolved) bool { return len(j.waitsFor) > len(j.After)+len(j.items) })]
 		r.report(reader.at.at("inputs"), true, "", fmt.Errorf("a job waits for the one that makes its input, and that forms a cycle: %s", cycleText(names)))
+		return
 	}
+	r.linkPatterns(links)
 }
 
 // cycle returns jobs that each wait for the next, with the first again at the end, or nil.

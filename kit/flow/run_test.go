@@ -126,6 +126,36 @@ jobs:
 	}
 }
 
+func TestAJobWaitsForTheMakersOfWhatItsPatternsAndDirectoriesCover(t *testing.T) {
+	const file = `{name: make, sh: echo new > out/x/a.csv, outputs: [out/x/a.csv]}`
+	for _, c := range [][2]string{
+		{"out/x/*.csv", file}, {"out/**/*.csv", file}, {"out/*", file}, {"out/", file},
+		{"out/*/a.csv", `{name: make, sh: mkdir -p out/x && echo new > out/x/a.csv, outputs: [out/x/]}`},
+		{"out/x/*.csv", `{name: make, for_each: {I: [a]}, sh: echo new > out/x/$I.csv, outputs: ["out/x/${I}.csv"]}`},
+		{"out/x/*.csv", `{name: list, sh: echo a, capture: L}, {name: make, after: [list], for_each: {I: "${L}"}, sh: echo new > out/x/$I.csv, outputs: ["out/x/${I}.csv"]}`},
+	} {
+		p := newProject(t, fmt.Sprintf("name: f\nconcurrency: 1\njobs: [{name: read, sh: cat out/x/*.csv > got, inputs: [%q], outputs: [got]}, %s]", c[0], c[1]))
+		p.succeeds(afresh, "")
+		assert.Equal(t, "new\n", p.read("got"), c)
+	}
+}
+
+func TestAPatternMakesNoJobWaitInACycleOrForOtherFiles(t *testing.T) {
+	p := newProject(t, `name: f
+concurrency: 1
+jobs:
+  - {name: read, sh: echo read >> ran; echo > sum, inputs: ["*.csv"], outputs: [sum]}
+  - {name: next, after: [read], sh: echo next >> ran; echo > next.csv, outputs: [next.csv]}
+  - {name: other, after: [next], sh: echo other >> ran; echo > other.txt, outputs: [other.txt]}
+  - {name: make, sh: echo make >> ran; echo > a.csv, outputs: [a.csv]}
+  - {name: broken, sh: exit 1, outputs: [b.txt]}`)
+	run, err := p.load("f.yaml").Open(afresh)
+	require.NoError(t, err)
+	_, err = run.Execute(t.Context(), junban.Workflow{})
+	require.ErrorContains(t, err, "broken")
+	assert.Equal(t, "make\nread\nnext\nother\n", p.read("ran"))
+}
+
 func TestOutputsAreRebuiltWhenTheirJobIsRenamed(t *testing.T) {
 	p := newProject(t, "name: f\njobs: [{name: one, sh: echo a >> ran; echo 1 > out, outputs: [out]}]")
 	p.succeeds(afresh, "a")
