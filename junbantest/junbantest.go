@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,20 +29,27 @@ func Run(ctx context.Context, t testing.TB, task junban.Task, standIns ...StandI
 // Try makes one attempt at a task, in a new temporary directory. That stays the working
 // directory until the test ends, so the test cannot be parallel. The task logs to t.
 //
-// Each task that it requires or needs must have a stand-in. A local output that lies
-// outside the test's temporary directories is refused, so that a test cannot replace real data.
-// An output in a bucket or a database is written there, so give the task one of the test's own.
+// Each task that it requires or needs must have a stand-in. So that a test cannot replace
+// real data, an output is refused unless it lies in the test's temporary directories,
+// in a mem:// bucket, or in a store that is named with [Scratch].
 func Try(ctx context.Context, t testing.TB, task junban.Task, standIns ...StandIn) (*junban.Report, error) {
 	t.Helper()
 	dir := t.TempDir()
 	t.Chdir(dir)
-	e := &executor{scratch: filepath.Dir(dir), standIns: map[string]StandIn{}}
+	e := &executor{scratch: filepath.Dir(dir), stores: []string{"mem://"}, standIns: map[string]StandIn{}}
+	for _, s := range standIns {
+		if s.store != "" {
+			e.stores = append(e.stores, s.store)
+		}
+	}
 	w := junban.Workflow{
 		Executor: e, NoSync: true, Resources: map[string]int{}, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 		Force: func(task junban.Task) bool { return e.standInFor(task).task != nil },
 	}
 	for _, s := range append([]StandIn{Real(task)}, standIns...) {
-		if err := e.add(ctx, s); err != nil {
+		if s.store != "" {
+			continue
+		} else if err := e.add(ctx, s); err != nil {
 			t.Fatal(err)
 		}
 		if own, ok := s.task.(interface{ Policy() junban.Policy }); ok && s.make == nil {
@@ -70,6 +78,7 @@ func Read(t testing.TB, task junban.Task) string {
 
 type executor struct {
 	scratch  string             // it holds all of the test's temporary directories
+	stores   []string           // the names of outputs in the test's own stores begin with one of these
 	standIns map[string]StandIn // by ID
 }
 
@@ -104,12 +113,23 @@ func (e *executor) IsStoodIn(c graph.Candidate) bool {
 
 func (e *executor) CheckTask(task junban.Task) error {
 	for _, output := range junban.Outputs(task.Output()) {
-		path, _ := filepath.Abs(output.String()) // a name that is no path, such as a URL, ends up inside
-		if !within(e.scratch, path) {
-			return fmt.Errorf("its output %s is outside the test's directory; use a relative path, or one from t.TempDir", output)
+		name := output.String()
+		if _, isLocal := output.(local); isLocal {
+			if path, _ := filepath.Abs(name); !within(e.scratch, path) {
+				return fmt.Errorf("its output %s is outside the test's directory; use a relative path, or one from t.TempDir", name)
+			}
+		} else if len(junban.Outputs(output)) > 1 {
+			continue // it embeds Targets, whose members are checked
+		} else if !slices.ContainsFunc(e.stores, func(store string) bool { return strings.HasPrefix(name+"/", store) }) {
+			return fmt.Errorf("its output %s may be in a real store; if that is the test's own, name it with junbantest.Scratch", name)
 		}
 	}
 	return nil
+}
+
+// A local target is a File or a Dir, or embeds one.
+type local interface {
+	Stage(context.Context, func(path string) error) error
 }
 
 func within(dir, path string) bool {

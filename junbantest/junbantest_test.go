@@ -102,10 +102,50 @@ func TestRealDataIsOutOfReach(t *testing.T) {
 	assert.Equal(t, "real", junbantest.Read(t, Bill{elsewhere}))
 }
 
+// A stored target is in no directory.
+type stored struct {
+	name string
+	made *bool
+}
+
+func (s stored) String() string                       { return s.name }
+func (s stored) Exists(context.Context) (bool, error) { return *s.made, nil }
+
+func TestARealStoreIsOutOfReach(t *testing.T) {
+	for name, allowed := range map[string]bool{
+		"mem://lake/a": true, "sql:test/a": true, "sql:test": true, "s3://lake/a": false, "sql:warehouse/a": false, "sql:test-not/a": false, "plain": false,
+	} {
+		output := stored{name, new(bool)}
+		write := func(context.Context) error { *output.made = true; return nil }
+		maker := &junban.Func{Name: "maker", Target: output, Do: write}
+		reader := &junban.Func{Name: "reader", After: []junban.Task{maker}, Do: func(context.Context) error { return nil }}
+		for task, standIns := range map[junban.Task][]junbantest.StandIn{maker: nil, reader: {junbantest.Do(maker, write)}} {
+			*output.made = false
+			_, err := junbantest.Try(t.Context(), t, task, append(standIns, junbantest.Scratch("sql:test"))...)
+			if assert.Equal(t, allowed, *output.made, name); allowed {
+				assert.NoError(t, err)
+			} else {
+				assert.ErrorContains(t, err, "junbantest.Scratch")
+			}
+		}
+	}
+}
+
+func TestAnExternalIsNotWrittenInARealStore(t *testing.T) {
+	input, stopped := junban.External(stored{"s3://lake/in", new(bool)}), errors.New("stopped")
+	standIn := junbantest.Do(input, func(context.Context) error { t.Error("it was written"); return nil })
+	r := &recorder{TB: t, fatal: stopped}
+	assert.PanicsWithValue(t, stopped, func() { _, _ = junbantest.Try(t.Context(), r, Heading{}, standIn) })
+	assert.Contains(t, r.said, "s3://lake/in may be in a real store")
+}
+
 type recorder struct {
 	testing.TB
-	said string
+	said  string
+	fatal error // what Fatal panics with
 }
+
+func (r *recorder) Fatal(args ...any) { r.said += fmt.Sprint(args...); panic(r.fatal) }
 
 func (r *recorder) Errorf(format string, args ...any) { r.said += fmt.Sprintf(format, args...) }
 
