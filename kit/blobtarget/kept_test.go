@@ -128,3 +128,30 @@ func TestStatesAreNoPartsOfAPrefix(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []blobtarget.Object{part}, parts)
 }
+
+func TestAPartAddedAfterAKillInStageIsNotDeleted(t *testing.T) {
+	export := func(f fixture, midway func()) junban.Task {
+		prefix := f.bucket.Prefix("out")
+		return &junban.Func{Name: "export", Target: prefix, Do: func(ctx context.Context) error {
+			return prefix.Stage(ctx, func(scratch blobtarget.Prefix) error {
+				defer midway()
+				return write(ctx, scratch.Part("part"), "new")
+			})
+		}}
+	}
+	live, killed := inMemory(t), inMemory(t)
+	live.run(junban.Workflow{}, export(live, func() { // the copy is what a kill at this moment leaves
+		for _, key := range append(live.keys(), ".out.junban-prefix") {
+			killed.put(key, live.get(key))
+		}
+	}))
+	killed.put("out/mine", "precious")
+	task := export(killed, func() {})
+	for range 2 {
+		killed.fails(junban.Workflow{}, task, `it holds "mine"`)
+	}
+	assert.Equal(t, "precious", killed.get("out/mine"))
+	require.NoError(t, killed.raw.Delete(t.Context(), "out/mine"))
+	killed.rebuilds(junban.Workflow{}, task, 1)
+	assert.Equal(t, []string{"out/_SUCCESS", "out/part"}, killed.keys())
+}

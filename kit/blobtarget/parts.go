@@ -47,11 +47,15 @@ func (p Prefix) ownParts(ctx context.Context, s state) ([]part, error) {
 	if err != nil {
 		return nil, err
 	}
-	staging := slices.ContainsFunc(all, func(p part) bool { return path.Base(p.name) == noticeName })
+	has := func(name string) bool {
+		return slices.ContainsFunc(all, func(p part) bool { return path.Base(p.name) == name })
+	}
+	// An attempt may have written in place, unless it is still filling the scratch prefix of a Stage.
+	writing := has(noticeName) || s.Begun && !has(witnessName)
 	parts := slices.DeleteFunc(all, part.isBookkeeping)
 	digest, err := p.digest(ctx, parts)
 	strangers := s.Parts.without(parts)
-	if err != nil || len(strangers) == 0 || s.Begun || staging {
+	if err != nil || len(strangers) == 0 || writing {
 		return parts, err
 	}
 	marker, err := p.readMarker(ctx)
@@ -105,7 +109,7 @@ func (k *prefixKind) beginLocked(ctx context.Context, c *claim) (func(*state), e
 		// Another attempt may have begun since the state was read.
 		if s, _ := c.readState(ctx); s.version != c.state.version {
 			parts, err = k.prefix.ownParts(ctx, s)
-		} else {
+		} else if !s.Begun { // or they may be those of a rival that is about to write its marker
 			err = junban.Permanent(err)
 		}
 	}
