@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"io/fs"
 	"sync"
@@ -201,7 +202,9 @@ func (a *adapter) Probe(ctx context.Context) output.Probe {
 }
 
 func (a *adapter) Look(ctx context.Context, r output.Reading) (output.Look, error) {
-	if a.onDisk == nil {
+	if revised, ok := a.target.(Revisioner); ok && r.WantEdit {
+		return lookAtRevision(ctx, revised)
+	} else if a.onDisk == nil {
 		file, ok := a.target.(FileTarget)
 		return output.Look{EmptyFile: ok && r.WantEmpty && mayBeEmpty(ctx, file)}, nil
 	}
@@ -211,6 +214,17 @@ func (a *adapter) Look(ctx context.Context, r output.Reading) (output.Look, erro
 	}
 	return look, err
 }
+
+func lookAtRevision(ctx context.Context, t Revisioner) (look output.Look, err error) {
+	defer catch("Revision", &err)
+	revision, err := t.Revision(ctx)
+	if revision != "" {
+		look.Edit = maphash.String(revisionSeed, revision) | 1
+	}
+	return look, err
+}
+
+var revisionSeed = maphash.MakeSeed()
 
 // mayBeEmpty is true of a file that cannot be read, since the safe answer is to repeat nothing.
 func mayBeEmpty(ctx context.Context, file FileTarget) bool {

@@ -124,6 +124,17 @@ type Fingerprinter interface {
 	Fingerprint(ctx context.Context) (string, error)
 }
 
+// A Revisioner is a [Recorder] and [Fingerprinter] whose store can tell that it has been
+// written again, even with the same content. The engine asks before and after each task
+// that reads it, and so sees a change that was undone before the task ended.
+type Revisioner interface {
+	Recorder
+	Fingerprinter
+	// Revision returns a text that changes at each write, such as a generation
+	// or a modification time. It is "" if the target is not there.
+	Revision(ctx context.Context) (string, error)
+}
+
 // A Claimer is a Target that one run at a time can claim. While its claim is
 // unfinished it must not exist, except for the task that [Holds] the claim.
 type Claimer interface {

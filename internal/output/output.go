@@ -132,6 +132,8 @@ type Reading struct {
 	AsScanned bool
 	// WantEmpty asks Look for EmptyFile even where that takes a request.
 	WantEmpty bool
+	// WantEdit likewise asks for Edit, which stays zero if the store cannot tell.
+	WantEdit bool
 }
 
 // A Store keeps encoded records.

@@ -39,10 +39,11 @@ type probed struct {
 	output.Probe
 }
 
-// A comparedInput is judged after the task by its content, not by its times.
+// A comparedInput is judged after the task by its content, and by its revision if its store has one.
 type comparedInput struct {
 	output   output.Output
 	recorded record.Digest
+	edit     uint64 // before the task could read it; zero if unknown
 }
 
 // watched is an input that is too large to look at after each of its tasks.
@@ -70,7 +71,9 @@ func (d *Decider) Record(ctx context.Context, n *graph.Nodes, i int32) (*Recordi
 			return nil, err
 		}
 		if len(now.required) == len(r.draft.Inputs) { // a recipe may have listed other files since
-			r.noteCompared(now.required, r.draft.Inputs)
+			if err := r.noteCompared(now.required, r.draft.Inputs); err != nil {
+				return nil, err
+			}
 		}
 		if r.draft.Generation = newGeneration(); !r.unstable {
 			r.watch(now.required)
@@ -201,7 +204,7 @@ func (r *Recording) Needed(tasks []int32, failure error) error {
 	if err == nil {
 		var entries []record.Input
 		if entries, err = j.entries(inputs); err == nil {
-			r.noteCompared(inputs, entries)
+			err = r.noteCompared(inputs, entries)
 		}
 		r.draft.Needed = append(r.draft.Needed, entries...)
 	}
@@ -232,19 +235,23 @@ func (r *Recording) Check(ctx context.Context) error {
 			r.draft.Flags |= record.Dirty | record.Unstable
 		}
 	}
-	if r.draft != nil && r.contentChanged(ctx) {
+	if r.draft != nil && r.comparedChanged(ctx) {
 		r.draft.Flags |= record.Dirty | record.Unstable
 	}
 	return r.checkDraftsLocked(ctx)
 }
 
-// contentChanged asks again for the digests of the compared inputs, since the task may have read later bytes.
-func (r *Recording) contentChanged(ctx context.Context) bool {
+// comparedChanged asks again about the compared inputs, since the task may have read later bytes.
+func (r *Recording) comparedChanged(ctx context.Context) bool {
 	var changed atomic.Bool
 	_ = r.judge.each(len(r.compared), func(at int) error {
 		in := r.compared[at]
 		// One that cannot be asked may have been used up by the task.
 		if now, look, err := in.output.Digest(ctx, output.Reading{}); err == nil && !look.Absent && now.Known() && now != in.recorded {
+			changed.Store(true)
+		} else if in.edit == 0 {
+			return nil
+		} else if look, err := in.output.Look(ctx, output.Reading{WantEdit: true}); err == nil && look.Edit != 0 && look.Edit != in.edit {
 			changed.Store(true)
 		}
 		return nil
@@ -253,14 +260,27 @@ func (r *Recording) contentChanged(ctx context.Context) bool {
 }
 
 // noteCompared takes inputs and their entries in the draft.
-func (r *Recording) noteCompared(inputs []*input, entries []record.Input) {
+func (r *Recording) noteCompared(inputs []*input, entries []record.Input) error {
+	noted := len(r.compared)
 	for at, in := range inputs {
 		if in.output == nil || !entries[at].Digest.Known() {
 			continue
 		} else if in.kind == record.Named && in.output.Place().OwnRecord || in.kind == record.File && r.unstable {
-			r.compared = append(r.compared, comparedInput{in.output, entries[at].Digest})
+			r.compared = append(r.compared, comparedInput{output: in.output, recorded: entries[at].Digest})
 		}
 	}
+	if r.unstable {
+		return nil
+	}
+	added := r.compared[noted:]
+	return r.judge.each(len(added), func(at int) error {
+		look, err := added[at].output.Look(r.judge.ctx, output.Reading{WantEdit: true})
+		if err != nil {
+			return fmt.Errorf("looking at its input %s: %w", added[at].output, err)
+		}
+		added[at].edit = look.Edit
+		return nil
+	})
 }
 
 // Writes reports whether Save has anything to write.

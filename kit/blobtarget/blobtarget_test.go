@@ -140,6 +140,7 @@ func testStore(t *testing.T, open func(*testing.T) fixture, denied *blobtarget.B
 		"StageAfterAKilledPublisher":            stageAfterAKilledPublisher,
 		"LateWriterKeepsOffFinishedWork":        lateWriterKeepsOffFinishedWork,
 		"OlderAttemptCannotFinishWhatWasForced": olderAttemptCannotFinishWhatWasForced,
+		"EditUndoneWithinAnAttemptIsSeen":       editUndoneWithinAnAttemptIsSeen,
 		"ListingAgreesOnAwkwardKeys":            listingAgreesOnAwkwardKeys,
 		"ObjectsOfOthersAreKept":                objectsOfOthersAreKept,
 		"ObjectThatComesDuringTheAttemptIsKept": objectThatComesDuringTheAttemptIsKept,

@@ -26,11 +26,10 @@ type Object struct {
 }
 
 var (
-	_ junban.FileTarget    = Object{}
-	_ junban.Snapshotter   = Object{}
-	_ junban.Keeper        = Object{}
-	_ junban.Recorder      = Object{}
-	_ junban.Fingerprinter = Object{}
+	_ junban.FileTarget  = Object{}
+	_ junban.Snapshotter = Object{}
+	_ junban.Keeper      = Object{}
+	_ junban.Revisioner  = Object{}
 )
 
 // Key returns the object's key in its bucket.
@@ -118,6 +117,18 @@ func (o Object) Fingerprint(ctx context.Context) (string, error) {
 		err = fs.ErrNotExist
 	}
 	return e.checksum(), describe("fingerprint", o, err)
+}
+
+// Revision implements [junban.Revisioner], by the object's generation or ETag and its modification time.
+func (o Object) Revision(ctx context.Context) (string, error) {
+	if err := o.validate(); err != nil {
+		return "", describe("check", o, err)
+	}
+	e, err := o.bucket.stat(ctx, o.key)
+	if e == nil {
+		return "", describe("check", o, err)
+	}
+	return e.stamp() + " " + e.tag, nil // S3's times are in whole seconds, but each of Junban's rebuilds has a new tag
 }
 
 // Claim implements [junban.Claimer].

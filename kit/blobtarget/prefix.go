@@ -40,10 +40,9 @@ type Prefix struct {
 }
 
 var (
-	_ junban.Snapshotter   = Prefix{}
-	_ junban.Keeper        = Prefix{}
-	_ junban.Recorder      = Prefix{}
-	_ junban.Fingerprinter = Prefix{}
+	_ junban.Snapshotter = Prefix{}
+	_ junban.Keeper      = Prefix{}
+	_ junban.Revisioner  = Prefix{}
 )
 
 // A part is an object under a prefix, named relative to it.
@@ -103,6 +102,24 @@ func (p Prefix) Fingerprint(ctx context.Context) (string, error) {
 	}
 	digest, err := p.digest(ctx, parts)
 	return digest, describe("fingerprint", p, err)
+}
+
+// Revision implements [junban.Revisioner], by one listing of the parts and the marker.
+func (p Prefix) Revision(ctx context.Context) (string, error) {
+	if err := p.validate(); err != nil {
+		return "", describe("check", p, err)
+	}
+	var lines []string
+	_, err := p.bucket.listPages(ctx, blob.ListOptions{Prefix: p.Key()}, math.MaxInt, func(key string, e *entry) {
+		if part := p.partAt(key, e); !part.isBookkeeping() || part.name == markerName {
+			lines = append(lines, part.line()+e.stamp())
+		}
+	})
+	if err != nil || lines == nil {
+		return "", describe("check", p, err)
+	}
+	slices.Sort(lines)
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(lines, "\n")))), nil
 }
 
 // digest sums up the parts. It keeps in parts what it has to ask the store for.
@@ -266,9 +283,13 @@ func (p part) role() string {
 // list returns all that is under p, in the order of the names.
 func (p Prefix) list(ctx context.Context) (parts []part, err error) {
 	_, err = p.bucket.listPages(ctx, blob.ListOptions{Prefix: p.Key()}, math.MaxInt, func(key string, e *entry) {
-		// A key that ends in a slash is a folder's placeholder, as consoles and Hadoop make.
-		parts = append(parts, part{strings.TrimPrefix(key, p.Key()), e.size, e.checksum(), e.isDir || strings.HasSuffix(key, "/")})
+		parts = append(parts, p.partAt(key, e))
 	})
 	slices.SortFunc(parts, func(a, b part) int { return strings.Compare(a.name, b.name) })
 	return parts, err
+}
+
+func (p Prefix) partAt(key string, e *entry) part {
+	// A key that ends in a slash is a folder's placeholder, as consoles and Hadoop make.
+	return part{strings.TrimPrefix(key, p.Key()), e.size, e.checksum(), e.isDir || strings.HasSuffix(key, "/")}
 }

@@ -72,21 +72,32 @@ func forceMustRemake(ctx context.Context, s Store) error {
 }
 
 func fingerprintFollowsContent(ctx context.Context, s Store) error {
+	return followsContent(ctx, s, "fingerprint", junban.Fingerprinter.Fingerprint)
+}
+
+func revisionFollowsContent(ctx context.Context, s Store) error {
+	if revision, err := s.Target("a").(junban.Revisioner).Revision(ctx); revision != "" || err != nil {
+		return errors.Join(fmt.Errorf("the revision of a missing target was %q; want none, and no error", revision), err)
+	}
+	return followsContent(ctx, s, "revision", junban.Revisioner.Revision)
+}
+
+func followsContent[T junban.Target](ctx context.Context, s Store, what string, take func(T, context.Context) (string, error)) error {
 	var sums []string
 	for _, content := range []string{"one", "two"} { // of one length, and often written in one second
 		if err := s.wantRun(ctx, forced, content, carryOn, junban.Succeeded, "when forced"); err != nil {
 			return err
 		}
 		for range 2 {
-			fingerprint, err := s.Target("a").(junban.Fingerprinter).Fingerprint(ctx)
+			sum, err := take(s.Target("a").(T), ctx)
 			if err != nil {
 				return err
 			}
-			sums = append(sums, fingerprint)
+			sums = append(sums, sum)
 		}
 	}
 	if sums[0] != sums[1] || sums[2] != sums[3] || sums[1] == sums[2] {
-		return fmt.Errorf("the fingerprint, taken twice before and twice after a change, was %q", sums)
+		return fmt.Errorf("the %s, taken twice before and twice after a change, was %q", what, sums)
 	}
 	return nil
 }

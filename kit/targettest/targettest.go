@@ -31,7 +31,7 @@ type Store struct {
 // Run runs each check that applies to the store's targets as a subtest, on a
 // new Store from open. Which apply depends on the optional interfaces that the
 // targets implement: FileTarget, BulkChecker, Snapshotter, Fingerprinter, Claimer,
-// Recorder, Unrepeatable and Keeper.
+// Recorder, Revisioner, Unrepeatable and Keeper.
 func Run(t *testing.T, open func(t *testing.T) Store) {
 	t.Helper()
 	sample := open(t)
@@ -73,6 +73,7 @@ var checks = []check{
 	{"RivalWritesDoNotMix", is[junban.FileTarget], rivalWritesDoNotMix},
 	{"BulkAgreesWithExists", is[junban.BulkChecker], bulkAgreesWithExists},
 	{"FingerprintFollowsContent", is[junban.Fingerprinter], fingerprintFollowsContent},
+	{"RevisionFollowsContent", is[junban.Revisioner], revisionFollowsContent},
 	{"FailedForceStaysUnfinished", is[junban.Claimer], failedForceStaysUnfinished},
 	{"ForceMustRemake", is[junban.Claimer], forceMustRemake},
 	{"RecordsRoundTrip", is[junban.Recorder], recordsRoundTrip},

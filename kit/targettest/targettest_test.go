@@ -51,6 +51,7 @@ type forgetful struct{ naiveFile }
 
 func (forgetful) Record(context.Context) ([]byte, error)                   { return nil, nil }
 func (forgetful) SwapRecord(context.Context, []byte, []byte) (bool, error) { return true, nil }
+func (forgetful) Revision(context.Context) (string, error)                 { return "", nil }
 func (forgetful) WouldKeep(context.Context, bool) string                   { return "all of it" }
 func (forgetful) Claim(context.Context) (junban.Claim, error)              { return idleClaim{}, nil }
 
