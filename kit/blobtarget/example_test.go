@@ -9,6 +9,46 @@ import (
 	"github.com/junban/junban/kit/blobtarget"
 )
 
+type CountUsers struct {
+	junban.Returns[int]
+	Bucket *blobtarget.Bucket `junban:"-"`
+}
+
+func (t CountUsers) Output() junban.Target { return t.Bucket.Object("stats", "users.json") }
+
+func (t CountUsers) Requires() []junban.Task {
+	return []junban.Task{junban.External(t.Bucket.Object("users.json"))}
+}
+
+func (t CountUsers) Run(ctx context.Context) error {
+	users, err := junban.LoadJSON[[]string](ctx, t.Bucket.Object("users.json"))
+	if err != nil {
+		return err
+	}
+	return t.Return(ctx, len(users))
+}
+
+func ExampleObject() {
+	ctx := context.Background()
+	bucket, err := blobtarget.Open(ctx, "mem://lake") // or "s3://lake?region=eu-west-1"
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer bucket.Close()
+
+	task := CountUsers{Bucket: bucket}
+	for _, users := range [][]string{{"ann"}, {"ann"}, {"ann", "bo"}} {
+		_ = junban.SaveJSON(ctx, bucket.Object("users.json"), users)
+		report, _ := junban.Run(ctx, task)
+		result, _ := report.Result(task)
+		fmt.Printf("%s (%s)\n", result.State, result.Reason)
+	}
+	// Output:
+	// succeeded (mem://lake/stats/users.json is missing)
+	// skipped (its outputs exist, and are up to date)
+	// succeeded (its input mem://lake/users.json changed)
+}
+
 type Export struct {
 	junban.Base
 	Table  string
@@ -30,7 +70,7 @@ func (t Export) Run(ctx context.Context) error {
 	})
 }
 
-func Example() {
+func ExamplePrefix() {
 	ctx := context.Background()
 	bucket, err := blobtarget.Open(ctx, "mem://lake") // or "s3://lake?region=eu-west-1"
 	if err != nil {

@@ -43,12 +43,14 @@ func Example() {
 	}
 
 	task := LoadSales{Day: junban.NewDate(2027, 1, 2), Warehouse: sqltarget.SQLite(db, "warehouse")}
-	for range 2 {
-		report, err := junban.Run(context.Background(), task)
+	all := func(junban.Task) bool { return true }
+	for _, workflow := range []junban.Workflow{{}, {}, {Force: all}} {
+		report, _ := workflow.Run(context.Background(), task)
 		result, _ := report.Result(task)
-		fmt.Println(task.Output(), result.State, err)
+		fmt.Printf("%s (%s)\n", result.State, result.Reason)
 	}
 	// Output:
-	// sql:warehouse/sales/2027-01-02 succeeded <nil>
-	// sql:warehouse/sales/2027-01-02 skipped <nil>
+	// succeeded (sql:warehouse/sales/2027-01-02 is missing)
+	// skipped (its outputs exist, and are up to date)
+	// succeeded (forced)
 }
