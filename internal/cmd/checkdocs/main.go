@@ -32,7 +32,7 @@ func main() {
 	var all, commented strings.Builder
 	for _, text := range tracked("*.go") {
 		all.WriteString(bare(text))
-		commented.WriteString(unspaced(strings.ReplaceAll(text, "//", "")))
+		commented.WriteString(unspaced(strings.ReplaceAll(text, "\t//", "")))
 	}
 	code, pages, faults := all.String(), tracked("*.md"), 0
 	for page, text := range pages {
