@@ -248,10 +248,7 @@ func (e *export) translate() error {
 		},
 	})
 	if err == nil {
-		e.nodes = nil
-		for _, job := range e.resolution.Jobs() {
-			e.nodes = append(e.nodes, job.Node)
-		}
+		e.nodes = e.inOrder()
 	}
 	if slices.Sort(refusals); len(refusals) > 0 {
 		err = errors.Join(err, errors.New(strings.Join(slices.Compact(refusals), "\n")))
@@ -259,11 +256,31 @@ func (e *export) translate() error {
 	return err
 }
 
-// before returns the jobs that one follows. The parent of items follows those.
+// inOrder lists each job after those that it waits for. The maker of an input may come later in the file.
+func (e *export) inOrder() (nodes []*flow.Node) {
+	listed := map[*flow.Node]bool{}
+	var list func(*flow.Node)
+	list = func(n *flow.Node) {
+		if listed[n] {
+			return
+		}
+		listed[n] = true
+		for _, before := range e.resolution.Job(n).WaitsFor() {
+			list(before)
+		}
+		nodes = append(nodes, n)
+	}
+	for _, job := range e.resolution.Jobs() {
+		list(job.Node)
+	}
+	return nodes
+}
+
+// before returns the jobs that one waits for. The parent of items follows those.
 func (e *export) before(n *flow.Node) []*flow.Node {
 	items := e.resolution.Job(n).Items()
 	if len(items) == 0 {
-		return n.After
+		return e.resolution.Job(n).WaitsFor()
 	}
 	nodes := make([]*flow.Node, len(items))
 	for i, item := range items {

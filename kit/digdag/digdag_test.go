@@ -245,6 +245,28 @@ func TestKeysThatDigdagLacksAreRefusedByName(t *testing.T) {
 	assert.ErrorContains(t, err, "env_file: ")
 }
 
+func TestAJobStillWaitsForTheMakersOfItsInputs(t *testing.T) {
+	g := load(t, `name: f
+jobs:
+  - {name: read, sh: read, inputs: ["${JUNBAN_DATE}/a", "b/*.csv"]}
+  - {name: a, sh: a, outputs: ["${JUNBAN_DATE}/a"]}
+  - {name: b, sh: b, outputs: [b/1.csv]}`)
+	for _, exact := range []bool{false, true} {
+		tasks := compile(t, export(t, g, exact)).children
+		read := tasks[len(tasks)-1]
+		if !exact { // its last is +success
+			read = tasks[len(tasks)-2]
+		}
+		commands := 0
+		for before := range read.waitsFor(map[*task]bool{}) {
+			if len(before.children) == 0 {
+				commands++
+			}
+		}
+		assert.Equal(t, 2, commands, exact)
+	}
+}
+
 func FuzzExport(f *testing.F) {
 	for _, text := range []string{"${HOME}", "${A:-x}", "$$", "a\n+b:\n", "!include:x", "\u0085\u2028\ufeff\x7f🚀", `"\`} {
 		f.Add(text, text, text)

@@ -69,6 +69,9 @@ func (r *Resolution) Jobs() []*Resolved { return r.jobs }
 // Items returns the items of a job with for_each, unless they depend on a capture.
 func (j *Resolved) Items() []*Resolved { return j.items }
 
+// WaitsFor returns the jobs that it follows, its items, and the jobs that make its inputs.
+func (j *Resolved) WaitsFor() []*Node { return j.waitsFor }
+
 // HookVariables returns what the outermost flow's hooks get over the process's environment, or nil if it has none.
 func (r *Resolution) HookVariables() map[string]string {
 	for in, s := range r.flows {
@@ -166,6 +169,9 @@ func (g *Graph) Translate(placeholders Outside) (*Resolution, error) {
 	var found problemList
 	rs := &resolver{graph: g, Outside: placeholders, certain: &found, mendable: &found}
 	resolution := rs.resolve(placeholders.Variable)
+	if len(found.list) == 0 {
+		resolution.linkInputs()
+	}
 	if err := found.err(); err != nil {
 		return nil, err
 	}
