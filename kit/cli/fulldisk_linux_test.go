@@ -10,7 +10,7 @@ import (
 
 // Each case fills a tmpfs to its last byte, in a mount namespace of its own, and prunes it.
 func TestPruningFreesAFullDisk(t *testing.T) {
-	const mount = `mount -t tmpfs -o size=8m none "$0" && cd "$0"`
+	const mount = `mount -t tmpfs -o size=16m none "$0" && cd "$0"`
 	if out, err := exec.Command("unshare", "-rm", "sh", "-c", mount, t.TempDir()).CombinedOutput(); err != nil {
 		t.Skipf("cannot mount a tmpfs: %v: %s", err, out)
 	}
