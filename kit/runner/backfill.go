@@ -55,8 +55,11 @@ func (r *Runner) OpenTime(ctx context.Context, g *flow.Graph, request Request) (
 		if request.isDone(before) {
 			return nil, ErrDone
 		}
-		run, err := r.open(ctx, g, request.forTime(g, before))
-		if after, _ := stateOf(g).Time(request.Scheduled); after.Run == before.Run && after.Ended.Equal(before.Ended) || ctx.Err() != nil {
+		chosen := request.forTime(g, before)
+		run, err := r.open(ctx, g, chosen)
+		// Whoever had the lock may have started the time's run, stored it or ended it.
+		after, _ := stateOf(g).Time(request.Scheduled)
+		if after.Run == before.Run && request.forTime(g, after).Resume == chosen.Resume && after.Ended.Equal(before.Ended) || ctx.Err() != nil {
 			return run, err
 		}
 		if err == nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/history"
+	"github.com/junban/junban/kit/internal/flowstate"
 	"github.com/junban/junban/kit/registry"
 	"github.com/junban/junban/kit/runner"
 )
@@ -65,6 +66,31 @@ func TestARunWaitsItsTurnAndKnowsWhetherItWasGivenItsTime(t *testing.T) {
 		assert.Equal(t, []any{"2", false, "1", true, true}, []any{runs[0].ID, runs[0].TimeGiven, runs[1].ID, runs[1].TimeGiven, runs[1].Finished})
 		_, err = r.Resumable(t.Context(), id, false)
 		assert.ErrorIs(t, err, runner.ErrNotResumable)
+	})
+}
+
+func TestOneWhoWaitsForATimeResumesTheRunThatWasStoredMeanwhile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, g := setUp(t)
+		options := flow.RunOptions{Scheduled: time.Now()}
+		first, err := g.Open(options)
+		require.NoError(t, err)
+		// A run names itself as its time's before it is stored, and that is how a kill leaves the time too.
+		state := flowstate.Located(filepath.Dir(g.File), g.StateDir()).Flow("f.yaml")
+		markRunning := func() {
+			require.NoError(t, state.UpdateTimes([]time.Time{options.Scheduled}, func(known *flowstate.Time) {
+				known.State, known.Run, known.Ended = flowstate.Running, first.ID, time.Time{}
+			}))
+		}
+		markRunning()
+		second, err := r.OpenTime(t.Context(), g, runner.Request{RunOptions: options, Waiting: func(error) {
+			_, err := first.Execute(t.Context(), junban.Workflow{Defaults: junban.Policy{Timeout: time.Second}})
+			require.Error(t, err)
+			markRunning()
+		}})
+		require.NoError(t, err)
+		assert.Equal(t, first.ID, second.Flow.ID)
+		require.NoError(t, second.Close())
 	})
 }
 
