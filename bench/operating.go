@@ -119,7 +119,8 @@ func serve(dir string) (url string, stop func()) {
 func get(url, token string) {
 	request := must(http.NewRequest(http.MethodGet, url, nil))
 	request.Header.Set("Authorization", "Bearer "+token)
-	reply := must(http.DefaultClient.Do(request))
+	reply, err := http.DefaultClient.Do(request)
+	check(err)
 	defer reply.Body.Close()
 	if must(io.Copy(io.Discard, reply.Body)); reply.StatusCode != http.StatusOK {
 		log.Fatalf("%s: %s", url, reply.Status)
