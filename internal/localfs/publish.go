@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/junban/junban/internal/parallel"
 )
 
 // inDir calls create, and once more after making dir if that was missing.
@@ -148,7 +150,7 @@ func flushTree(root string) error {
 		return flushFile(root, info.kind)
 	}
 	var group errgroup.Group
-	group.SetLimit(parallelFlushes)
+	group.SetLimit(min(parallelFlushes, parallel.FileShare()))
 	err = filepath.WalkDir(followParents(root), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil {
 			group.Go(func() error { return flushFile(path, entry.Type()) })

@@ -222,8 +222,13 @@ func (v *victim) freeze(name string) (restore func()) {
 
 func TestALowLimitOnOpenFiles(t *testing.T) {
 	t.Parallel()
-	for _, limit := range []syscall.Rlimit{{Cur: 32, Max: 32}, {Cur: 64, Max: 64}} {
+	for _, files := range []uint64{32, 64} {
 		for _, p := range []setting{{project{}, forced}, {project{}, edited}, {project{Flow: true}, forced}} {
+			limit := syscall.Rlimit{Cur: files}
+			if p.Flow {
+				limit.Cur += 12 // its history, locks and journal stay open throughout
+			}
+			limit.Max = limit.Cur
 			t.Run(fmt.Sprint(p.kind(), "/", p.rebuild, "/", limit.Cur), func(t *testing.T) {
 				p.Nodes, p.Workers = []node{{}}, 70
 				for i := range p.Workers {
