@@ -141,6 +141,7 @@ func TestAJobWaitsForTheMakersOfWhatItsPatternsAndDirectoriesCover(t *testing.T)
 }
 
 func TestAPatternMakesNoJobWaitInACycleOrForOtherFiles(t *testing.T) {
+	needsShell(t)
 	p := newProject(t, `name: f
 concurrency: 1
 jobs:
