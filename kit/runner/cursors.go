@@ -36,10 +36,9 @@ type cursor struct {
 type queued struct {
 	At      time.Time `json:"at"`
 	Started time.Time `json:"started,omitzero"`
-	Deaths  int       `json:"deaths,omitempty"` // of the processes that ran it
-	Late    bool      `json:"late,omitempty"`   // and told of
-	Fault   string    `json:"fault,omitempty"`  // why it did not start
-	Tried   time.Time `json:"tried,omitzero"`   // when that was, or when it first found the flow locked
+	Late    bool      `json:"late,omitempty"`  // and told of
+	Fault   string    `json:"fault,omitempty"` // why it did not start
+	Tried   time.Time `json:"tried,omitzero"`  // when that was, or when it first found the flow locked
 }
 
 // readCursor returns the zero cursor if there is none.

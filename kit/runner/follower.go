@@ -186,6 +186,11 @@ func (f *follower) finish() error {
 		f.checkLate()
 		f.checkBroken()
 	}
+	f.store()
+	return f.fault
+}
+
+func (f *follower) store() {
 	if len(f.Queue) == 0 {
 		f.Queue = nil
 	}
@@ -199,9 +204,11 @@ func (f *follower) finish() error {
 	}
 	if delete(f.scheduler.unsaved, f.state.Path()); err != nil {
 		f.scheduler.unsaved[f.state.Path()] = f.cursor
+	} else {
+		f.stored = f.cursor
+		f.stored.Queue = slices.Clone(f.Queue)
 	}
 	f.fail(err)
-	return f.fault
 }
 
 func (f *follower) checkLate() {

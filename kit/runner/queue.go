@@ -8,7 +8,6 @@ import (
 
 	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/history"
-	"github.com/junban/junban/kit/internal/flowstate"
 )
 
 const (
@@ -71,19 +70,16 @@ func (f *follower) start(full bool) (admitted bool) {
 		return false
 	}
 	before, _ := f.state.Time(head.At)
-	deaths := head.Deaths
-	if before.Reason == flowstate.DiedReason {
-		deaths++
-	}
 	var run *Run
 	err := ErrDone
-	if deaths < maxDeaths {
+	if before.Deaths < maxDeaths {
 		run, err = f.item.Open(r.ctx, r, Request{RunOptions: flow.RunOptions{Scheduled: head.At}, Trigger: history.Schedule})
 	} else {
 		f.log.Error("a time is not resumed again, as its process keeps dying", "time", head.At, "run", before.Run)
 	}
 	if err == nil {
-		*head, f.running = queued{At: head.At, Started: f.now, Deaths: deaths, Late: head.Late}, true
+		*head, f.running = queued{At: head.At, Started: f.now, Late: head.Late}, true
+		f.store() // or after a crash the time would seem never to have started, and too old to
 		f.scheduler.launch(f, run, head.At, release)
 		return true
 	}

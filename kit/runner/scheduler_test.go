@@ -33,6 +33,7 @@ type site struct {
 	maxRuns  int
 	workflow junban.Workflow
 	loader   flow.Loader
+	log      slog.Handler
 
 	mu        sync.Mutex
 	scheduled []runner.Scheduled
@@ -75,7 +76,7 @@ func (s *site) locked(do func()) {
 
 func onSite(t *testing.T, test func(*testing.T, *site)) {
 	synctest.Test(t, func(t *testing.T) {
-		s := &site{t: t, dir: t.TempDir()}
+		s := &site{t: t, dir: t.TempDir(), log: slog.DiscardHandler}
 		tasks, err := registry.New(work{site: s})
 		require.NoError(t, err)
 		s.loader = flow.Loader{Tasks: tasks, AllowShell: true}
@@ -120,7 +121,7 @@ type server struct {
 func (s *site) server() server {
 	w := s.workflow
 	w.NoSync = true
-	r := runner.New(runner.Config{Dir: s.dir, MaxRuns: s.maxRuns, Logger: slog.New(slog.DiscardHandler), Workflow: w})
+	r := runner.New(runner.Config{Dir: s.dir, MaxRuns: s.maxRuns, Logger: slog.New(s.log), Workflow: w})
 	s.t.Cleanup(func() { require.NoError(s.t, r.Close()) })
 	return server{r, r.Scheduler(func() (all []runner.Scheduled, _ error) {
 		s.locked(func() { all = s.scheduled })

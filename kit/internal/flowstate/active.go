@@ -92,11 +92,7 @@ func (f Flow) reapLocked() (*Active, error) {
 	if dead.Partial || dead.At.IsZero() {
 		return dead, nil
 	}
-	return dead, f.UpdateTimes([]time.Time{dead.At}, func(t *Time) {
-		if t.State == Running {
-			t.State, t.Reason = Interrupted, DiedReason
-		}
-	})
+	return dead, f.UpdateTimes([]time.Time{dead.At}, (*Time).noteDeath)
 }
 
 // AskToCancel tells the run in progress to stop.
@@ -169,6 +165,11 @@ func (t *Tracker) record(state TimeState, reason string, jobs []string) error {
 		return t.flow.importTimes() // or it would be imported later
 	}
 	return t.flow.UpdateTimes([]time.Time{t.active.At}, func(known *Time) {
+		if state == Running {
+			known.noteDeath()
+		} else if state != Interrupted {
+			known.Deaths = 0
+		}
 		known.State, known.Run, known.Reason, known.Jobs = state, t.active.Run, reason, jobs
 		known.Started, known.Ended, known.OnSchedule = t.started.UTC(), time.Time{}, known.OnSchedule || t.onSchedule
 		if state != Running {

@@ -42,11 +42,19 @@ type Time struct {
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`
 	Reason  string    `json:"reason,omitempty"`
-	Jobs    []string  `json:"jobs,omitempty"` // some of those that failed
+	Jobs    []string  `json:"jobs,omitempty"`   // some of those that failed
+	Deaths  int       `json:"deaths,omitempty"` // starts in a row that stored no outcome
 
 	OnSchedule bool `json:"onSchedule,omitempty"` // by the schedule of that day
 	Due        bool `json:"due,omitempty"`        // a scheduler has seen it come
 	Overdue    bool `json:"overdue,omitempty"`    // it did not run when it came, so a run for it makes it up
+}
+
+// noteDeath is for a time that no process is running. The count changes with the state, so it is the same however many see it.
+func (t *Time) noteDeath() {
+	if t.State == Running {
+		t.State, t.Reason, t.Deaths = Interrupted, DiedReason, t.Deaths+1
+	}
 }
 
 // Times are kept in a file for each day in UTC, so that years of them cost nothing to a run.
@@ -133,8 +141,8 @@ func (f Flow) EachTime(first, last time.Time, visit func(Time) bool) (err error)
 			return err
 		}
 		for _, t := range slices.Backward(times) {
-			if t.State == Running && !live {
-				t.State, t.Reason = Interrupted, DiedReason
+			if !live {
+				t.noteDeath()
 			}
 			if !t.At.Before(first) && !t.At.After(last) && !visit(t) {
 				return nil
