@@ -8,10 +8,7 @@ import (
 	"math"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/junban/junban/internal/attempt"
 	"github.com/junban/junban/internal/graph"
@@ -31,8 +28,7 @@ type pool struct {
 	events    *report.Queue           // nil without an Observer
 	began     time.Time
 	done      chan struct{}
-	maxOpen   int64                              // how many claims may wait for the disk, each an open file
-	openLimit atomic.Pointer[semaphore.Weighted] // made when first wanted
+	publisher attempt.Publisher
 
 	mu        sync.Mutex // guards the rest; never held while user code runs
 	known     *graph.Nodes
@@ -45,6 +41,7 @@ type pool struct {
 	reported  int                  // how much of sched.Settled the Observer has been told
 	member    *membership          // nil without a Pool
 	busy      int                  // goroutines, timers and requests that will still take mu
+	holding   bool                 // the publisher may be holding attempts back
 	ended     bool
 }
 
@@ -53,16 +50,12 @@ type waiter struct {
 	holder *output.Holder // its claims, while it is in Need
 }
 
-const (
-	maxSuspended = 8192 // attempts that wait, each a goroutine with open claims
-	maxFlushes   = 1024
-)
+const maxSuspended = 8192 // attempts that wait, each a goroutine with open claims
 
 func (p *pool) init(jobs *attempt.Runner, workers int, capacities []int) {
-	share := parallel.FileShare()
-	p.jobs, p.done, p.maxOpen = jobs, make(chan struct{}), int64(min(maxFlushes, share))
+	p.jobs, p.done = jobs, make(chan struct{})
 	p.began = time.Now()
-	p.sched.Init(workers, min(maxSuspended, 4*share), capacities)
+	p.sched.Init(workers, min(maxSuspended, 4*parallel.FileShare()), capacities)
 	p.log.Ctx, p.log.Began, p.log.Sched, p.log.Decider = jobs.Context, p.began, &p.sched, jobs.Decider
 	p.log.WrapError = jobs.Wrap
 	p.log.TaskError = func(id string, err error) error { return &TaskError{id, err} }
@@ -159,28 +152,14 @@ func (p *pool) work(job attempt.Job) {
 
 // publishInBackground gives a task's worker back, and publishes its outputs beside the pool.
 func (p *pool) publishInBackground(a *attempt.Attempt, job attempt.Job) {
-	weight := min(p.maxOpen, int64(a.Claims()))
-	if p.openLimit.Load() == nil {
-		p.openLimit.CompareAndSwap(nil, semaphore.NewWeighted(p.maxOpen))
-	}
-	_ = p.openLimit.Load().Acquire(context.Background(), weight) // it fails only on a cancel
-
-	p.lockBusy() // the goroutine below is busy until its answer
+	p.publisher.Reserve(a)
+	p.lockBusy() // until its last answer
+	defer p.mu.Unlock()
 	p.log.Stop(a.Node)
 	p.resumeLocked(a.Node)
 	p.sched.Leave(a.Node)
-	p.mu.Unlock()
-	go func() {
-		ans := attempt.Answer{Next: attempt.Publish}
-		defer func() {
-			if ans.Next == attempt.Publish {
-				ans = a.Fail(job, parallel.ErrGoexit)
-			}
-			p.openLimit.Load().Release(weight)
-			p.answer(a.Node, ans, false)
-		}()
-		ans = a.Publish(job)
-	}()
+	p.holding = true
+	p.publisher.Add(a, job, p.log.SinceStart(a.Node), func(ans attempt.Answer) { p.answer(a.Node, ans, false) })
 }
 
 // answer takes in what came of a job, and returns the next job if one is wanted.
@@ -238,6 +217,10 @@ func (p *pool) dispatchLocked(wanted bool) (own attempt.Job, got bool) {
 			p.busy++
 			go p.work(job)
 		}
+	}
+	if p.holding && p.sched.AnyIdle() { // what they would let start is wanted now
+		p.holding = false
+		p.publisher.Start()
 	}
 	if !got {
 		p.busy--

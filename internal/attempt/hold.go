@@ -192,18 +192,48 @@ func (h *hold) waitsForDisk() bool {
 	return h != nil && !h.NoSync && (len(h.claims) > 0 || h.recording.Writes())
 }
 
-// publish makes the outputs finished. The work is done, so a cancel does not stop it.
-func (h *hold) publish(ctx context.Context) (err error) {
-	if h.recording == nil {
+// Publishing is flush, saving the records, and commit. The work is done, so a cancel does not stop it.
+
+// flush puts the outputs on disk, and completes their records.
+func (h *hold) flush(ctx context.Context) (err error) {
+	if h == nil || h.recording == nil {
+		return nil
+	}
+	ctx = context.WithoutCancel(ctx)
+	defer h.attempt.catch("a Claim", &err)
+	switch {
+	case h.NoSync:
+	case len(h.claims) == 1:
+		err = h.claims[0].Flush(ctx)
+	default:
+		err = cmp.Or(parallel.Try(ctx, len(h.claims), func(i int) (err error) {
+			defer h.attempt.catch("Flush", &err)
+			return h.claims[i].Flush(ctx)
+		})...)
+	}
+	if err != nil {
+		return err
+	}
+	return h.recording.Complete(ctx)
+}
+
+// save is all that comes before commit, for an attempt that is in no batch.
+func (h *hold) save(ctx context.Context) error {
+	if err := h.flush(ctx); err != nil || h == nil {
+		return err
+	}
+	return h.recording.Save()
+}
+
+// commit makes the outputs finished, or aborts if the steps before it gave an error.
+func (h *hold) commit(ctx context.Context, before error) (err error) {
+	if h == nil || h.recording == nil {
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx)
 	defer h.abort(ctx)
 	defer h.attempt.catch("a Claim", &err)
-	if err = h.flush(ctx); err == nil {
-		err = h.recording.Save(ctx)
-	}
-	if err == nil {
+	if err = before; err == nil {
 		// From the first commit on, there is no way back. An output whose commit
 		// fails stays unfinished, and the next attempt replaces it.
 		h.begun = 0
@@ -215,18 +245,6 @@ func (h *hold) publish(ctx context.Context) (err error) {
 		return fmt.Errorf("publishing its outputs: %w", err)
 	}
 	return nil
-}
-
-func (h *hold) flush(ctx context.Context) error {
-	if h.NoSync {
-		return nil
-	} else if len(h.claims) == 1 {
-		return h.claims[0].Flush(ctx)
-	}
-	return cmp.Or(parallel.Try(ctx, len(h.claims), func(i int) (err error) {
-		defer h.attempt.catch("Flush", &err)
-		return h.claims[i].Flush(ctx)
-	})...)
 }
 
 // abort undoes an attempt that has begun, and releases the claims.

@@ -68,7 +68,7 @@ const (
 	Dormant
 	Await
 	Wake
-	Publish // it is done but for the disk: call Publish
+	Publish // it is done but for the disk: give it to a Publisher
 )
 
 // Do does a job, on a worker and with no lock held.
@@ -165,7 +165,7 @@ func (a *Attempt) attempt(n *graph.Nodes) (Answer, error) {
 	case a.hold.waitsForDisk():
 		return Answer{Next: Publish}, nil
 	}
-	return a.publish(n)
+	return a.commit(a.hold.save(a))
 }
 
 // doNothing is the attempt of a dry run.
@@ -190,25 +190,12 @@ func (a *Attempt) checkExternal(n *graph.Nodes) (Answer, error) {
 	return Answer{Next: next}, err
 }
 
-// Publish finishes a job whose answer was Publish.
-func (a *Attempt) Publish(job Job) Answer {
-	ans, err := a.publish(a.Host.Nodes())
-	if err != nil {
-		return a.Fail(job, err)
+// commit ends an attempt whose outputs have been flushed and recorded, unless that gave an error.
+func (a *Attempt) commit(err error) (Answer, error) {
+	if err = a.hold.commit(a, err); err != nil {
+		return Answer{}, err
 	}
-	return ans
-}
-
-// Claims returns how many files the attempt may have open.
-func (a *Attempt) Claims() int { return max(1, len(a.hold.claims)) }
-
-func (a *Attempt) publish(n *graph.Nodes) (Answer, error) {
-	if a.hold != nil {
-		if err := a.hold.publish(a); err != nil {
-			return Answer{}, err
-		}
-	}
-	a.Decider.Settled(n, a.Node, true)
+	a.Decider.Settled(a.Host.Nodes(), a.Node, true)
 	a.log(slog.LevelInfo, "task succeeded", "succeeded")
 	return a.answer(Succeed), nil
 }

@@ -60,7 +60,7 @@ func (a *Attempt) Work(ctx context.Context, task any, timeout time.Duration) (Ou
 	a.hold = newHold(a, a.Host.Nodes())
 	outcome, err := a.Perform(ctx, task, timeout)
 	if err == nil && !outcome.Skipped {
-		err = a.hold.publish(ctx)
+		err = a.hold.commit(ctx, a.hold.save(ctx))
 		outcome.Note = a.hold.note
 		for _, kept := range a.hold.Kept {
 			outcome.Note = fault.Sentence(outcome.Note, kept)

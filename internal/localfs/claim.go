@@ -169,16 +169,19 @@ func claimState(path string) string {
 func (c *claim) setState(state string) error {
 	// The size is metadata, which a journal keeps in order with the creation of
 	// the output. The bytes alone could be lost in a power cut that the output survives.
-	if !c.hasState {
+	if !c.hasState && !c.noSync() {
 		if err := c.file.Truncate(int64(len(state))); err != nil {
 			return err
 		}
 		c.hasState = true
 	}
 	c.begun = state == stateBegun
-	_, err := c.file.WriteAt([]byte(state), 0)
+	n, err := c.file.WriteAt([]byte(state), 0)
+	c.hasState = c.hasState || n > 0
 	return err
 }
+
+func (c *claim) noSync() bool { return c.holder != nil && c.holder.NoSync }
 
 func (c *claim) Unfinished() bool { return c.unfinished }
 

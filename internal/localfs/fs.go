@@ -36,7 +36,6 @@ type FS struct {
 	spare    []Output
 	noteDirs map[string]bool // those that it has put notes in
 
-	flushes flushQueue
 	digests sync.Map // record.Stamp to record.Digest, for the large files that any ledger knows
 }
 

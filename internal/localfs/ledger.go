@@ -118,20 +118,14 @@ func (l *Ledger) readLocked() error {
 	// A writer may have been replacing a frame that a kill had cut short.
 	if errors.Is(err, errDamaged) && lock(file, shared|waiting) == nil {
 		defer unlock(file)
-		err = l.catchUpLocked(file)
+		if m, err = fstat(file); err == nil {
+			err = l.readUpToLocked(file, m)
+		}
 	}
 	return err
 }
 
 var readBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
-func (l *Ledger) catchUpLocked(file *os.File) error {
-	m, err := fstat(file)
-	if err != nil {
-		return err
-	}
-	return l.readUpToLocked(file, m)
-}
 
 func (l *Ledger) readUpToLocked(file *os.File, m meta) error {
 	if l.seen = m; l.header != nil {
@@ -184,13 +178,12 @@ func (l *Ledger) Save(_ context.Context, changes []output.Change, durable bool) 
 	}
 	l.mu.Lock()
 	file, bloated, err := l.saveLocked(changes)
-	id := l.seen.id
 	l.mu.Unlock()
 	if file == nil {
 		return err
 	}
 	if durable {
-		err = l.fs.flushes.shared(file, id)
+		err = syncFile(file)
 	}
 	if err = errors.Join(err, file.Close()); err == nil && bloated {
 		l.mu.Lock()
@@ -210,7 +203,7 @@ func (l *Ledger) saveLocked(changes []output.Change) (_ *os.File, bloated bool, 
 		file, m, err := lockToWrite(l.file, l.file.path(), exclusive|waiting)
 		switch {
 		case err == nil && m.links <= 1:
-			bloated, err := l.appendLocked(file, changes)
+			bloated, err := l.appendLocked(file, m, changes)
 			if unlock(file); err != nil {
 				return nil, false, errors.Join(err, file.Close())
 			}
@@ -230,8 +223,8 @@ func (l *Ledger) saveLocked(changes []output.Change) (_ *os.File, bloated bool, 
 }
 
 // framesLocked reads up to date the file, which is locked, and returns what must be added to it.
-func (l *Ledger) framesLocked(file *os.File, changes []output.Change) (data []byte, _ error) {
-	if l.loaded, l.err = true, l.catchUpLocked(file); l.err != nil {
+func (l *Ledger) framesLocked(file *os.File, m meta, changes []output.Change) (data []byte, _ error) {
+	if l.loaded, l.err = true, l.readUpToLocked(file, m); l.err != nil {
 		return nil, l.err
 	}
 	if l.header == nil {
@@ -245,8 +238,8 @@ func (l *Ledger) framesLocked(file *os.File, changes []output.Change) (data []by
 	return data, nil
 }
 
-func (l *Ledger) appendLocked(file *os.File, changes []output.Change) (bloated bool, _ error) {
-	data, err := l.framesLocked(file, changes)
+func (l *Ledger) appendLocked(file *os.File, m meta, changes []output.Change) (bloated bool, _ error) {
+	data, err := l.framesLocked(file, m, changes)
 	start := l.end
 	if err == nil && l.seen.size > start { // a kill cut the last frame short
 		err = file.Truncate(start)
@@ -307,7 +300,11 @@ func (l *Ledger) rewriteLocked(changes []output.Change) error {
 		return err
 	}
 	defer r.release()
-	data, err := l.framesLocked(r.old, changes)
+	m, err := fstat(r.old)
+	if err != nil {
+		return err
+	}
+	data, err := l.framesLocked(r.old, m, changes)
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func (c *claim) earlier() string {
 // guardsEarlier reports whether an earlier output waits that may hold bytes which cannot be made again. A claim's state and
 // a rename reach the disk in either order, and a power cut must not leave those bytes at the path under a claim that says begun.
 func (c *claim) guardsEarlier() bool {
-	if !c.debris || c.holder != nil && c.holder.NoSync {
+	if !c.debris || c.noSync() {
 		return false
 	}
 	role := c.earlier()
@@ -205,9 +205,7 @@ func (c *claim) deleteDebris() error {
 	return nil
 }
 
-func (c *claim) Flush(context.Context) error {
-	return c.dir.fs.flushes.inTurn(func() error { return flushTree(c.path()) })
-}
+func (c *claim) Flush(context.Context) error { return flushTree(c.path()) }
 
 // Commit is ordered so that a kill at any point leaves the new output as the good one.
 func (c *claim) Commit(context.Context) error {

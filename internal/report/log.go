@@ -119,6 +119,9 @@ func (l *Log) Stop(i int32) {
 	}
 }
 
+// SinceStart returns how long ago a task first had a worker.
+func (l *Log) SinceStart(i int32) time.Duration { return l.Clock - l.timesOf(i).start }
+
 // Pause notes that a task is giving its worker back, and will want one again.
 // It reports whether the reason is new.
 func (l *Log) Pause(i int32, why string) (changed bool) {

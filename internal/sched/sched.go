@@ -225,6 +225,9 @@ func (s *Scheduler) Cancel() {
 	s.cascade()
 }
 
+// AnyIdle reports whether a worker has no node.
+func (s *Scheduler) AnyIdle() bool { return s.running < s.workers }
+
 // Done reports whether every node has settled.
 func (s *Scheduler) Done() bool { return len(s.Settled) == len(s.nodes) }
 

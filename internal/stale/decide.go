@@ -178,6 +178,10 @@ func (d *Decider) Confirm(ctx context.Context, n *graph.Nodes, i int32, await fu
 	t := d.task(i)
 	if n.Is(i, graph.Forced) && !t.invalidated {
 		return true, nil
+	} else if outputs := n.Outputs(i); t.kind == Missing && len(outputs) == 1 { // if it still is, its record need not be read
+		if status, err := outputs[0].Status(ctx); status == output.Missing && err == nil {
+			return true, nil
+		}
 	}
 	present, err := lookAgain(ctx, n, i)
 	if err != nil && !d.Redo(n, i) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/junban/junban/internal/graph"
 	"github.com/junban/junban/internal/output"
+	"github.com/junban/junban/internal/parallel"
 	"github.com/junban/junban/internal/record"
 )
 
@@ -286,8 +287,8 @@ func (r *Recording) noteCompared(inputs []*input, entries []record.Input) error 
 // Writes reports whether Save has anything to write.
 func (r *Recording) Writes() bool { return r != nil && r.draft != nil }
 
-// Save records the outputs as made by this attempt.
-func (r *Recording) Save(ctx context.Context) error {
+// Complete reads the outputs, and so has the records that say this attempt made them. They are saved under ctx.
+func (r *Recording) Complete(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.draft == nil {
@@ -310,9 +311,38 @@ func (r *Recording) Save(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return save(ctx, r.guardDrafts(r.draft.writes(j.n, j.node, func(at int, r *record.Record) {
+	j.writes = r.guardDrafts(r.draft.writes(j.n, j.node, func(at int, r *record.Record) {
 		r.Digest, r.Stamp, r.Flags = made[at].Digest, made[at].Stamp, r.Flags|made[at].Flags
-	})), !j.NoSync)
+	}))
+	return nil
+}
+
+// Save saves what Complete has left.
+func (r *Recording) Save() error {
+	if !r.Writes() {
+		return nil
+	}
+	return save(r.judge.ctx, r.judge.writes, !r.judge.NoSync)
+}
+
+// SaveAll is Save for each, with one durable write to each store. Any may be nil.
+func SaveAll(recordings []*Recording) []error {
+	var writes []write
+	indexOf := map[int32]int{}
+	for at, r := range recordings {
+		if r.Writes() {
+			writes, indexOf[r.judge.node] = append(writes, r.judge.writes...), at
+		}
+	}
+	groups, errs := byStore(writes), make([]error, len(recordings))
+	for at, err := range parallel.Try(context.Background(), len(groups), func(at int) error {
+		return save(recordings[indexOf[groups[at][0].task]].judge.ctx, groups[at], true)
+	}) {
+		for _, w := range groups[at] {
+			errs[indexOf[w.task]] = cmp.Or(errs[indexOf[w.task]], err)
+		}
+	}
+	return errs
 }
 
 func directoryFlags(ctx context.Context, o output.Output) (flags record.Flags) {
