@@ -23,7 +23,7 @@ func (x *Index) Reserve(n int) {
 	if n += x.used; 3*n <= 2*len(x.slots) {
 		return
 	}
-	size, old := 8, x.slots
+	size, old := 2, x.slots
 	for 2*size < 3*n {
 		size *= 2
 	}

@@ -14,13 +14,13 @@ import (
 // places records which task makes which place, however its path is spelt. A place
 // is known by a hash of its names in turn, so that a deep path costs no more than its length.
 type places struct {
-	owners   owners
-	users    map[key]pair // the tasks that have outputs below a directory
-	local    map[string]*route
-	byNumber column.Sparse[*route] // the same, for the directories that have numbers
-	named    map[string]*route
-	spelt    map[string]*route // local directories as they were written, which a name may be too
-	links    localfs.Links
+	owners owners
+	users  map[key]pair          // the tasks that have outputs below a directory
+	local  column.Sparse[*route] // by DirNumber
+	named  map[string]*route
+	spelt  map[string]*route // local directories as they were written, which a name may be too; nil until there is a name
+	keys   []key             // scratch space
+	links  localfs.Links
 
 	before  int // how many owners there were at begin
 	journal bool
@@ -81,58 +81,67 @@ func (p pair) with(task int32) pair {
 type route struct {
 	key   key
 	paths []string // the directory, and each link on the way to it; all end in a slash
+	spelt string
 	local bool
 	users pair
-	free  int // how many owners there were when none had a directory on it
+	free  int // how many owners there were when none had a directory on it, or a place in it
 }
 
-// walk calls visit with the key of each directory on the route.
-func (r *route) walk(visit func(key) bool) {
-	for _, path := range r.paths {
-		var k key
-		for name := range strings.SplitAfterSeq(path, "/") {
-			if name == "" {
-				break
-			} else if r.local { // "a" holds "a/b" only among files; a name must end in a slash to hold others
-				name = localfs.Fold(name[:len(name)-1])
-			}
-			if k = k.child(name); !visit(k) {
-				return
-			}
+// keysOf returns the key of each directory down to the end of a path. They last until the next call.
+func (p *places) keysOf(path string, local bool) []key {
+	var k key
+	p.keys = p.keys[:0]
+	for name := range strings.SplitAfterSeq(path, "/") {
+		if name == "" {
+			break
+		} else if local { // "a" holds "a/b" only among files; a name must end in a slash to hold others
+			name = localfs.Fold(name[:len(name)-1])
 		}
+		k = k.child(name)
+		p.keys = append(p.keys, k)
 	}
+	return p.keys
 }
 
-func newRoute(local bool, paths ...string) *route {
-	r := &route{paths: paths[:1], local: local}
-	r.walk(func(k key) bool { r.key = k; return true })
-	r.paths = paths
+func (p *places) newRoute(spelt string, local bool, paths ...string) *route {
+	r := &route{paths: paths, spelt: spelt, local: local}
+	if keys := p.keysOf(paths[0], local); len(keys) > 0 {
+		r.key = keys[len(keys)-1]
+	}
+	if local && p.spelt != nil {
+		p.spelt[spelt] = r
+	}
 	return r
 }
 
 // locate returns a place's directory and its key.
 func (p *places) locate(place output.Place) (*route, key) {
-	if p.users == nil {
-		p.users = map[key]pair{}
-		p.local, p.named, p.spelt = map[string]*route{}, map[string]*route{}, map[string]*route{}
-	}
-	if place.Kind == record.Named {
-		dir, name := splitName(place.Name)
-		if p.named[dir] == nil {
-			p.named[dir] = newRoute(false, dir)
+	if place.Kind != record.Named {
+		r := p.localRoute(place)
+		return r, r.key.child(localfs.Fold(place.Name))
+	} else if p.named == nil {
+		p.named, p.spelt = map[string]*route{}, map[string]*route{}
+		for _, r := range p.local {
+			if r != nil {
+				p.spelt[r.spelt] = r
+			}
 		}
-		return p.named[dir], p.named[dir].key.child(name)
 	}
-	r := p.byNumber.At(place.DirNumber)
+	dir, name := splitName(place.Name)
+	if p.named[dir] == nil {
+		p.named[dir] = p.newRoute(dir, false, dir)
+	}
+	return p.named[dir], p.named[dir].key.child(name)
+}
+
+func (p *places) localRoute(place output.Place) *route {
+	r := p.local.At(place.DirNumber)
 	if r == nil {
-		if r = p.local[place.Dir]; r == nil {
-			r = newRoute(true, p.links.Resolve(place.Dir)...)
-		}
-		if p.local[place.Dir], p.spelt[place.Spelt] = r, r; place.DirNumber != 0 {
-			p.byNumber.Set(place.DirNumber, r)
+		if r = p.newRoute(place.Spelt, true, p.links.Resolve(place.Dir)...); place.DirNumber != 0 {
+			p.local.Set(place.DirNumber, r)
 		}
 	}
-	return r, r.key.child(localfs.Fold(place.Name))
+	return r
 }
 
 func splitName(name string) (dir, base string) {
@@ -188,38 +197,53 @@ func (p *places) namesake(place output.Place) (task int32, ok bool) {
 }
 
 // use notes that a task has an output below each directory on a route.
-func (p *places) use(r *route, task int32) (c *conflict) {
+func (p *places) use(r *route, task int32) *conflict {
 	before := r.users
 	if r.users = before.with(task); r.users == before {
 		return nil
 	} else if p.journal {
 		p.undo = append(p.undo, func() { r.users = before })
 	}
-	r.walk(func(k key) bool {
-		if other, taken := p.owners.of(k); taken && other != task {
-			c = &conflict{other, "lies inside"}
+	if p.users == nil {
+		p.users = map[key]pair{}
+	}
+	for _, path := range r.paths {
+		for _, k := range slices.Backward(p.keysOf(path, r.local)) {
+			if other, taken := p.owners.of(k); taken && other != task {
+				return &conflict{other, "lies inside"}
+			}
+			users := p.users[k]
+			if users.with(task) == users { // and so it is with those above
+				break
+			} else if p.users[k] = users.with(task); p.journal {
+				p.undo = append(p.undo, func() { p.users[k] = users })
+			}
 		}
-		users := p.users[k]
-		if p.users[k] = users.with(task); p.journal {
-			p.undo = append(p.undo, func() { p.users[k] = users })
-		}
-		return c == nil
-	})
-	return c
+	}
+	return nil
 }
 
 func (p *places) maker(place output.Place) (task int32, ok bool) {
 	if len(p.owners.list) == 0 {
 		return 0, false
+	} else if r := p.local.At(place.DirNumber); r != nil && r.free == len(p.owners.list) {
+		return 0, false
 	}
 	r, k := p.locate(place)
-	if task, ok = p.owners.of(k); ok || r.free == len(p.owners.list) {
-		return task, ok
+	if task, ok = p.owners.of(k); ok {
+		return task, true
 	}
-	if r.walk(func(k key) bool { task, ok = p.owners.of(k); return !ok }); !ok {
+	for _, path := range r.paths {
+		for _, k := range p.keysOf(path, r.local) {
+			if task, ok = p.owners.of(k); ok {
+				return task, true
+			}
+		}
+	}
+	if p.users[r.key] == (pair{}) {
 		r.free = len(p.owners.list)
 	}
-	return task, ok
+	return 0, false
 }
 
 func (p *places) holdsOutputs(place output.Place) bool {
@@ -231,6 +255,7 @@ func (p *places) holdsOutputs(place output.Place) bool {
 func (p *places) begin() {
 	p.undo, p.before = nil, len(p.owners.list)
 	p.journal = p.before > 0
+	p.links.Renew()
 }
 
 func (p *places) rollback() {

@@ -30,7 +30,6 @@ type FS struct {
 	mu       sync.Mutex
 	cwd      string
 	dirs     map[string]*directory // by spelling
-	ledgers  map[string]*Ledger    // by absolute directory
 	eager    bool
 	ahead    readAhead
 	spare    []Output
@@ -88,15 +87,26 @@ func (f *FS) directoryLocked(spelt string) *directory {
 	if d != nil {
 		return d
 	} else if f.dirs == nil {
-		f.dirs, f.ledgers = map[string]*directory{}, map[string]*Ledger{}
+		f.dirs = map[string]*directory{}
 		cwd, _ := workingDir() // without one, using a relative path will report that
 		f.cwd = withSlash(cwd)
 	}
 	abs := absolute(f.cwd, spelt)
-	if f.ledgers[abs] == nil {
-		f.ledgers[abs] = &Ledger{fs: f, home: abs, file: entry{spelt, ledgerName}}
+	shortest := strings.TrimPrefix(abs, f.cwd) // all spellings share its ledger
+	if shortest != spelt {
+		d = f.dirs[shortest]
 	}
-	d = &directory{fs: f, number: int32(len(f.dirs) + 1), spelt: spelt, ledger: f.ledgers[abs]}
+	if d == nil {
+		d = f.addLocked(shortest, &Ledger{fs: f, home: abs, file: entry{spelt, ledgerName}})
+	}
+	if shortest != spelt {
+		d = f.addLocked(spelt, d.ledger)
+	}
+	return d
+}
+
+func (f *FS) addLocked(spelt string, ledger *Ledger) *directory {
+	d := &directory{fs: f, number: int32(len(f.dirs) + 1), spelt: spelt, ledger: ledger}
 	f.dirs[spelt] = d
 	return d
 }

@@ -1,7 +1,6 @@
 package localfs
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +28,7 @@ type Ledger struct {
 	mu      sync.RWMutex
 	loaded  bool
 	err     error // from the last read
-	header  []byte
+	header  string
 	end     int64 // of the frames that have been read
 	seen    meta  // the file, when it was last read
 	records table
@@ -66,7 +65,7 @@ func (l *Ledger) Refresh() error {
 	return l.err
 }
 
-func (l *Ledger) forgetLocked() { l.header, l.end, l.records = nil, 0, table{} }
+func (l *Ledger) forgetLocked() { l.header, l.end, l.records = "", 0, table{} }
 
 var user = os.Geteuid()
 
@@ -97,13 +96,13 @@ func isUnreadable(path string) bool {
 }
 
 func (l *Ledger) readLocked() error {
-	file, m, err := withMeta(openUnlessLink(l.file.path()))
+	file, m, err := openBriefly(l.file.path(), false)
 	if err != nil || m.foreign {
 		if err == nil {
 			file.Close()
 		}
 		if l.chooseFileLocked() || !errors.Is(err, fs.ErrNotExist) {
-			file, m, err = withMeta(openToRead(l.file.path()))
+			file, m, err = openBriefly(l.file.path(), true)
 		}
 	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
@@ -114,12 +113,14 @@ func (l *Ledger) readLocked() error {
 		return err
 	}
 	defer file.Close()
-	err = l.readUpToLocked(file, m)
-	// A writer may have been replacing a frame that a kill had cut short.
-	if errors.Is(err, errDamaged) && lock(file, shared|waiting) == nil {
-		defer unlock(file)
-		if m, err = fstat(file); err == nil {
-			err = l.readUpToLocked(file, m)
+	if err = l.readUpToLocked(file, m); errors.Is(err, errDamaged) { // a writer may have been replacing a frame that a kill had cut short
+		if again, lockErr := lockToRead(l.file.path(), waiting); lockErr == nil {
+			defer release(again)
+			if m, err = fstat(again); err == nil {
+				err = l.readUpToLocked(again, m)
+			}
+		} else if errors.Is(lockErr, errReplaced) {
+			return l.readLocked()
 		}
 	}
 	return err
@@ -127,10 +128,10 @@ func (l *Ledger) readLocked() error {
 
 var readBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-func (l *Ledger) readUpToLocked(file *os.File, m meta) error {
-	if l.seen = m; l.header != nil {
+func (l *Ledger) readUpToLocked(file io.ReaderAt, m meta) error {
+	if l.seen = m; l.header != "" {
 		header := make([]byte, headerSize)
-		if _, err := file.ReadAt(header, 0); err != nil || !bytes.Equal(header, l.header) || l.seen.size < l.end {
+		if _, err := file.ReadAt(header, 0); err != nil || string(header) != l.header || l.seen.size < l.end {
 			l.forgetLocked()
 		}
 	}
@@ -155,13 +156,14 @@ func (l *Ledger) readUpToLocked(file *os.File, m meta) error {
 }
 
 func (l *Ledger) parseLocked(data []byte) error {
-	if l.header == nil {
+	text := string(data)
+	if l.header == "" {
 		if whole, err := checkHeader(data); !whole {
 			return err
 		}
-		l.header, l.end, data = bytes.Clone(data[:headerSize]), int64(headerSize), data[headerSize:]
+		l.header, l.end, data, text = text[:headerSize], int64(headerSize), data[headerSize:], text[headerSize:]
 	}
-	l.records.addText(string(data))
+	l.records.addText(text)
 	n, err := readFrames(data, l.end, func(start, keySize, valueSize int) {
 		if stamp, digest, ok := parseDigest(l.records.add(start, keySize, valueSize)); ok {
 			l.fs.digests.Store(stamp, digest)
@@ -197,7 +199,7 @@ func (l *Ledger) Save(_ context.Context, changes []output.Change, durable bool) 
 // another user's, or that a copy of the tree shares by a hard link.
 func (l *Ledger) saveLocked(changes []output.Change) (_ *os.File, bloated bool, _ error) {
 	for {
-		if l.header == nil {
+		if l.header == "" {
 			l.chooseFileLocked()
 		}
 		file, m, err := lockToWrite(l.file, l.file.path(), exclusive|waiting)
@@ -227,7 +229,7 @@ func (l *Ledger) framesLocked(file *os.File, m meta, changes []output.Change) (d
 	if l.loaded, l.err = true, l.readUpToLocked(file, m); l.err != nil {
 		return nil, l.err
 	}
-	if l.header == nil {
+	if l.header == "" {
 		data = newHeader()
 	}
 	for _, c := range changes {

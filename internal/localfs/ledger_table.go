@@ -2,6 +2,7 @@ package localfs
 
 import (
 	"hash/maphash"
+	"slices"
 
 	"github.com/junban/junban/internal/column"
 )
@@ -41,7 +42,7 @@ func (t *table) get(key string) (value string) {
 // addText is followed by an add for each frame in the text.
 func (t *table) addText(text string) {
 	expected := countFrames(text)
-	t.texts, t.frames = append(t.texts, text), column.Reserve(t.frames, len(t.frames)+expected)
+	t.texts, t.frames = append(t.texts, text), slices.Grow(t.frames, expected)
 	t.index.Reserve(expected)
 }
 

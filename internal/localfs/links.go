@@ -12,7 +12,13 @@ import (
 
 // Links follows the links in directories' paths, and remembers what it has read.
 // Paths are absolute, with forward slashes and one at the end.
-type Links struct{ known map[step]*resolved }
+type Links struct {
+	known map[step]*resolved
+	round int
+}
+
+// Renew makes it look again at the directories that it has only listed, where a task may have made links since.
+func (l *Links) Renew() { l.round++ }
 
 type step struct {
 	from *resolved
@@ -24,6 +30,7 @@ type resolved struct {
 	parent  *resolved
 	missing bool
 	subdirs *subdirs // once one has been asked for
+	round   int      // of that
 	// For a link: where it leads, and the paths of it and of further links on the way.
 	target *resolved
 	via    []string
@@ -54,7 +61,7 @@ func (l *Links) follow(at *resolved, dir string, hops int) (_ *resolved, links [
 		case name == ".." && at.parent != nil:
 			at = at.parent
 		case name != "" && name != "." && name != "..":
-			if at = l.child(at, name, dir[:len(dir)-len(rest)], hops); at.target != nil {
+			if at = l.child(at, name, dir[:len(dir)-len(rest)], rest == "", hops); at.target != nil {
 				at, links = at.target, append(links, at.via...)
 			}
 		}
@@ -66,7 +73,7 @@ func (l *Links) follow(at *resolved, dir string, hops int) (_ *resolved, links [
 }
 
 // child takes the path as it was spelt up to there, which it shares if that is the real one.
-func (l *Links) child(parent *resolved, name, spelt string, hops int) *resolved {
+func (l *Links) child(parent *resolved, name, spelt string, isLast bool, hops int) *resolved {
 	const maxHops = 40 // this stops a loop; using the path will report it
 	child := l.known[step{parent, name}]
 	if child != nil {
@@ -76,15 +83,17 @@ func (l *Links) child(parent *resolved, name, spelt string, hops int) *resolved 
 	if len(spelt) != len(parent.path)+len(name)+1 || !strings.HasPrefix(spelt, parent.path) {
 		child.path = parent.path + name + "/"
 	}
-	if parent.subdirs == nil {
-		parent.subdirs = new(subdirs)
+	if parent.subdirs == nil || parent.round != l.round {
+		parent.subdirs, parent.round = new(subdirs), l.round
 	}
-	if !parent.subdirs.isPlain(parent.path, name) {
+	if !parent.subdirs.allPlain(parent.path) {
 		target, err := os.Readlink(child.path[:len(child.path)-1])
 		if child.missing = errors.Is(err, fs.ErrNotExist); err == nil && hops < maxHops {
 			child.target, child.via = l.follow(parent, filepath.ToSlash(target)+"/", hops+1)
 			child.via = slices.Insert(child.via, 0, child.path)
 		}
+	} else if isLast { // there may be a million of these, and it cost nothing to find
+		return child
 	}
 	l.known[step{parent, name}] = child
 	return child

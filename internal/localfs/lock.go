@@ -178,21 +178,9 @@ func (r *replacement) release() {
 
 // statOpened is stat with no cached size or times: NFS asks its server when a file is opened.
 func statOpened(path string) (meta, error) {
-	file, m, err := withMeta(openToRead(path))
+	file, m, err := openBriefly(path, true)
 	if err == nil {
 		file.Close()
 	}
 	return m, err
-}
-
-// withMeta takes the results of an open.
-func withMeta(file *os.File, err error) (*os.File, meta, error) {
-	if err != nil {
-		return nil, meta{}, err
-	}
-	m, err := fstat(file)
-	if err != nil {
-		file.Close()
-	}
-	return file, m, err
 }

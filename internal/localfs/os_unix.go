@@ -4,6 +4,7 @@ package localfs
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 
@@ -15,23 +16,72 @@ import (
 // open is os.OpenFile without its four system calls to set up polling, which a
 // regular file never uses.
 func open(path string, flag int) (*os.File, error) {
-	for {
-		fd, err := unix.Open(path, flag|unix.O_CLOEXEC, 0o666)
-		if err == nil {
-			return os.NewFile(uintptr(fd), path), nil
-		} else if !errors.Is(err, unix.EINTR) {
-			return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	fd, err := openDescriptor(path, flag)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+func openDescriptor(path string, flag int) (int, error) {
+	fd, err := unix.Open(path, flag|unix.O_CLOEXEC, 0o666)
+	for errors.Is(err, unix.EINTR) {
+		fd, err = unix.Open(path, flag|unix.O_CLOEXEC, 0o666)
+	}
+	return fd, pathError("open", path, err)
+}
+
+func pathError(op, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: path, Err: err}
+}
+
+// A briefFile is opened for one read. An os.File would add a third to the cost of that.
+type briefFile struct {
+	fd   int
+	path string
+}
+
+func openBriefly(path string, followLink bool) (briefFile, meta, error) {
+	flag := unix.O_RDONLY
+	if !followLink {
+		flag |= unix.O_NOFOLLOW
+	}
+	fd, err := openDescriptor(path, flag)
+	if err != nil {
+		return briefFile{}, meta{}, err
+	}
+	var st unix.Stat_t
+	m, err := metaOf(path, &st, unix.Fstat(fd, &st))
+	if err != nil {
+		unix.Close(fd)
+	}
+	return briefFile{fd, path}, m, err
+}
+
+func (f briefFile) ReadAt(b []byte, offset int64) (n int, _ error) {
+	for n < len(b) {
+		switch more, err := unix.Pread(f.fd, b[n:], offset+int64(n)); {
+		case err == nil && more == 0:
+			return n, io.EOF
+		case err == nil:
+			n += more
+		case !errors.Is(err, unix.EINTR):
+			return n, pathError("read", f.path, err)
 		}
 	}
+	return n, nil
 }
+
+func (f briefFile) Close() error { return unix.Close(f.fd) }
 
 func openToLock(path string) (*os.File, error) {
 	return open(path, unix.O_RDWR|unix.O_CREAT|unix.O_NOFOLLOW)
 }
 
 func openToRead(path string) (*os.File, error) { return open(path, unix.O_RDONLY) }
-
-func openUnlessLink(path string) (*os.File, error) { return open(path, unix.O_RDONLY|unix.O_NOFOLLOW) }
 
 func createNew(path string) (*os.File, error) {
 	return open(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)
@@ -68,7 +118,7 @@ func lock(file *os.File, mode lockMode) error {
 		case errors.Is(err, unix.EWOULDBLOCK):
 			return output.ErrClaimed
 		case !errors.Is(err, unix.EINTR):
-			return &fs.PathError{Op: "lock", Path: file.Name(), Err: err}
+			return pathError("lock", file.Name(), err)
 		}
 	}
 }
@@ -106,7 +156,7 @@ func fstat(file *os.File) (meta, error) {
 
 func metaOf(path string, st *unix.Stat_t, err error) (meta, error) {
 	if err != nil {
-		return meta{}, &fs.PathError{Op: "stat", Path: path, Err: err}
+		return meta{}, pathError("stat", path, err)
 	}
 	m := meta{id: fileID{uint64(st.Dev), st.Ino}, links: uint32(st.Nlink), size: st.Size, modified: st.Mtim.Nano(), changed: st.Ctim.Nano()} //nolint:unconvert // not on every system
 	m.foreign = int(st.Uid) != user

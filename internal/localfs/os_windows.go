@@ -61,8 +61,18 @@ func extendedPath(path string) string {
 	return `\\?\` + abs
 }
 
-// openUnlessLink follows links, since no file here counts as another user's.
-func openUnlessLink(path string) (*os.File, error) { return openToRead(path) }
+// openBriefly always follows links, since no file here counts as another user's.
+func openBriefly(path string, _ bool) (*os.File, meta, error) {
+	file, err := openToRead(path)
+	if err != nil {
+		return nil, meta{}, err
+	}
+	m, err := fstat(file)
+	if err != nil {
+		file.Close()
+	}
+	return file, m, err
+}
 
 func createNew(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/junban/junban/internal/column"
 	"github.com/junban/junban/internal/output"
 	"github.com/junban/junban/internal/parallel"
 )
@@ -53,13 +54,14 @@ func (f *FS) Scan(ctx context.Context, outputs []output.Output, found []output.C
 
 func byDirectory(outputs []output.Output) [][]int32 {
 	members, groupOf := make([]int32, len(outputs)), make([]int32, len(outputs))
-	numbers := map[int32]int32{}
+	var byNumber column.Index
 	var sizes []int
 	for i, o := range outputs {
-		group, known := numbers[o.(*Output).dir.number]
-		if !known {
+		number, isSame := uint64(o.(*Output).dir.number), func(int32) bool { return true }
+		group := byNumber.Find(number, isSame)
+		if group < 0 {
 			group, sizes = int32(len(sizes)), append(sizes, 0)
-			numbers[o.(*Output).dir.number] = group
+			byNumber.Set(number, group, isSame)
 		}
 		groupOf[i] = group
 		sizes[group]++

@@ -209,7 +209,7 @@ func (c *checker) ancestry(dir string) ancestry {
 	}
 	p, path := c.parent(above), dir[:len(dir)-1]
 	a := p.ancestry
-	if a.enclosed = a.enclosed || a.noted(path, c.above); !a.enclosed && !p.isPlain(above, name) {
+	if a.enclosed = a.enclosed || a.noted(path, c.above); !a.enclosed && !p.allPlain(above) {
 		// A directory that we may not look at cannot be one that we have claimed.
 		claimed, _ := c.claimed(entry{above, name}, c.above)
 		a.enclosed = claimed || isLink(path) && c.leadsInside(path)

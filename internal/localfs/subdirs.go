@@ -8,47 +8,28 @@ import (
 
 // subdirs answers from one listing for a directory's many children, such as the partitions of a table.
 type subdirs struct {
-	mu    sync.Mutex
-	asked uint
-	plain map[string]bool // by folded name
+	mu            sync.Mutex
+	asked         uint
+	listed, plain bool
 }
 
-// isPlain is true if it knows the child to be a directory, not a link, with no claim. It lists the parent once enough has
-// been asked to repay that.
-func (s *subdirs) isPlain(parent, name string) bool {
+// allPlain is true if it knows that the parent holds no link and no claim. It lists that once enough has been asked to repay it.
+func (s *subdirs) allPlain(parent string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.asked++; s.plain == nil && s.asked >= minListed && bits.OnesCount(s.asked) == 1 {
-		s.plain = plainDirsIn(parent, 2*entriesPerOutput*int(s.asked))
+	if s.asked++; s.listed || s.asked < minListed || bits.OnesCount(s.asked) != 1 {
+		return s.plain
 	}
-	return s.plain[Fold(name)]
-}
-
-// plainDirsIn returns nil if it cannot read all within the limit.
-func plainDirsIn(parent string, limit int) map[string]bool {
 	dir, err := openToRead(parent)
 	if err != nil {
-		return nil
+		return false
 	}
 	defer dir.Close()
-	var dirs, others []string
-	if !readNames(dir, limit, func(name []byte, kind fs.FileMode) {
-		if claimed, ok := claimedBy(name); ok {
-			others = append(others, claimed)
-		} else if kind == fs.ModeDir {
-			dirs = append(dirs, Fold(string(name)))
-		} else if !kind.IsRegular() { // a link may differ from a directory only in case
-			others = append(others, Fold(string(name)))
-		}
-	}) {
-		return nil
-	}
-	plain := make(map[string]bool, len(dirs))
-	for _, name := range dirs {
-		plain[name] = true
-	}
-	for _, name := range others {
-		delete(plain, name)
-	}
-	return plain
+	plain := true
+	s.listed = readNames(dir, 4*entriesPerOutput*int(s.asked), func(name []byte, kind fs.FileMode) {
+		_, isClaim := claimedBy(name)
+		plain = plain && !isClaim && (kind == fs.ModeDir || kind.IsRegular())
+	})
+	s.plain = s.listed && plain
+	return s.plain
 }
