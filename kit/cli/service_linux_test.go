@@ -43,7 +43,8 @@ func TestAHundredFlowsDueAtOnceQueueForFewFiles(t *testing.T) {
 	assert.NotContains(t, string(log), "too many open files")
 }
 
-func TestAFullDiskIsToldOfOnce(t *testing.T) {
+// onSmallDisk runs a script in a copy of a due flow's directory on a tmpfs, and returns what on_failure was told.
+func onSmallDisk(t *testing.T, jobs, script string) (told, log string) {
 	const mount = `mount -t tmpfs -o size=4m none "$0"`
 	if out, err := exec.Command("unshare", "-rm", "sh", "-c", mount, t.TempDir()).CombinedOutput(); err != nil {
 		t.Skipf("cannot mount a tmpfs: %v: %s", err, out)
@@ -51,17 +52,36 @@ func TestAFullDiskIsToldOfOnce(t *testing.T) {
 	cmd := exec.Command("unshare", "-rm", "sh", "-ec", awaitFunction+mount+`
 		export OUT=$PWD
 		cp -a . "$0" && cd "$0"
+		serve() { junban serve > "$OUT/url" 2> "$OUT/log" & trap "kill $!; wait; cat '$OUT/log'" EXIT; }
+		`+script, t.TempDir())
+	cmd.Dir = dueFlows(t, 1, jobs+`, on_failure: 'echo $JUNBAN_EVENT $JUNBAN_REASON >> "$OUT/told"'`)
+	out, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	text, err := os.ReadFile(filepath.Join(cmd.Dir, "told"))
+	require.NoError(t, err)
+	return string(text), string(out)
+}
+
+const freeTheDisk = `
+	sleep 3
+	rm filler
+	await 'junban status --at $(date -u +%Y)-01-01 f0.yaml > /dev/null'`
+
+func TestAFullDiskIsToldOfOnce(t *testing.T) {
+	told, log := onSmallDisk(t, `jobs: [{name: a, sh: "true"}]`, `
 		junban run -q f0.yaml
 		cat /dev/zero > filler || true
-		junban serve > "$OUT/url" 2> "$OUT/log" &
-		trap "kill $!; wait; cat '$OUT/log'" EXIT
+		serve
 		await 'test -s "$OUT/told"'
-		junban run f0.yaml || true
-		sleep 3`, t.TempDir())
-	cmd.Dir = dueFlows(t, 1, `jobs: [{name: a, sh: "true"}], on_failure: 'echo $JUNBAN_EVENT $JUNBAN_REASON >> "$OUT/told"'`)
-	log, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%s", log)
-	told, err := os.ReadFile(filepath.Join(cmd.Dir, "told"))
-	require.NoError(t, err)
-	assert.Regexp(t, `\A(failed .*no space left on device\n){2}\z`, string(told), "one for the schedule's run, and one for the command's: %s", log)
+		junban run f0.yaml || true`+freeTheDisk)
+	assert.Regexp(t, `\A(failed .*no space left on device\n){2}\z`, told, "one for the schedule's run, and one for the command's: %s", log)
+}
+
+func TestARunThatAFullDiskCutOffIsResumedOnceThereIsRoom(t *testing.T) {
+	told, log := onSmallDisk(t, `jobs: [{name: a, sh: 'echo a >> "$OUT/ran"'},
+		{name: b, after: [a], sh: 'test -e "$OUT/told" || cat /dev/zero > filler 2> /dev/null'}]`, `
+		serve
+		await 'test -s "$OUT/told"'`+freeTheDisk+`
+		test "$(cat "$OUT/ran")" = a`)
+	assert.Regexp(t, `\Afailed job b: .*\n\z`, told, log)
 }

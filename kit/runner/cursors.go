@@ -36,9 +36,10 @@ type cursor struct {
 type queued struct {
 	At      time.Time `json:"at"`
 	Started time.Time `json:"started,omitzero"`
-	Late    bool      `json:"late,omitempty"`  // and told of
-	Fault   string    `json:"fault,omitempty"` // why it did not start
-	Tried   time.Time `json:"tried,omitzero"`  // when that was, or when it first found the flow locked
+	Late    bool      `json:"late,omitempty"`   // and told of
+	NoRoom  bool      `json:"noRoom,omitempty"` // on the disk when its turn came, and told of
+	Fault   string    `json:"fault,omitempty"`  // why it did not start
+	Tried   time.Time `json:"tried,omitzero"`   // when that was, or when it first found the flow locked
 }
 
 // readCursor returns the zero cursor if there is none.

@@ -69,6 +69,11 @@ func (f *follower) start(full bool) (admitted bool) {
 	if release == nil {
 		return false
 	}
+	if err := f.state.CheckRoom(); err != nil {
+		release()
+		f.awaitRoom(err)
+		return true
+	}
 	before, _ := f.state.Time(head.At)
 	var run *Run
 	err := ErrDone
@@ -100,6 +105,20 @@ func (f *follower) start(full bool) (admitted bool) {
 		f.cannotStart(err)
 	}
 	return true
+}
+
+// awaitRoom tells once that the state cannot be written, as on a full disk. The time then waits within catchup.
+func (f *follower) awaitRoom(cause error) {
+	f.fail(cause)
+	if head := &f.Queue[0]; !head.NoRoom && head.Started.IsZero() { // a run that was cut off has been told of
+		head.NoRoom = true
+		f.notify(flow.Event{Kind: flow.EventFailed, Time: head.At, Reason: "it could not start: " + oneLine(cause)})
+		if f.Catchup == 0 {
+			f.Queue = f.Queue[1:]
+			return
+		}
+	}
+	f.cannotStart(cause)
 }
 
 func (f *follower) cannotStart(cause error) {

@@ -36,7 +36,7 @@ type Scheduler struct {
 
 	mu      sync.Mutex
 	running map[string]bool      // by path
-	ended   map[string]time.Time // the last time whose run is over, though a full disk may not say so
+	ended   map[string]time.Time // the last time whose run is over, though its state may not say so
 }
 
 type passResult struct {
@@ -188,17 +188,19 @@ func (s *Scheduler) cron(schedule, timezone string) *flow.Schedule {
 
 // launch executes a time's run in the background.
 func (s *Scheduler) launch(f *follower, run *Run, at time.Time, release func()) {
-	r, key, log := s.runner, f.state.Path(), f.log
+	r, state, key, log := s.runner, f.state, f.state.Path(), f.log
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.running[key] = true
 	r.work.Go(func() {
 		r.recordOrWarn(run, log)
+		began := time.Now()
 		err := r.executeLogged(run, log.With("run", run.number()), "schedule")
 		release()
+		resume := wasCutOff(state, at, began, err)
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if delete(s.running, key); !errors.Is(err, flow.ErrInterrupted) {
+		if delete(s.running, key); !resume {
 			s.ended[key] = at
 		}
 		select {
@@ -206,6 +208,16 @@ func (s *Scheduler) launch(f *follower, run *Run, at time.Time, release func()) 
 		default:
 		}
 	})
+}
+
+// wasCutOff reports whether a run that returned err is to be resumed: its server stopped, or a full disk kept it from
+// storing its outcome. Any other fault that keeps a run from storing even its start would recur without end.
+func wasCutOff(state flowstate.Flow, at, began time.Time, err error) bool {
+	if err == nil || errors.Is(err, context.Canceled) {
+		return errors.Is(err, flow.ErrInterrupted)
+	}
+	t, _ := state.Time(at)
+	return t.State == flowstate.Interrupted && !t.Started.Before(began) || !hasEnded(t) && state.CheckRoom() != nil
 }
 
 // own returns whether this scheduler is running the flow, and the time that it has run since it was last asked.

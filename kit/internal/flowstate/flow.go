@@ -72,6 +72,16 @@ func (f Flow) WriteJSON(name string, value any) error {
 	return WriteJSON(f.Path(name), value)
 }
 
+// CheckRoom returns an error unless the disk has room for what a run stores as it starts.
+func (f Flow) CheckRoom() error {
+	const enough = 256 << 10
+	if err := f.makeDir(); err != nil {
+		return err
+	}
+	defer os.Remove(f.Path("room"))
+	return os.WriteFile(f.Path("room"), make([]byte, enough), FileMode)
+}
+
 // IsID reports whether id could be a run's.
 func IsID(id string) bool {
 	n, err := strconv.Atoi(id)
