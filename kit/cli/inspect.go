@@ -73,6 +73,13 @@ func (p *program) printPlan(report *junban.Report, planErr error, noun string) (
 			}
 			fmt.Fprintf(out, "%-7s %s\n", verb, printable(name+": "+why))
 		}
+		for result := range report.All() {
+			if n, _ := flow.NodeOf(result.Task); flow.FansOut(result.Task) {
+				if note := flow.Leftovers(result.Task); note != "" {
+					fmt.Fprintf(out, "%-7s %s\n", "note", printable(n.Name+": "+note))
+				}
+			}
+		}
 		fmt.Fprintf(out, "%d of %s would run\n", due, count(len(results), noun))
 		err = out.Flush()
 	}

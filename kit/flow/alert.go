@@ -38,7 +38,8 @@ func (g *Graph) Alert(ctx context.Context, e Event, log *slog.Logger) error {
 			}
 		}
 	}
-	e.Reason = r.resolution.secrets.Mask(e.Reason)
+	r.masked = r.resolution.maskedSecrets()
+	e.Reason = r.masked.Mask(e.Reason)
 	return r.hook(ctx, onFailure, g.top, g.Flow.OnFailure, e.variables()...)
 }
 

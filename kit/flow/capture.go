@@ -182,9 +182,8 @@ func (s *step) runAndCapture(ctx context.Context, c command, env ...string) erro
 		return junban.Permanent(errors.New("what it printed cannot be captured, since it is not UTF-8 text"))
 	}
 	text := strings.TrimSpace(strings.TrimPrefix(string(out.text), "\ufeff"))
-	secrets := s.run.resolution.secrets
-	junban.Log(ctx).Info("captured " + s.Job.Capture + "=" + echo.Clip(strconv.Quote(secrets.Mask(text))))
-	return s.keepCapture(secrets.Hide(text))
+	junban.Log(ctx).Info("captured " + s.Job.Capture + "=" + echo.Clip(strconv.Quote(s.run.masked.Mask(text))))
+	return s.keepCapture(s.run.resolution.secrets.Hide(text))
 }
 
 func (s *step) keepCapture(hidden string) (err error) {

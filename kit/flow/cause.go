@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -126,7 +127,7 @@ func (s *step) causeInWords(cause junban.Cause) string {
 	case s.resolved.fansOut && cause.Kind >= junban.UpToDate:
 		return "its items finished earlier in this run"
 	case s.resolved.fansOut:
-		return "it ends when its items have"
+		return cmp.Or(Leftovers(s.task), "it ends when its items have")
 	case cause.Kind == junban.Forced:
 		return s.forcedFor
 	case causeWords[kind] != "":

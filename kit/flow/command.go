@@ -54,8 +54,8 @@ func (r *Run) runProcess(ctx context.Context, name string, c command, env []stri
 		return err
 	}
 	defer cleanup()
-	if secrets := r.resolution.secrets; secrets != nil {
-		ctx = junban.WithOutputFilter(ctx, secrets.Writer)
+	if r.masked != nil {
+		ctx = junban.WithOutputFilter(ctx, r.masked.Writer)
 	}
 	if c.unlocked {
 		return junban.Exec(ctx, cmd)

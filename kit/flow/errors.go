@@ -93,7 +93,7 @@ func (r *Run) reword(t junban.Task, err error) error {
 	if own := r.workflow.WrapError; own != nil && t != nil {
 		err = cmp.Or(own(t, err), err)
 	}
-	return withText(err, r.resolution.secrets.Mask(r.nameJobs(err.Error())))
+	return withText(err, r.masked.Mask(r.nameJobs(err.Error())))
 }
 
 var jobIDStart = regexp.MustCompile(`flow\.\w+\(Flow=`)

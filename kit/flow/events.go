@@ -97,7 +97,7 @@ func (r *Run) failures(report *junban.Report, err error) map[*include]Event {
 			e, known := events[in]
 			if !known {
 				e = blank
-				e.Reason = "job " + n.Name + ": " + r.resolution.secrets.Mask(headline(result.Err))
+				e.Reason = "job " + n.Name + ": " + r.masked.Mask(headline(result.Err))
 				if logs, _ := r.Graph.Logs(r.ID, n.Path); len(logs) > 0 {
 					e.Log = logs[len(logs)-1].File
 				}

@@ -57,8 +57,8 @@ func (s *step) needTask(ctx context.Context, variables map[string]string) error 
 	for name := range current.Params { // one may name a capture
 		current.Params[name] = variables[name]
 	}
-	if secrets := r.resolution.secrets; secrets != nil {
-		ctx = junban.WithOutputFilter(ctx, secrets.Writer)
+	if r.masked != nil {
+		ctx = junban.WithOutputFilter(ctx, r.masked.Writer)
 	}
 	err = group.Need(context.WithValue(ctx, currentKey{}, current), s.inner)
 	if failure, ok := errors.AsType[*junban.TaskError](err); ok && failure.ID == id { // the job's name says which task

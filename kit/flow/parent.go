@@ -41,6 +41,7 @@ func (s *step) makeItems() error {
 	if err != nil {
 		return err
 	}
+	s.run.forget(s.batch)
 	batch := s.run.newSteps(resolution, s)
 	s.run.link(batch)
 	s.batch, s.itemsFrom, s.items = batch, values, nil
@@ -48,6 +49,17 @@ func (s *step) makeItems() error {
 		s.items = append(s.items, item.step)
 	}
 	return nil
+}
+
+// forget takes items out of the run that were made from an earlier capture, and never started.
+func (r *Run) forget(batch []*step) {
+	for _, s := range batch {
+		r.forget(s.batch)
+		id, _ := junban.ID(s.task)
+		r.mu.Lock()
+		delete(r.byID, id)
+		r.mu.Unlock()
+	}
 }
 
 // makeKnownItems lets a plan, and the checks before a resume, see the items of the late parents whose captures are kept.
@@ -72,6 +84,9 @@ func (s *step) runItems(ctx context.Context) error {
 		return junban.Permanent(err)
 	}
 	r.markForced(s.batch)
+	if err := r.settleItems(ctx, s.batch, s); err != nil {
+		return junban.Permanent(err)
+	}
 	var tasks []junban.Task
 	for _, item := range s.batch {
 		if !item.leftOut || s.leftOut {

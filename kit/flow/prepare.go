@@ -32,6 +32,7 @@ func (g *Graph) prepare(options RunOptions) (r *Run, err error) {
 	if r.resolution, err = g.Resolve(r.RunInfo); err != nil {
 		return nil, err
 	}
+	r.masked = r.resolution.maskedSecrets()
 	if r.earlier = r.state.Jobs; r.Starts == 1 {
 		r.earlier = g.state.LastJobs()
 	}

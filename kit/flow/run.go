@@ -11,6 +11,7 @@ import (
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/internal/flowstate"
+	"github.com/junban/junban/kit/internal/secret"
 	"github.com/junban/junban/kit/internal/tasklog"
 )
 
@@ -53,7 +54,9 @@ type Run struct {
 	earlier      *flowstate.Journal // this run's, or for a new run that of the last
 	slot         int                // what a job takes of a limit
 	migration    migration
-	heldJobLocks sync.Map // the keys that Go jobs hold, in lockIncludedJob
+	heldJobLocks sync.Map    // the keys that Go jobs hold, in lockIncludedJob
+	settling     sync.Mutex  // guards the stored lists of items
+	masked       *secret.Set // its own secrets, and those of the flows beside it
 	logger       *slog.Logger
 	checked      bool // it is safe to resume
 	executing    bool // the checks are over, so nothing more is only a plan
@@ -162,7 +165,7 @@ func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Re
 		}
 	}()
 	wasFinished, partial := r.Finished, len(r.options.Only) > 0
-	outer.Logger = r.resolution.secrets.Logger(slog.New(tasklog.NewRouter(w.Logger, r.logWriter)))
+	outer.Logger = r.masked.Logger(slog.New(tasklog.NewRouter(w.Logger, r.logWriter)))
 	r.logger = outer.Logger
 	ctx, err = r.track(ctx, partial)
 	defer func() { err = r.conclude(ctx, report, err) }()
@@ -220,7 +223,10 @@ func (r *Run) begin(ctx context.Context, log *slog.Logger) (err error) {
 	if err := r.state.Commands.AwaitOrphans(ctx, r.Graph.Flow.Timing().Grace, log); err != nil {
 		return err
 	}
-	return r.awaitConflictingRuns(ctx, log)
+	if err := r.awaitConflictingRuns(ctx, log); err != nil {
+		return err
+	}
+	return r.settleItems(ctx, r.steps, nil)
 }
 
 func (r *Run) logWriter(taskID string) *tasklog.Writer {

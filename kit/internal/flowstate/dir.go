@@ -11,6 +11,7 @@
 //	flows/FILE/times/DAY.json  what came of each [Time]
 //	flows/FILE/hook.json       the last on_failure that loaded
 //	flows/FILE/schedule.json   how far its schedule has got, and paused beside it: those of package runner
+//	flows/FILE/items/KEY.json  the [ItemOutputs] of a job with for_each
 //	flows/FILE/last            the run that started last
 //	flows/FILE/outputs         what the first release knew of outputs, until they all have records
 //	flows/FILE/commands/N      held by a command in progress, and by all that it starts

@@ -22,6 +22,7 @@ const minPiece = 8
 
 // Set is some secrets, in each of the spellings that programs commonly give them. A nil Set has none.
 type Set struct {
+	values map[string]string // by name
 	texts  []string          // longest first
 	names  map[string]string // by text
 	hide   *strings.Replacer
@@ -30,7 +31,7 @@ type Set struct {
 
 // NewSet takes values by name. It returns nil if there are none.
 func NewSet(values map[string]string) *Set {
-	s := &Set{names: map[string]string{}, reveal: map[string]string{}}
+	s := &Set{values: values, names: map[string]string{}, reveal: map[string]string{}}
 	references := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		for i, text := range spellings(values[name]) {
@@ -50,6 +51,18 @@ func NewSet(values map[string]string) *Set {
 	}
 	s.hide = strings.NewReplacer(pairs...)
 	return s
+}
+
+// With returns a Set, for masking alone, that has these values too.
+func (s *Set) With(values []string) *Set {
+	all := map[string]string{}
+	if s != nil {
+		maps.Copy(all, s.values)
+	}
+	for i, value := range values {
+		all[strconv.Itoa(i)] = value // no variable has such a name
+	}
+	return NewSet(all)
 }
 
 // spellings keeps each in its place, by which Hide refers to it. One that does not apply is empty.

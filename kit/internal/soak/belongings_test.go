@@ -24,12 +24,13 @@ type belongings struct {
 	dir        string
 	files      map[string]string // each one's content, which is unique, to where it was put
 	unrecorded map[string]bool   // outputs whose record was lost, so that Junban must keep them
+	removed    map[string]bool   // outputs of items that have been taken out of a list, which it sets aside
 	kept       tree              // what it has kept so far
 	planted    int
 }
 
 func newBelongings(dir string) belongings {
-	return belongings{dir: dir, files: map[string]string{}, unrecorded: map[string]bool{}, kept: tree{}}
+	return belongings{dir: dir, files: map[string]string{}, unrecorded: map[string]bool{}, removed: map[string]bool{}, kept: tree{}}
 }
 
 func (b *belongings) plant(name string) error {
@@ -98,7 +99,7 @@ func (b *belongings) account(files tree) (err error) {
 		root := keptName.FindString(name)
 		if _, known := b.kept[name]; name == root && root != "" && !known {
 			output := keptName.ReplaceAllString(name, "$1$2")
-			if !hasCause[root] && !b.unrecorded[output] {
+			if !hasCause[root] && !b.unrecorded[output] && !b.removed[output] {
 				err = errors.Join(err, fmt.Errorf("kept without cause: out%s", name))
 			}
 			delete(b.unrecorded, output)

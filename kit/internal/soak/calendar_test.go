@@ -142,7 +142,7 @@ func (c *calendar) expected(at time.Time) tree {
 	return files
 }
 
-// checkOutputs passes over the files of items that have gone, which stay as they were, and those that hold captures.
+// checkOutputs passes over the files that hold captures, and those of items that have gone if they were not declared.
 func (c *calendar) checkOutputs(times []time.Time) error {
 	files, err := c.outputs()
 	if err != nil {
@@ -151,7 +151,7 @@ func (c *calendar) checkOutputs(times []time.Time) error {
 	err = c.account(files)
 	for name := range files {
 		isDropped := slices.ContainsFunc(c.dropped, func(table string) bool { return strings.Contains(name, "-"+table) })
-		if isDropped || strings.HasSuffix(name, ".captured") {
+		if isDropped && (!c.itemsHaveOutputs || c.NoRecords || strings.Contains(name, "/.")) || strings.HasSuffix(name, ".captured") {
 			delete(files, name)
 		}
 	}
@@ -170,6 +170,11 @@ func (c *calendar) edit() {
 		if len(c.dropped) > 0 && (len(c.listed) == 1 || c.random.IntN(2) == 0) {
 			c.listed, c.dropped = append(c.listed, c.dropped[0]), c.dropped[1:]
 		} else {
+			for _, at := range c.times {
+				for _, region := range regions {
+					c.removed["/"+day(at)+"/"+region+"-"+c.listed[0]] = c.itemsHaveOutputs
+				}
+			}
 			c.listed, c.dropped = c.listed[1:], append(c.dropped, c.listed[0])
 		}
 	default:
