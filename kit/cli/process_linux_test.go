@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	ossignal "os/signal"
 	"strings"
 	"syscall"
 	"testing"
@@ -71,6 +72,30 @@ func TestTERMEndsTheRunThoughNothingReadsItsOutput(t *testing.T) {
 	log := w.jobLog()
 	require.Equal(t, floodLines+1, strings.Count(log, "\n"))
 	require.True(t, strings.HasSuffix(log, "12000\ntidied up\n"))
+}
+
+func TestOnlyCtrlCStopsARunWithNoAlert(t *testing.T) {
+	const alert = "interrupted: the process that ran it was stopped\n"
+	for s, want := range map[syscall.Signal]struct{ state, alerts string }{
+		syscall.SIGINT: {"canceled", ""}, syscall.SIGTERM: {"interrupted", alert}, syscall.SIGHUP: {"interrupted", alert},
+	} {
+		if s == syscall.SIGHUP && ossignal.Ignored(s) { // the tests are under nohup
+			continue
+		}
+		w := withJobs(t, `
+  - {name: a, sh: 'echo $$ >leader; sleep 600'}
+on_failure: 'echo "$JUNBAN_EVENT: $JUNBAN_REASON" >>alerts'`)
+		w.write("alerts", "")
+		cmd := w.command("junban", "run", "f.yaml")
+		require.NoError(t, cmd.Start())
+		w.pid("leader")
+		require.NoError(t, cmd.Process.Signal(s))
+		require.Equal(t, 130, w.exitStatus(cmd))
+		require.Equal(t, want.alerts, w.read("alerts"), s)
+		runs, err := w.command("junban", "runs").Output()
+		require.NoError(t, err)
+		require.Regexp(t, `f\.yaml +`+want.state, string(runs))
+	}
 }
 
 func TestAPagerThatPausesGetsEverything(t *testing.T) {

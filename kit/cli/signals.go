@@ -6,6 +6,8 @@ import (
 	"os/signal"
 	"sync/atomic"
 	"syscall"
+
+	"github.com/junban/junban/kit/flow"
 )
 
 const exitBrokenPipe = 128 + 13 // as a shell reports SIGPIPE
@@ -30,7 +32,7 @@ func (p *program) main(args []string) int {
 }
 
 func (p *process) handleInterrupts() context.Context {
-	ctx, stop := context.WithCancel(context.Background())
+	ctx, stop := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 2)
 	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
 		if s != syscall.SIGHUP || !signal.Ignored(s) { // as under nohup
@@ -38,8 +40,11 @@ func (p *process) handleInterrupts() context.Context {
 		}
 	}
 	go func() {
-		<-signals
-		stop()
+		if <-signals == os.Interrupt {
+			stop(nil)
+		} else { // a shutdown, timeout(1) or a lost terminal, which nobody may be watching
+			stop(flow.ErrInterrupted)
+		}
 		if !p.mustWindDown.Load() {
 			os.Exit(exitInterrupted)
 		}

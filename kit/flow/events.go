@@ -20,7 +20,7 @@ const (
 	EventFailed      EventKind = "failed"      // a job, on_success, or the keeping of the run's state
 	EventMissed      EventKind = "missed"      // a scheduled time did not run, and will not by itself
 	EventLate        EventKind = "late"        // a scheduled time had not finished by late_after
-	EventInterrupted EventKind = "interrupted" // the run's process died, or its server stopped
+	EventInterrupted EventKind = "interrupted" // the run's process died, or was stopped
 	EventInvalid     EventKind = "invalid"     // a scheduled flow cannot run
 )
 

@@ -14,7 +14,7 @@ const onFailure = "on_failure"
 
 // afterFailure runs the on_failure command of each flow that has an event, innermost first.
 func (r *Run) afterFailure(ctx context.Context, events map[*include]Event) error {
-	// Only a person's cancel cuts it short: a server that is stopping has to say so first.
+	// Only a person's cancel cuts it short: a process that is being stopped has to say so first.
 	hookCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {

@@ -22,7 +22,7 @@ const (
 	Succeeded   Status = "succeeded"
 	Failed      Status = "failed"
 	Canceled    Status = "canceled"
-	Interrupted Status = "interrupted" // its process died, or its server stopped
+	Interrupted Status = "interrupted" // its process died, or was stopped
 	Missed      Status = "missed"      // a scheduled time that did not run
 )
 

@@ -185,7 +185,7 @@ func TestATimeWaitsForTheRunBeforeItWithinCatchup(t *testing.T) {
 		s.schedule(s.tasks(runner.Tasks{Name: "t", Cron: "* * * * *", Catchup: 50 * second}, 100*second))
 		s.serve(6*minute + 5*second)
 		assert.Equal(t, []string{"00:01", "00:02", "00:04"}, s.ran)
-		assert.Equal(t, []string{"missed 00:03: the flow was still running", "missed 00:05: the flow was still running", "interrupted 00:06: the server was stopped"}, s.told)
+		assert.Equal(t, []string{"missed 00:03: the flow was still running", "missed 00:05: the flow was still running", "interrupted 00:06: the process that ran it was stopped"}, s.told)
 	})
 }
 

@@ -30,7 +30,7 @@ const (
 	Succeeded   State = State(flowstate.Succeeded)
 	Failed      State = State(flowstate.Failed)
 	Canceled    State = State(flowstate.Canceled)
-	Interrupted State = State(flowstate.Interrupted) // its process died, or its server stopped
+	Interrupted State = State(flowstate.Interrupted) // its process died, or was stopped
 	Missed      State = State(flowstate.Missed)
 	Paused      State = State(flowstate.Paused) // it came while the schedule was paused
 )

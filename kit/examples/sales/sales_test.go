@@ -111,7 +111,7 @@ func TestThirtyNights(t *testing.T) {
 		assert.Equal(t, 30, strings.Count(junban(0, "status --at 2027-03-01..2027-03-30 sales.yaml"), " succeeded "))
 		assert.Equal(t, `late 2027-03-04: it is still running, 2h0m0s after its time
 failed 2027-03-09: job load[eu]: exit status 1: the warehouse does not answer
-interrupted 2027-03-13: the server was stopped
+interrupted 2027-03-13: the process that ran it was stopped
 missed 2027-03-14: no server was running at that time
 missed 2027-03-15: no server was running at that time
 late 2027-03-13: it is still running, 121h0m0s after its time

@@ -25,7 +25,7 @@ const (
 // Why a run was interrupted.
 const (
 	DiedReason    = "the process that ran it died"
-	StoppedReason = "the server was stopped"
+	StoppedReason = "the process that ran it was stopped"
 )
 
 // Active describes a run in progress.
