@@ -79,22 +79,24 @@ func TestOnlyCtrlCStopsARunWithNoAlert(t *testing.T) {
 	for s, want := range map[syscall.Signal]struct{ state, alerts string }{
 		syscall.SIGINT: {"canceled", ""}, syscall.SIGTERM: {"interrupted", alert}, syscall.SIGHUP: {"interrupted", alert},
 	} {
-		if s == syscall.SIGHUP && ossignal.Ignored(s) { // the tests are under nohup
-			continue
-		}
-		w := withJobs(t, `
+		t.Run(s.String(), func(t *testing.T) {
+			if s == syscall.SIGHUP && ossignal.Ignored(s) {
+				t.Skip("the tests run under nohup")
+			}
+			w := withJobs(t, `
   - {name: a, sh: 'echo $$ >leader; sleep 600'}
 on_failure: 'echo "$JUNBAN_EVENT: $JUNBAN_REASON" >>alerts'`)
-		w.write("alerts", "")
-		cmd := w.command("junban", "run", "f.yaml")
-		require.NoError(t, cmd.Start())
-		w.pid("leader")
-		require.NoError(t, cmd.Process.Signal(s))
-		require.Equal(t, 130, w.exitStatus(cmd))
-		require.Equal(t, want.alerts, w.read("alerts"), s)
-		runs, err := w.command("junban", "runs").Output()
-		require.NoError(t, err)
-		require.Regexp(t, `f\.yaml +`+want.state, string(runs))
+			w.write("alerts", "")
+			cmd := w.command("junban", "run", "f.yaml")
+			require.NoError(t, cmd.Start())
+			w.pid("leader")
+			require.NoError(t, cmd.Process.Signal(s))
+			require.Equal(t, 130, w.exitStatus(cmd))
+			require.Equal(t, want.alerts, w.read("alerts"))
+			runs, err := w.command("junban", "runs").Output()
+			require.NoError(t, err)
+			require.Regexp(t, `f\.yaml +`+want.state, string(runs))
+		})
 	}
 }
 
