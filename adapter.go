@@ -218,10 +218,14 @@ func (a *adapter) Look(ctx context.Context, r output.Reading) (output.Look, erro
 func lookAtRevision(ctx context.Context, t Revisioner) (look output.Look, err error) {
 	defer catch("Revision", &err)
 	revision, err := t.Revision(ctx)
-	if revision != "" {
-		look.Edit = maphash.String(revisionSeed, revision) | 1
+	return output.Look{Edit: editOf(revision)}, err
+}
+
+func editOf(revision string) uint64 {
+	if revision == "" {
+		return 0
 	}
-	return look, err
+	return maphash.String(revisionSeed, revision) | 1
 }
 
 var revisionSeed = maphash.MakeSeed()

@@ -38,6 +38,13 @@ func DraftRecord(ctx context.Context, r Recorder) []byte {
 	return nil
 }
 
+// NoteRead tells the engine which revision of r the task that ctx belongs to has just read.
+// If r is an input, and had another revision before the task, the task is out of date,
+// even if the store shows no trace of the change afterwards.
+func NoteRead(ctx context.Context, r Revisioner, revision string) {
+	attempt.Of(ctx).Read(r.String(), editOf(revision))
+}
+
 // An Unrepeatable is a Target that only stands for work which may not be safe to
 // do twice, such as a load into a table. Its task's default [OnChange] is Refuse.
 type Unrepeatable interface {

@@ -142,6 +142,13 @@ func (a *Attempt) Draft(name string) string {
 	return a.hold.recording.Draft(name)
 }
 
+// Read takes note of the revision at which the task has read the named target. The attempt may be nil.
+func (a *Attempt) Read(name string, edit uint64) {
+	if a != nil && a.hold != nil && a.hold.recording != nil {
+		a.hold.recording.Read(name, edit)
+	}
+}
+
 // Silent is the logger of a run that has none.
 var Silent = slog.New(slog.DiscardHandler)
 

@@ -51,6 +51,7 @@ type Decider struct {
 	named      int32
 	checked    map[string]checkedInput
 	watched    []watched
+	members    memberWatch
 	listed     int // members of sets, written into records beyond the first few
 }
 

@@ -32,6 +32,7 @@ type input struct {
 	unowned    bool         // a recipe names it, and any task upstream may have written it
 	fixed      bool         // it is a set with no output in it, so one look is enough
 	archivable bool         // it is a set with a Disposable External in it
+	anyStored  bool         // it is a set with a member that isStored
 	walked     atomic.Int64 // how many entries all looks at it have taken in
 
 	mu       sync.Mutex
@@ -193,6 +194,7 @@ func (j *judge) newSet(n *graph.Nodes, i int32, inputs []*input) *input {
 	all.archivable = slices.ContainsFunc(inputs, func(in *input) bool {
 		return in.archivable || in.traits.Has(record.MayVanish) && !in.traits.Has(record.Made)
 	})
+	all.anyStored = slices.ContainsFunc(inputs, func(in *input) bool { return in.anyStored || in.isStored() })
 	first := true
 	for _, in := range inputs {
 		if in.kind.IsPath() && in.place != "" {

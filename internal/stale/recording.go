@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/junban/junban/internal/graph"
 	"github.com/junban/junban/internal/output"
@@ -23,11 +22,12 @@ type Recording struct {
 	judge    *judge
 	draft    *draft          // nil if no output can have a record
 	replaced map[string]bool // the generations of the records that it found
-	// unstable says that the last attempt saw an input change too. The task is then
-	// taken to touch its inputs itself, or it would be out of date for ever, and only their content counts.
+	// unstable says that the last attempt saw an input change too. The task is then taken to touch
+	// its files itself, or it would be out of date for ever, and only their content counts.
 	unstable bool
 	probed   []probed
-	compared []comparedInput
+	compared []*comparedInput
+	revised  sync.Map // those with a revision, by name; a target may call Read while mu is held
 	needed   map[*input]bool
 
 	drafts      map[string]*drafted // by name, once one has been asked for
@@ -38,13 +38,6 @@ type Recording struct {
 type probed struct {
 	*input
 	output.Probe
-}
-
-// A comparedInput is judged after the task by its content, and by its revision if its store has one.
-type comparedInput struct {
-	output   output.Output
-	recorded record.Digest
-	edit     uint64 // before the task could read it; zero if unknown
 }
 
 // watched is an input that is too large to look at after each of its tasks.
@@ -71,10 +64,8 @@ func (d *Decider) Record(ctx context.Context, n *graph.Nodes, i int32) (*Recordi
 		} else if err := r.readPrevious(); err != nil {
 			return nil, err
 		}
-		if len(now.required) == len(r.draft.Inputs) { // a recipe may have listed other files since
-			if err := r.noteCompared(now.required, r.draft.Inputs); err != nil {
-				return nil, err
-			}
+		if err := cmp.Or(r.noteCompared(now.required, r.draft.Inputs), r.noteCompared(now.passed, r.draft.Passed)); err != nil {
+			return nil, err
 		}
 		if r.draft.Generation = newGeneration(); !r.unstable {
 			r.watch(now.required)
@@ -242,48 +233,6 @@ func (r *Recording) Check(ctx context.Context) error {
 	return r.checkDraftsLocked(ctx)
 }
 
-// comparedChanged asks again about the compared inputs, since the task may have read later bytes.
-func (r *Recording) comparedChanged(ctx context.Context) bool {
-	var changed atomic.Bool
-	_ = r.judge.each(len(r.compared), func(at int) error {
-		in := r.compared[at]
-		// One that cannot be asked may have been used up by the task.
-		if now, look, err := in.output.Digest(ctx, output.Reading{}); err == nil && !look.Absent && now.Known() && now != in.recorded {
-			changed.Store(true)
-		} else if in.edit == 0 {
-			return nil
-		} else if look, err := in.output.Look(ctx, output.Reading{WantEdit: true}); err == nil && look.Edit != 0 && look.Edit != in.edit {
-			changed.Store(true)
-		}
-		return nil
-	})
-	return changed.Load()
-}
-
-// noteCompared takes inputs and their entries in the draft.
-func (r *Recording) noteCompared(inputs []*input, entries []record.Input) error {
-	noted := len(r.compared)
-	for at, in := range inputs {
-		if in.output == nil || !entries[at].Digest.Known() {
-			continue
-		} else if in.kind == record.Named && in.output.Place().OwnRecord || in.kind == record.File && r.unstable {
-			r.compared = append(r.compared, comparedInput{output: in.output, recorded: entries[at].Digest})
-		}
-	}
-	if r.unstable {
-		return nil
-	}
-	added := r.compared[noted:]
-	return r.judge.each(len(added), func(at int) error {
-		look, err := added[at].output.Look(r.judge.ctx, output.Reading{WantEdit: true})
-		if err != nil {
-			return fmt.Errorf("looking at its input %s: %w", added[at].output, err)
-		}
-		added[at].edit = look.Edit
-		return nil
-	})
-}
-
 // Writes reports whether Save has anything to write.
 func (r *Recording) Writes() bool { return r != nil && r.draft != nil }
 
@@ -423,19 +372,21 @@ func (d *Decider) Close(ctx context.Context) error {
 	var writes []write
 	j, since := judge{Decider: d, ctx: context.WithoutCancel(ctx)}, d.clock.Add(1)
 	j.before.sideEffect = since
+	tasks := j.tasksWithChangedMembers()
 	for _, w := range d.watched {
 		w.mu.Lock()
 		err := j.lookLocked(w.input, since)
-		edited := err == nil && !w.look.Absent && w.look.Edit != w.edit
-		w.mu.Unlock()
-		if !edited {
-			continue
+		if err == nil && !w.look.Absent && w.look.Edit != w.edit {
+			tasks = append(tasks, w.task)
 		}
-		for _, o := range d.World.Nodes().Outputs(w.task) {
+		w.mu.Unlock()
+	}
+	for _, task := range tasks {
+		for _, o := range d.World.Nodes().Outputs(task) {
 			if encoded, err := load(j.ctx, o, &j.record); encoded != "" && err == nil {
 				store, key := o.Records()
 				j.record.Flags |= record.Dirty | record.Unstable
-				writes = append(writes, write{w.task, store, output.Change{Key: key, Record: j.record.Encode(), Guarded: true, Was: encoded}})
+				writes = append(writes, write{task, store, output.Change{Key: key, Record: j.record.Encode(), Guarded: true, Was: encoded}})
 			}
 		}
 	}

@@ -141,6 +141,8 @@ func testStore(t *testing.T, open func(*testing.T) fixture, denied *blobtarget.B
 		"LateWriterKeepsOffFinishedWork":        lateWriterKeepsOffFinishedWork,
 		"OlderAttemptCannotFinishWhatWasForced": olderAttemptCannotFinishWhatWasForced,
 		"EditUndoneWithinAnAttemptIsSeen":       editUndoneWithinAnAttemptIsSeen,
+		"PartThatCameAndWentIsSeen":             partThatCameAndWentIsSeen,
+		"RewritingAnInputIsNoChangeForEver":     rewritingAnInputIsNoChangeForEver,
 		"ListingAgreesOnAwkwardKeys":            listingAgreesOnAwkwardKeys,
 		"ObjectsOfOthersAreKept":                objectsOfOthersAreKept,
 		"ObjectThatComesDuringTheAttemptIsKept": objectThatComesDuringTheAttemptIsKept,

@@ -70,7 +70,7 @@ func (o Object) open(ctx context.Context) (io.ReadCloser, error) {
 	if err := o.validate(); err != nil {
 		return nil, err
 	}
-	r, _, err := o.bucket.open(ctx, o.key)
+	r, e, err := o.bucket.open(ctx, o.key)
 	if err != nil || o.ownClaim(ctx) != nil {
 		return r, err
 	}
@@ -82,6 +82,7 @@ func (o Object) open(ctx context.Context) (io.ReadCloser, error) {
 		r.Close()
 		return nil, err
 	}
+	junban.NoteRead(ctx, o, o.bucket.revision(e))
 	return r, nil
 }
 
@@ -117,18 +118,6 @@ func (o Object) Fingerprint(ctx context.Context) (string, error) {
 		err = fs.ErrNotExist
 	}
 	return e.checksum(), describe("fingerprint", o, err)
-}
-
-// Revision implements [junban.Revisioner], by the object's generation or ETag and its modification time.
-func (o Object) Revision(ctx context.Context) (string, error) {
-	if err := o.validate(); err != nil {
-		return "", describe("check", o, err)
-	}
-	e, err := o.bucket.stat(ctx, o.key)
-	if e == nil {
-		return "", describe("check", o, err)
-	}
-	return e.stamp() + " " + e.tag, nil // S3's times are in whole seconds, but each of Junban's rebuilds has a new tag
 }
 
 // Claim implements [junban.Claimer].

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/junban/junban"
 	"gocloud.dev/blob"
@@ -51,6 +52,8 @@ type part struct {
 	size     int64
 	checksum string // its Fingerprint; empty if the listing did not give it
 	isDir    bool
+	modified time.Time
+	version  string
 }
 
 func (p part) line() string {
@@ -102,24 +105,6 @@ func (p Prefix) Fingerprint(ctx context.Context) (string, error) {
 	}
 	digest, err := p.digest(ctx, parts)
 	return digest, describe("fingerprint", p, err)
-}
-
-// Revision implements [junban.Revisioner], by one listing of the parts and the marker.
-func (p Prefix) Revision(ctx context.Context) (string, error) {
-	if err := p.validate(); err != nil {
-		return "", describe("check", p, err)
-	}
-	var lines []string
-	_, err := p.bucket.listPages(ctx, blob.ListOptions{Prefix: p.Key()}, math.MaxInt, func(key string, e *entry) {
-		if part := p.partAt(key, e); !part.isBookkeeping() || part.name == markerName {
-			lines = append(lines, part.line()+e.stamp())
-		}
-	})
-	if err != nil || lines == nil {
-		return "", describe("check", p, err)
-	}
-	slices.Sort(lines)
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(lines, "\n")))), nil
 }
 
 // digest sums up the parts. It keeps in parts what it has to ask the store for.
@@ -248,9 +233,13 @@ func (p Prefix) partsMatching(ctx context.Context, marker string) ([]part, error
 	if err != nil {
 		return nil, err
 	}
-	parts, err := p.listData(ctx)
-	if err != nil || !ours(marker) {
-		return parts, err
+	parts, err := p.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	junban.NoteRead(ctx, p, revisionOf(parts))
+	if parts = slices.DeleteFunc(parts, part.isBookkeeping); !ours(marker) {
+		return parts, nil
 	}
 	digest, err := p.digest(ctx, parts)
 	if err == nil && digest != recorded {
@@ -291,5 +280,5 @@ func (p Prefix) list(ctx context.Context) (parts []part, err error) {
 
 func (p Prefix) partAt(key string, e *entry) part {
 	// A key that ends in a slash is a folder's placeholder, as consoles and Hadoop make.
-	return part{strings.TrimPrefix(key, p.Key()), e.size, e.checksum(), e.isDir || strings.HasSuffix(key, "/")}
+	return part{strings.TrimPrefix(key, p.Key()), e.size, e.checksum(), e.isDir || strings.HasSuffix(key, "/"), e.modified, e.version}
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/junban/junban"
 	"github.com/stretchr/testify/assert"
@@ -33,7 +34,11 @@ func newProxy(t testing.TB, endpoint string) *proxy {
 	u, err := url.Parse(endpoint)
 	require.NoError(t, err)
 	p, server := new(proxy), httputil.NewSingleHostReverseProxy(&url.URL{Scheme: u.Scheme, Host: u.Host})
-	server.ErrorLog = log.New(io.Discard, "", 0) // tests cancel requests
+	server.ErrorLog = log.New(io.Discard, "", 0)           // tests cancel requests
+	server.ModifyResponse = func(r *http.Response) error { // no write is recent by this clock, so no task waits for the next second
+		r.Header.Set("Date", time.Now().Add(time.Minute).UTC().Format(http.TimeFormat))
+		return nil
+	}
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		p.requests.Add(1)
 		if meddle := p.meddler.Load(); meddle != nil {

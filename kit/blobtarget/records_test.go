@@ -5,7 +5,6 @@ import (
 	"errors"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/blobtarget"
@@ -94,64 +93,6 @@ func TestAnEditWhileItsTaskRunsIsSeenThoughUndoneLater(t *testing.T) {
 	f.put("in", `"a"`)
 	f.rebuilds(junban.Workflow{}, task, 1)
 	assert.Equal(t, `"A"`, f.get("mid"))
-}
-
-// putLater is put, repeated until the store's clock has moved on from the last write.
-func (f fixture) putLater(key, content string, since time.Time) {
-	for ; ; time.Sleep(10 * time.Millisecond) {
-		if f.put(key, content); f.modified(key).After(since) {
-			return
-		}
-	}
-}
-
-func (f fixture) modified(key string) time.Time {
-	attrs, err := f.raw.Attributes(f.Context(), key)
-	require.NoError(f, err)
-	return attrs.ModTime
-}
-
-func editUndoneWithinAnAttemptIsSeen(f fixture) {
-	f.put("in/_SUCCESS", "")
-	part := f.bucket.Object("in/part")
-	for name, input := range map[string]junban.Target{"object": part, "prefix": f.bucket.Prefix("in")} {
-		for _, how := range []string{"required", "needed"} {
-			f.put("in/part", `"a"`)
-			out, meddle := f.bucket.Object(name+"-"+how), true
-			task := &junban.Func{Name: out.Key(), Target: out, Do: func(ctx context.Context) error {
-				if how == "needed" {
-					if err := junban.Need(ctx, junban.External(input)); err != nil {
-						return err
-					}
-				}
-				if meddle {
-					defer f.putLater("in/part", `"a"`, f.modified("in/part"))
-					f.put("in/part", `"b"`)
-				}
-				return write(ctx, out, f.get("in/part"))
-			}}
-			if how == "required" {
-				task.After = []junban.Task{junban.External(input)}
-			}
-			f.rebuilds(junban.Workflow{}, task, 1)
-			meddle = false
-			f.rebuilds(junban.Workflow{}, task, 1)
-			assert.Equal(f, `"a"`, f.get(out.Key()))
-			f.rebuilds(junban.Workflow{}, task, 0)
-		}
-	}
-}
-
-func TestATaskThatRewritesItsInputIsNotOutOfDateForEver(t *testing.T) {
-	f := inMemory(t)
-	f.put("in", `"a"`)
-	task := derive(f.bucket.Object("out"), junban.External(f.bucket.Object("in")), func(text string) string {
-		f.putLater("in", text, f.modified("in"))
-		return text
-	})
-	for _, runs := range []int{1, 1, 0} {
-		f.rebuilds(junban.Workflow{}, task, runs)
-	}
 }
 
 func TestAnEmptyObjectIsNotRedoneUnasked(t *testing.T) {

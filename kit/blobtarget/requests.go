@@ -73,24 +73,24 @@ func (b *Bucket) stat(ctx context.Context, key string) (*entry, error) {
 }
 
 // open reads a key, finished or not. If it is not there, the error is [fs.ErrNotExist].
-// The version is empty unless the store is a known service.
-func (b *Bucket) open(ctx context.Context, key string) (_ io.ReadCloser, version string, _ error) {
+// The entry has no checksum, and no version unless the store is a known service.
+func (b *Bucket) open(ctx context.Context, key string) (io.ReadCloser, *entry, error) {
 	r, err := b.store.NewReader(ctx, key, nil)
 	if b.notFound(err) {
 		err = cmp.Or(b.confirmBucket(ctx, key), fs.ErrNotExist)
 	}
 	if err != nil {
-		return nil, "", err
+		return nil, nil, err
 	}
-	var e entry
+	e := &entry{size: r.Size(), modified: r.ModTime()}
 	if b.service != nil {
-		b.service.describe(r.As, &e)
+		b.service.describe(r.As, e)
 	}
 	if e.isDir {
 		r.Close()
-		return nil, "", fmt.Errorf("it is a directory: %w", fs.ErrNotExist)
+		return nil, nil, fmt.Errorf("it is a directory: %w", fs.ErrNotExist)
 	}
-	return r, e.version, nil
+	return r, e, nil
 }
 
 // read returns a key's content, and a version that is no newer. That is "" if it is not there.
@@ -101,7 +101,7 @@ func (b *Bucket) read(ctx context.Context, key string) (content []byte, version 
 			return nil, "", err
 		}
 	}
-	r, version, err := b.open(ctx, key)
+	r, e, err := b.open(ctx, key)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, "", nil
 	} else if err != nil {
@@ -109,7 +109,7 @@ func (b *Bucket) read(ctx context.Context, key string) (content []byte, version 
 	}
 	defer r.Close()
 	content, err = io.ReadAll(r)
-	return content, cmp.Or(version, versionOf(before)), err
+	return content, cmp.Or(e.version, versionOf(before)), err
 }
 
 // digest downloads a key, for when the store's checksums cannot settle a comparison.

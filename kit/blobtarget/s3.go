@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
@@ -37,8 +38,9 @@ func (s3Service) describe(as asFunc, e *entry) {
 		e.etag = aws.ToString(listed.ETag)
 	case as(&head):
 		e.etag = aws.ToString(head.ETag)
+		e.answered, _ = middleware.GetServerTime(head.ResultMetadata)
 	case as(&read):
-		e.etag = aws.ToString(read.ETag)
+		e.etag, e.tag = aws.ToString(read.ETag), read.Metadata[tagKey]
 	}
 	e.version = e.etag
 }

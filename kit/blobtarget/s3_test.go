@@ -4,6 +4,7 @@ package blobtarget_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -18,6 +19,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/blobtarget"
 	"github.com/junban/junban/kit/internal/testserver"
@@ -126,6 +128,28 @@ func TestS3(t *testing.T) {
 		assert.False(t, f.exists(task.Output()))
 		f.rebuilds(junban.Workflow{}, task, 1)
 		assert.Equal(t, "same", f.get("out"))
+	})
+
+	t.Run("AReadOfAVersionThatIsThenDeletedIsSeen", func(t *testing.T) {
+		s.server.CreateBucket(t, "versioned")
+		_, err := s.client.PutBucketVersioning(t.Context(), &s3.PutBucketVersioningInput{Bucket: new("versioned"),
+			VersioningConfiguration: &types.VersioningConfiguration{Status: types.BucketVersioningStatusEnabled}})
+		require.NoError(t, err)
+		f := openFixture(t, s.server.URL("versioned"))
+		f.put("in", `"a"`)
+		task := derive(f.bucket.Object("out"), junban.External(f.bucket.Object("in")), strings.ToUpper)
+		do := task.Do
+		task.Do = func(ctx context.Context) error {
+			put, err := s.client.PutObject(ctx, &s3.PutObjectInput{Bucket: new("versioned"), Key: new("in"), Body: strings.NewReader(`"b"`)})
+			if err = cmp.Or(err, do(ctx)); err == nil {
+				_, err = s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: new("versioned"), Key: new("in"), VersionId: put.VersionId})
+			}
+			return err
+		}
+		f.rebuilds(junban.Workflow{}, task, 1)
+		task.Do = do
+		f.rebuilds(junban.Workflow{}, task, 1)
+		assert.Equal(t, `"A"`, f.get("out"))
 	})
 
 	t.Run("AStoreWithoutConditionsIsExplained", func(t *testing.T) {

@@ -36,6 +36,7 @@ type entry struct {
 	etag     string // quoted
 	size     int64
 	modified time.Time
+	answered time.Time // by the store's clock, if its times are too coarse to tell writes apart
 	isDir    bool
 	label
 }

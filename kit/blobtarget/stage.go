@@ -1,6 +1,7 @@
 package blobtarget
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -121,7 +122,7 @@ func (s *staging) confirm(ctx context.Context, copies []part) (string, error) {
 		return "", err
 	}
 	digest, err := s.place.digest(ctx, now)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !slices.Equal(now, copies) {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !bytes.Equal(manifestOf(now), manifestOf(copies)) {
 		return "", errMixed
 	}
 	return digest, err
