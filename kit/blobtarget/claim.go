@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -34,6 +35,7 @@ type claim struct {
 	state   state      // as last seen
 	seen    *entry     // the object or marker, likewise
 	mine    state      // the Tag, ForceID and Writer that this attempt works under
+	resumed bool       // an earlier holder left it unfinished
 	begun   bool
 	before  string // the stamp at Begin, which is not this attempt's work
 	assumed bool   // that there was nothing then is known only from the scan
@@ -62,7 +64,7 @@ func (p place) claim(ctx context.Context, target junban.Target, k kind, start fu
 		c.Release()
 		return nil, describe("claim", target, err)
 	}
-	c.mine = c.state
+	c.mine, c.resumed = c.state, c.state.Unfinished && !c.assumed
 	return c, nil
 }
 
@@ -124,17 +126,24 @@ func (c *claim) checkLocked(s *state) error {
 }
 
 // takeOverLocked makes sure that what is there is unfinished, and stays so while this attempt replaces it.
-func (c *claim) takeOverLocked(ctx context.Context) error {
+// It adds to the parts that are known as Junban's.
+func (c *claim) takeOverLocked(ctx context.Context, parts manifest) error {
 	writer := rand.Text()
 	err := c.updateLocked(ctx, func(s *state) error {
 		err := c.checkLocked(s)
-		s.Writer = writer
+		s.Writer, s.Parts = writer, s.Parts.with(parts)
 		return err
 	})
 	if err == nil {
 		c.mine.Writer = writer
 	}
 	return err
+}
+
+func (c *claim) noteKeptLocked(sentence string) {
+	if sentence != "" {
+		c.kept = strings.TrimPrefix(c.kept+"; "+sentence, "; ")
+	}
 }
 
 // made is Exists for the claim's holder.
@@ -227,6 +236,10 @@ func (c *claim) Commit(ctx context.Context) error {
 	err := c.commitLocked(ctx)
 	if errors.Is(err, errOvertaken) {
 		err = c.concedeLocked(ctx)
+	}
+	if s3, ok := c.bucket.service.(s3Service); ok && c.resumed && err == nil {
+		_, isPrefix := c.target.(Prefix)
+		s3.abortUploads(ctx, c.bucket.store, c.key, isPrefix)
 	}
 	if c.kept != "" && err == nil {
 		junban.NoteKept(ctx, c.kept)

@@ -155,3 +155,19 @@ func TestAPartAddedAfterAKillInStageIsNotDeleted(t *testing.T) {
 	killed.rebuilds(junban.Workflow{}, task, 1)
 	assert.Equal(t, []string{"out/_SUCCESS", "out/part"}, killed.keys())
 }
+
+func TestAPartAddedAfterAKillIsKeptThoughItsTaskWritesInPlace(t *testing.T) {
+	live, killed := inMemory(t), inMemory(t)
+	live.run(junban.Workflow{}, &junban.Func{Name: "tool", Target: live.bucket.Prefix("out"), Do: func(context.Context) error {
+		killed.put(".out.junban-prefix", live.get(".out.junban-prefix"))
+		live.put("out/_SUCCESS", "")
+		return nil
+	}})
+	killed.put("out/part", "precious")
+	out := killed.bucket.Prefix("out")
+	assert.Regexp(t, `cut short.* would be kept in .*/\.out\.junban-kept1/`, killed.planned(junban.Workflow{}, killed.byTool(out, "", nil)))
+	killed.fails(junban.Workflow{}, killed.byTool(out, "half", errTest, "out/part"), errTest.Error())
+	killed.run(junban.Workflow{}, killed.byTool(out, "rows", nil, "out/part", "out/_SUCCESS"))
+	assert.Equal(t, []string{".out.junban-kept1/part", "out/_SUCCESS", "out/part"}, killed.keys())
+	assert.Equal(t, "precious", killed.get(".out.junban-kept1/part"))
+}

@@ -1,6 +1,7 @@
 package blobtarget
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -38,41 +39,55 @@ func (m manifest) without(parts []part) []part {
 	return slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return listed[string(p.hash())] })
 }
 
+func (m manifest) with(other manifest) manifest {
+	hashes := slices.Collect(slices.Chunk([]byte(slices.Concat(m, other)), hashBytes))
+	slices.SortFunc(hashes, bytes.Compare)
+	return slices.Concat(slices.CompactFunc(hashes, bytes.Equal)...)
+}
+
 var errStrangers = errors.New("Junban deletes only what it made: move or delete those, or give the task a prefix of its own") //nolint:staticcheck // it is a name
 
-// ownParts returns the parts under p, or an error if Junban did not make them all. They are
-// its own if its state or its marker says so, or if a Stage has been cut short while it replaced them.
-func (p Prefix) ownParts(ctx context.Context, s state) ([]part, error) {
+// replaceable returns the parts under p, or an error if one is surely someone else's. A part is Junban's
+// if its state or its marker says so. After an attempt that was cut short, any other is in doubt.
+func (p Prefix) replaceable(ctx context.Context, s state) (parts, inDoubt []part, err error) {
 	all, err := p.list(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	has := func(name string) bool {
 		return slices.ContainsFunc(all, func(p part) bool { return path.Base(p.name) == name })
 	}
 	// An attempt may have written in place, unless it is still filling the scratch prefix of a Stage.
 	writing := has(noticeName) || s.Begun && !has(witnessName)
-	parts := slices.DeleteFunc(all, part.isBookkeeping)
+	parts = slices.DeleteFunc(all, part.isBookkeeping)
 	digest, err := p.digest(ctx, parts)
 	strangers := s.Parts.without(parts)
-	if err != nil || len(strangers) == 0 || writing {
-		return parts, err
+	if err != nil || len(strangers) == 0 {
+		return parts, nil, err
 	}
 	marker, err := p.readMarker(ctx)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return nil, nil, err
 	} else if recorded, err := parseMarker(marker); err != nil || recorded == digest {
-		return parts, err
+		return parts, nil, err
+	} else if writing {
+		return parts, strangers, nil
 	}
 	more := ""
 	if len(strangers) > 1 {
 		more = fmt.Sprintf(" and %d more", len(strangers)-1)
 	}
-	return nil, fmt.Errorf("it holds %q%s, which Junban did not make, or which changed since; %w", strangers[0].name, more, errStrangers)
+	return nil, nil, fmt.Errorf("it holds %q%s, which Junban did not make, or which changed since; %w", strangers[0].name, more, errStrangers)
 }
 
-func (p Prefix) keptWords(verb, kept string) string {
-	return fmt.Sprintf("what %s held for other field values, and now lacks, %s kept in %s/", p, verb, p.bucket.nameOf(kept))
+// The reasons for keeping parts.
+const (
+	forOtherFields = "for other field values, and now lacks,"
+	afterACutShort = "after an attempt was cut short, and Junban may not have made,"
+)
+
+func (p Prefix) keptWords(why, verb, kept string) string {
+	return fmt.Sprintf("what %s held %s %s kept in %s/", p, why, verb, p.bucket.nameOf(kept))
 }
 
 // WouldKeep implements [junban.Keeper].
@@ -81,17 +96,21 @@ func (p Prefix) WouldKeep(ctx context.Context, otherFields bool) string {
 		return ""
 	}
 	s, err := p.place().readState(ctx)
-	var parts []part
+	var parts, inDoubt []part
 	if err == nil {
-		parts, err = p.ownParts(ctx, s)
+		parts, inDoubt, err = p.replaceable(ctx, s)
 	}
-	if errors.Is(err, errStrangers) {
+	why := forOtherFields
+	switch {
+	case errors.Is(err, errStrangers):
 		return fmt.Sprintf("%s would be kept, and its task refused: %v", p, err)
-	} else if len(parts) == 0 || !otherFields { // the run will report any other error
+	case inDoubt != nil:
+		why = afterACutShort
+	case len(parts) == 0 || !otherFields: // the run will report any other error
 		return ""
 	}
 	kept, _ := p.bucket.nextKept(ctx, p.key)
-	return p.keptWords("would be", kept)
+	return p.keptWords(why, "would be", kept)
 }
 
 // prefixKind is the kind of a Prefix's claim.
@@ -103,18 +122,24 @@ type prefixKind struct {
 	otherFields bool
 }
 
+// beginLocked keeps copies before the task starts, since it may hand the prefix to an outside tool.
 func (k *prefixKind) beginLocked(ctx context.Context, c *claim) (func(*state), error) {
-	parts, err := k.prefix.ownParts(ctx, c.state)
-	if errors.Is(err, errStrangers) {
+	parts, inDoubt, err := k.prefix.replaceable(ctx, c.state)
+	if errors.Is(err, errStrangers) || inDoubt != nil {
 		// Another attempt may have begun since the state was read.
 		if s, _ := c.readState(ctx); s.version != c.state.version {
-			parts, err = k.prefix.ownParts(ctx, s)
-		} else if !s.Begun { // or they may be those of a rival that is about to write its marker
+			parts, inDoubt, err = k.prefix.replaceable(ctx, s)
+		} else if !s.Begun && err != nil { // or they may be those of a rival that is about to write its marker
 			err = junban.Permanent(err)
 		}
 	}
+	if err != nil {
+		return nil, err
+	}
+	kept, err := k.prefix.keep(ctx, inDoubt, afterACutShort)
+	c.noteKeptLocked(kept)
 	k.own, k.otherFields = manifestOf(parts), junban.ReplacesOtherFields(ctx)
-	return func(s *state) { s.Begun, s.Parts = true, k.own }, err
+	return func(s *state) { s.Begun, s.Parts = true, s.Parts.with(k.own) }, err
 }
 
 func (k *prefixKind) madeLocked(ctx context.Context, c *claim, failed bool) (func(*state), error) {
@@ -128,16 +153,28 @@ func (k *prefixKind) madeLocked(ctx context.Context, c *claim, failed bool) (fun
 		}
 		k.own = manifestOf(parts)
 	}
-	return func(s *state) { s.Begun, s.Parts, s.Made = false, k.own, c.seen.checksum() }, nil
+	return func(s *state) {
+		if s.Begun, s.Made = false, c.seen.checksum(); failed {
+			s.Parts = s.Parts.with(k.own) // a Stage may have copied some that it announced
+		} else {
+			s.Parts = k.own
+		}
+	}, nil
 }
 
-// keep copies parts that are about to be deleted, and returns the sentence on that.
-func (p Prefix) keep(ctx context.Context, parts []part) (string, error) {
+// keep copies parts that may soon be replaced, and returns the sentence on that.
+func (p Prefix) keep(ctx context.Context, parts []part, why string) (string, error) {
+	if len(parts) == 0 {
+		return "", nil
+	}
 	kept, err := p.bucket.nextKept(ctx, p.key)
 	if err == nil {
 		err = inParallel(ctx, parts, func(ctx context.Context, _ int, part part) error {
 			return p.bucket.copy(ctx, kept+"/"+part.name, p.Key()+part.name, part.size)
 		})
 	}
-	return p.keptWords("is", kept), err
+	if err != nil {
+		return "", fmt.Errorf("keep a copy of its parts: %w", err)
+	}
+	return p.keptWords(why, "is", kept), nil
 }

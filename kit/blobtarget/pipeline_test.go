@@ -54,8 +54,45 @@ func (f fixture) settles(text, when string) {
 	require.Equal(f, []string{`"` + text + `"`, text, text}, []string{f.get("mid"), f.get("parts/" + text), f.get("out")}, "%s: %s", when, report)
 }
 
-// To the store, a process that is killed is one whose requests stop. The input is then put back,
-// so new bytes beside the old record would pass for current.
+// killsAfter reports whether a run wanted more changes than it was allowed.
+// To the store, a process that is killed is one whose requests stop.
+func (p *proxy) killsAfter(t *testing.T, allowed int64, w junban.Workflow, task junban.Task) bool {
+	var changes atomic.Int64
+	p.meddle(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if isChange(r) && changes.Add(1) > allowed {
+			w.WriteHeader(http.StatusForbidden)
+		} else {
+			server.ServeHTTP(w, r)
+		}
+	})
+	defer p.meddler.Store(nil)
+	_, err := w.Run(t.Context(), task)
+	return err != nil
+}
+
+// The user's part has a name that the task writes too, or one of its own.
+func partAddedAfterAnyKillSurvives(t *testing.T, p *proxy, open func(*testing.T) fixture) {
+	for _, name := range []string{"latest", "mine"} {
+		for allowed, killed := int64(0), true; killed; allowed++ {
+			f := open(t)
+			task := staged{Day: "1", Bucket: f.bucket}
+			killed = p.killsAfter(t, allowed, junban.Workflow{}, task)
+			f.put("out/"+name, "precious")
+			report, err := junban.Run(t.Context(), task)
+			key := "out/" + name
+			if err == nil {
+				key = ".out.junban-kept1/" + name
+				require.Contains(t, report.String(), "is kept in")
+				require.ElementsMatch(t, []string{key, "out/1", "out/latest", "out/_SUCCESS"}, f.keys(), allowed)
+			} else {
+				require.ErrorContains(t, err, fmt.Sprintf("it holds %q, which Junban did not make", name), allowed)
+			}
+			require.Equal(t, "precious", f.get(key), allowed)
+		}
+	}
+}
+
+// After the kill the input is put back, so new bytes beside the old record would pass for current.
 func killAfterEachChange(t *testing.T, p *proxy, open func(*testing.T) fixture) {
 	for name, w := range map[string]junban.Workflow{"new": {}, "changed": {}, "forced": forced} {
 		for allowed, killed := int64(0), true; killed; allowed++ {
@@ -66,17 +103,7 @@ func killAfterEachChange(t *testing.T, p *proxy, open func(*testing.T) fixture) 
 				f.put("out", "by hand")
 			}
 			f.setInput("b")
-			var changes atomic.Int64
-			p.meddle(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-				if isChange(r) && changes.Add(1) > allowed {
-					w.WriteHeader(http.StatusForbidden)
-				} else {
-					server.ServeHTTP(w, r)
-				}
-			})
-			_, err := w.Run(t.Context(), pipeline(f.bucket))
-			killed = err != nil
-			p.meddler.Store(nil)
+			killed = p.killsAfter(t, allowed, w, pipeline(f.bucket))
 
 			text := "a"
 			if name != "new" { // the edit stays unless there is a cause to replace it

@@ -94,6 +94,7 @@ func testService(t *testing.T, p *proxy, open func(*testing.T) fixture) {
 	}
 
 	t.Run("AKillAfterAnyChangeIsMadeGood", func(t *testing.T) { killAfterEachChange(t, p, open) })
+	t.Run("APartAddedAfterAnyKillSurvives", func(t *testing.T) { partAddedAfterAnyKillSurvives(t, p, open) })
 	t.Run("RivalsLeaveTrueRecords", func(t *testing.T) { rivalsLeaveTrueRecords(t, p, open) })
 	t.Run("ARivalsLatePartIsNoStranger", func(t *testing.T) { latePartIsNoStranger(t, p, open(t)) })
 

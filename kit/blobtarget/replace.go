@@ -58,7 +58,7 @@ func (objectKind) beginLocked(ctx context.Context, c *claim) (func(*state), erro
 	if err != nil {
 		return nil, fmt.Errorf("keep a copy of what Junban did not make: %w", err)
 	}
-	c.kept = strings.TrimPrefix(c.kept+"; "+c.keptWords("is", kept), "; ")
+	c.noteKeptLocked(c.keptWords("is", kept))
 	return func(s *state) { s.Made = c.seen.checksum() }, nil
 }
 
@@ -133,7 +133,7 @@ func (c *claim) clearWay(ctx context.Context, once bool) (l label, _ condition, 
 		return l, condition{}, err
 	}
 	if c.seen != nil && (c.seen.stamp() != c.before || c.seen.tag == s.Tag) { // another attempt may be about to commit it
-		if err = c.takeOverLocked(ctx); err == nil {
+		if err = c.takeOverLocked(ctx, nil); err == nil {
 			_, err = objectKind{}.beginLocked(ctx, c)
 		}
 	}

@@ -81,6 +81,8 @@ func largeLateWriterKeepsOff(f fixture) {
 		f.fails(w, late(rival), "another process made it")
 		assert.True(f, f.get("out") == rival)
 	}
+	_ = f.raw.Delete(f.Context(), "out")
+	f.run(junban.Workflow{}, late(large)) // the same bytes are no conflict
 	f.run(forced, writer(f.bucket, "small", pass, pass))
 	assert.Equal(f, []string{"out"}, f.keys(), "it knows a large object for its own")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
+	"path"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -91,4 +92,39 @@ func (s3Service) status(err error) int {
 		return response.HTTPStatusCode()
 	}
 	return 0
+}
+
+// abortUploads discards the multipart uploads to a key, or to all that is beside and below it. A killed
+// process leaves them, and they are billed though no listing shows them. The output is finished
+// by now, so a live rival's would be refused anyway. It does what the credentials allow.
+func (s s3Service) abortUploads(ctx context.Context, store *blob.Bucket, key string, wholeDirectory bool) {
+	var object *s3.GetObjectInput // only a request has the bucket's name, and the key as the driver spells it
+	_, _ = store.NewReader(ctx, key, &blob.ReaderOptions{BeforeRead: func(as asFunc) error {
+		as(&object)
+		return errAbandoned
+	}})
+	if object == nil {
+		return
+	}
+	prefix := *object.Key
+	if wholeDirectory {
+		prefix, _ = path.Split(prefix)
+	}
+	pages := s3.NewListMultipartUploadsPaginator(s.client, &s3.ListMultipartUploadsInput{Bucket: object.Bucket, Prefix: &prefix})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return
+		}
+		for _, upload := range page.Uploads {
+			if key := aws.ToString(upload.Key); key == prefix || wholeDirectory && strings.HasPrefix(key, prefix) {
+				_, _ = s.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: object.Bucket, Key: &key, UploadId: upload.UploadId})
+			}
+		}
+	}
+}
+
+func isAborted(err error) bool {
+	var refusal interface{ ErrorCode() string }
+	return errors.As(err, &refusal) && refusal.ErrorCode() == "NoSuchUpload"
 }

@@ -81,6 +81,16 @@ func startS3(t testing.TB) s3Bucket {
 
 func (s s3Bucket) newURL() string { return s.server.URL("test") + "&prefix=" + rand.Text() + "/" }
 
+// uploads returns the keys of the multipart uploads that have not ended.
+func (s s3Bucket) uploads(t *testing.T) (keys []string) {
+	list, err := s.client.ListMultipartUploads(t.Context(), &s3.ListMultipartUploadsInput{Bucket: new("test")})
+	require.NoError(t, err)
+	for _, upload := range list.Uploads {
+		keys = append(keys, *upload.Key)
+	}
+	return keys
+}
+
 func openBoth(t testing.TB, url string) (*blobtarget.Bucket, *blob.Bucket) {
 	bucket, err := blobtarget.Open(t.Context(), url)
 	require.NoError(t, err)
@@ -193,11 +203,7 @@ func TestS3(t *testing.T) {
 
 	t.Run("CanceledUploadLeavesNoParts", func(t *testing.T) {
 		f := open(t)
-		uploads := func() int {
-			list, err := s.client.ListMultipartUploads(t.Context(), &s3.ListMultipartUploadsInput{Bucket: new("test")})
-			require.NoError(t, err)
-			return len(list.Uploads)
-		}
+		uploads := func() int { return len(s.uploads(t)) }
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		before := uploads()
@@ -220,9 +226,17 @@ func TestS3(t *testing.T) {
 		child.Kill()
 		assert.NotContains(t, f.keys(), "object")
 		assert.False(t, f.exists(f.bucket.Prefix("out")))
+		_, dir, _ := strings.Cut(url, "&prefix=")
+		for _, key := range []string{"object-neighbour", "out-neighbour", "out/_junban-scratch/KILLED/part"} {
+			_, err := s.client.CreateMultipartUpload(t.Context(), &s3.CreateMultipartUploadInput{Bucket: new("test"), Key: new(dir + key)})
+			require.NoError(t, err)
+		}
+		require.Contains(t, s.uploads(t), dir+"object")
 
 		_, err := junban.Run(t.Context(), objectAndPrefix(f.bucket, "live", func() {}))
 		require.NoError(t, err)
+		left := slices.DeleteFunc(s.uploads(t), func(key string) bool { return !strings.HasPrefix(key, dir) })
+		assert.ElementsMatch(t, []string{dir + "object-neighbour", dir + "out-neighbour"}, left)
 		assert.ElementsMatch(t, []string{"object", "out/live", "out/_SUCCESS"}, f.keys())
 	})
 }

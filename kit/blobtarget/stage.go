@@ -50,7 +50,7 @@ func (p Prefix) Stage(ctx context.Context, fill func(scratch Prefix) error) erro
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpGrace)
 		defer cancel()
 		// A rival may have yet to see the notice, or have deleted it though a copy came later.
-		// It also says whose the parts are. The next success clears what this leaves.
+		// It also says that the parts may be its own. The next success clears what this leaves.
 		if s.copying {
 			_ = s.touch(ctx, noticeName)
 		}
@@ -86,11 +86,7 @@ func (s *staging) publish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	names := map[string]bool{}
-	for _, part := range parts {
-		names[part.name] = true
-	}
-	leftOver, err := s.clearWay(ctx, names)
+	leftOver, err := s.clearWay(ctx, parts)
 	var copies []part
 	if err == nil {
 		copies, err = s.copyIntoPlace(ctx, parts, leftOver)
@@ -133,27 +129,39 @@ func (p part) outlivesStage() bool {
 }
 
 // clearWay makes sure that all the parts in place may go, and returns those that no new one replaces.
-func (s *staging) clearWay(ctx context.Context, names map[string]bool) (leftOver []part, err error) {
+// It announces the new ones in the state, so that after a kill they can be told from someone else's.
+func (s *staging) clearWay(ctx context.Context, parts []part) (leftOver []part, err error) {
 	var known state
 	var otherFields bool
 	if s.claim == nil {
 		known, err = s.place.place().readState(ctx)
 	}
 	s.withClaim(func(c *claim, k *prefixKind) {
-		known.Parts, otherFields, err = k.own, k.otherFields && !k.published, c.takeOverLocked(ctx)
+		err = c.takeOverLocked(ctx, k.own.with(manifestOf(parts)))
+		known.Parts, otherFields = c.state.Parts, k.otherFields && !k.published
 	})
 	if err != nil {
 		return nil, err
 	}
-	old, err := s.place.ownParts(ctx, known)
+	old, inDoubt, err := s.place.replaceable(ctx, known)
+	if err == nil {
+		err = s.keep(ctx, inDoubt, afterACutShort)
+	}
+	names := map[string]bool{}
+	for _, part := range parts {
+		names[part.name] = true
+	}
 	leftOver = slices.DeleteFunc(old, func(p part) bool { return names[p.name] })
-	if otherFields && len(leftOver) > 0 && err == nil {
-		var kept string
-		if kept, err = s.place.keep(ctx, leftOver); err == nil {
-			s.withClaim(func(c *claim, _ *prefixKind) { c.kept = kept })
-		}
+	if otherFields && err == nil {
+		err = s.keep(ctx, leftOver, forOtherFields)
 	}
 	return leftOver, err
+}
+
+func (s *staging) keep(ctx context.Context, parts []part, why string) error {
+	kept, err := s.place.keep(ctx, parts, why)
+	s.withClaim(func(c *claim, _ *prefixKind) { c.noteKeptLocked(kept) })
+	return err
 }
 
 // copyIntoPlace returns the copies, with their checksums, once it is sure that all are

@@ -55,7 +55,7 @@ type state struct {
 	// Writer is new each time that an attempt sets about replacing what another may
 	// have written. From then on that other cannot finish the output.
 	Writer  string `json:"writer,omitempty"`
-	Begun   bool   `json:"begun,omitempty"`   // all under the prefix is an attempt's own
+	Begun   bool   `json:"begun,omitempty"`   // an attempt may be writing under the prefix
 	Flagged bool   `json:"flagged,omitempty"` // the first release's flag has yet to be deleted
 
 	// Made is the checksum of the object or marker that may be replaced: Junban made it, or has kept a copy.

@@ -102,7 +102,7 @@ func (b *Bucket) explainWrite(err error, c condition) error {
 	case c == condition{}:
 	case gcerrors.Code(err) == gcerrors.FailedPrecondition || status == http.StatusPreconditionFailed:
 		return errConflict
-	case isS3 && (status == http.StatusConflict || status == http.StatusNotFound && c.version != ""): // a write at that moment, or a deletion
+	case isS3 && (status == http.StatusConflict || status == http.StatusNotFound && c.version != "" || isAborted(err)): // a write at that moment, a deletion, or a rival's commit
 		return errConflict
 	case isS3 && status == http.StatusNotImplemented:
 		return junban.Permanent(fmt.Errorf("the store seems to have no conditional writes; add %s=false to its URL: %w", conditionsParameter, err))
