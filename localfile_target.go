@@ -112,6 +112,15 @@ type localPlace struct {
 // local is also satisfied by a user's type that embeds a local target.
 type local interface{ place() localPlace }
 
+// LocalPath returns the path of the file or directory that a target is or embeds.
+// ok is false for any other target.
+func LocalPath(t Target) (path string, isDir, ok bool) {
+	if l, ok := t.(local); ok {
+		return l.place().path, l.place().isDir, true
+	}
+	return "", false, false
+}
+
 func (t LocalFileTarget) place() localPlace { return localPlace{t.Path, false} }
 func (t LocalDirTarget) place() localPlace  { return localPlace{t.Path, true} }
 
