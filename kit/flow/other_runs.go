@@ -18,17 +18,27 @@ import (
 func (r *Run) awaitConflictingRuns(ctx context.Context, log *slog.Logger) error {
 	own := flowstate.Announcement{Flow: r.Graph.File, Run: r.ID, Outputs: map[string]string{}}
 	dirs, links, digests := map[string]bool{}, realPaths{}, map[*step]string{}
+	announce := func(output Output, digest string) {
+		spellings := links.spellings(output.Path, output.IsDir)
+		own.Outputs[spellings[len(spellings)-1]], dirs[r.Graph.top.dir] = digest, true
+	}
+	for _, task := range r.requiredTasks() {
+		for _, output := range localOutputs(task) {
+			id, _ := junban.ID(task) // it is in a graph
+			announce(output, digestOf(id))
+		}
+	}
 	for _, s := range r.steps {
 		if s.leftOut {
 			continue
 		}
+		dirs[s.within.dir] = dirs[s.within.dir] || s.inner != nil
 		for _, preview := range s.resolved.preview {
 			dirs[preview.within.dir] = dirs[preview.within.dir] || len(preview.Outputs) > 0
 		}
 		for _, output := range s.outputs() {
-			spellings := links.spellings(output.Path, output.IsDir)
-			own.Outputs[spellings[len(spellings)-1]] = s.sourceDigest(digests)
-			dirs[s.within.dir], dirs[r.Graph.top.dir] = true, true
+			announce(output, s.sourceDigest(digests))
+			dirs[s.within.dir] = true
 		}
 	}
 	if len(own.Outputs) == 0 {
@@ -55,20 +65,32 @@ func (s *step) outputs() (outputs []Output) {
 	if s.inner == nil || !s.declaresOutputs() {
 		return s.resolved.Outputs
 	}
-	for _, target := range junban.Outputs(s.inner.Output()) {
-		var output Output
-		switch local := target.(type) {
-		case junban.LocalFileTarget:
-			output.Path = local.Path
-		case junban.LocalDirTarget:
-			output.Path, output.IsDir = local.Path, true
-		default:
-			continue
+	return localOutputs(s.inner)
+}
+
+func localOutputs(task junban.Task) (outputs []Output) {
+	defer func() { _ = recover() }() // the engine reports a panic in Output when the job runs
+	for _, target := range junban.Outputs(task.Output()) {
+		if path, isDir, ok := junban.LocalPath(target); ok {
+			path, _ = filepath.Abs(path)
+			outputs = append(outputs, Output{Path: path, IsDir: isDir})
 		}
-		output.Path, _ = filepath.Abs(output.Path)
-		outputs = append(outputs, output)
 	}
 	return outputs
+}
+
+var externalType = junban.TypeName(junban.External(nil))
+
+// requiredTasks returns the tasks of the Go jobs, and all that they require and that makes something. A task whose
+// requirements cannot be found before its job's turn adds none, and under Prune nobody may look for them.
+func (r *Run) requiredTasks() []junban.Task {
+	required := junban.DAG{MaxTasks: r.workflow.MaxTasks}
+	for _, s := range r.steps {
+		if s.inner != nil && !s.leftOut && !r.workflow.Prune {
+			_ = required.Add(unwrapped(s.inner)) // if the fault lasts, it is the job's
+		}
+	}
+	return slices.DeleteFunc(required.Sorted(), func(t junban.Task) bool { return junban.TypeName(t) == externalType })
 }
 
 // sourceDigest is the same for two jobs, of any flows, only if either would take the other's outputs as up to date.
