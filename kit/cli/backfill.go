@@ -58,6 +58,9 @@ func (p *program) backfill(ctx context.Context, c *cli.Command, r *runner.Runner
 		return nil
 	}
 	again := append([]string{"--at", c.String("at")}, given(c, "param", "only")...)
+	if request.Resume != "" {
+		again = append(again, "--resume")
+	}
 	if request.Force || len(request.From) > 0 { // a plain command would skip the times that those have yet to redo
 		return status(exit)
 	}

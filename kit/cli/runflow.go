@@ -115,14 +115,13 @@ func (p *program) flowOptions(c *cli.Command, g *flow.Graph) (options flow.RunOp
 	switch {
 	case isBackfill(c) && c.IsSet("run"):
 		return options, misuse(c, "--run names one run, and --at gives a range")
-	case isBackfill(c): // it resumes by itself
 	case c.IsSet("run") && c.Bool("resume"):
 		options.Resume = strconv.Itoa(c.Int("run"))
 	case c.Bool("resume"):
 		options.Resume = flow.Latest
 	case c.IsSet("run"):
 		return options, misuse(c, "--run goes with --resume")
-	case options.Trust:
+	case options.Trust && !isBackfill(c): // which resumes by itself
 		return options, misuse(c, "--trust goes with --resume")
 	}
 	if err := p.readTimeAndParams(c, g, &options); err != nil {
@@ -144,7 +143,7 @@ func (p *program) readTimeAndParams(c *cli.Command, g *flow.Graph, options *flow
 		return misuse(c, "--param: %v", err)
 	case !c.IsSet("at"):
 		return nil
-	case isBackfill(c) && options.Resume == "":
+	case isBackfill(c):
 		return nil
 	case options.Resume == "":
 		options.Scheduled, err = runner.ParseTime(g, c.String("at"))

@@ -19,7 +19,7 @@ func (request Request) isPartial() bool { return len(request.Only) > 0 }
 
 // repeats reports whether a request asks for work that may have been done already.
 func (request Request) repeats() bool {
-	return request.Again || request.Force || len(request.From) > 0 || request.isPartial()
+	return request.Again || request.Resume != "" || request.Force || len(request.From) > 0 || request.isPartial()
 }
 
 // isDone reports whether a request that goes by a time's state has nothing to do. What a person or a failure has
@@ -45,7 +45,7 @@ func (request Request) forTime(g *flow.Graph, t flowstate.Time) Request {
 }
 
 // OpenTime is Open for the time request.Scheduled: it resumes that time's run, or starts its first. The error is
-// ErrDone if the time has succeeded and the request redoes nothing. That is decided under the flow's lock.
+// ErrDone if the time has succeeded and the request neither resumes nor redoes anything. That is decided under the flow's lock.
 func (r *Runner) OpenTime(ctx context.Context, g *flow.Graph, request Request) (*Run, error) {
 	for {
 		before, err := stateOf(g).Time(request.Scheduled)
@@ -79,7 +79,7 @@ func TimeOptions(g *flow.Graph, request Request) (flow.RunOptions, error) {
 
 // refuseRepeatLocked needs the flow's lock. before is the time as it was when the request came.
 func (r *Runner) refuseRepeatLocked(ctx context.Context, g *flow.Graph, request Request, before flowstate.Time) error {
-	if request.Scheduled.IsZero() || request.Resume != "" || request.repeats() || len(request.Params) > 0 {
+	if request.Scheduled.IsZero() || request.repeats() || len(request.Params) > 0 {
 		return nil
 	}
 	t, err := stateOf(g).Time(request.Scheduled)
