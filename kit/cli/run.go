@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 
 	"github.com/urfave/cli/v3"
 
@@ -66,7 +68,7 @@ func (p *program) runCommand() *cli.Command {
 	o := &p.options
 	return p.flowOrTaskCommand(&cli.Command{
 		Name: "run", Usage: "run " + p.subject(),
-		Flags: append(p.choiceFlags(),
+		Flags: append(append(p.choiceFlags(), p.joinedWorkersFlags()...),
 			&cli.IntFlag{Name: "workers", Aliases: []string{"j"}, Destination: &o.workers, HideDefault: true, Validator: positive,
 				Usage: "run `N` at once (default: a flow's concurrency, or else one per CPU)"},
 			&cli.BoolFlag{Name: "fail-fast", Destination: &o.failFast, Usage: "at the first failure, stop the rest"},
@@ -78,6 +80,24 @@ func (p *program) runCommand() *cli.Command {
 				Usage: "record the run in the history of `DIR` (default: a flow's directory, or else the working one)"},
 		),
 	}, p.runFlow, p.runTasks)
+}
+
+var joinedWorkers = regexp.MustCompile(`^-j\d+$`)
+
+// joinedWorkersFlags lets -j4 mean -j 4, as in make. The library has no such form, and only it knows which
+// arguments are the values of other flags, so each that is typed becomes a flag of its own.
+func (p *program) joinedWorkersFlags() (flags []cli.Flag) {
+	for _, arg := range slices.Compact(slices.Sorted(slices.Values(p.args))) {
+		if joinedWorkers.MatchString(arg) {
+			flags = append(flags, &cli.BoolFlag{Name: arg[1:], Hidden: true, Action: func(ctx context.Context, c *cli.Command, _ bool) error {
+				if err := c.Set("j", arg[2:]); err != nil {
+					return usageError(ctx, c, fmt.Errorf("invalid value %q for flag -j: %w", arg[2:], err), false)
+				}
+				return nil
+			}})
+		}
+	}
+	return flags
 }
 
 func (p *program) subject() string {
