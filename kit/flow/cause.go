@@ -107,7 +107,7 @@ var (
 	}
 	settingWords = map[string]string{
 		"command": "its command changed", "shell": "its shell changed", "dir": "its directory changed", "params": "its params changed",
-		"time": "its outputs were made for another time", "date": "its outputs were made for another date",
+		"env_file": "a variable from its env_file changed", "time": "its outputs were made for another time", "date": "its outputs were made for another date",
 	}
 )
 
@@ -130,6 +130,8 @@ func (s *step) causeInWords(cause junban.Cause) string {
 		return cmp.Or(Leftovers(s.task), "it ends when its items have")
 	case cause.Kind == junban.Forced:
 		return s.forcedFor
+	case kind == CauseDefinitionChanged && s.envFileDigest() != "":
+		return "its definition, its params or a variable from its env_file changed"
 	case causeWords[kind] != "":
 		return causeWords[kind]
 	case kind == CauseSettingChanged:

@@ -65,6 +65,9 @@ func (s *step) condition(ctx context.Context) (run bool, skippedBy string, err e
 	if s.leftOut {
 		return s.batch != nil && s.run.executing, "", nil // those downstream need to see a late parent's items
 	}
+	if err := clearAfterFailures(ctx, s.after); err != nil {
+		return false, "", err
+	}
 	s.skippedBy = skipOfAll(s.follows())
 	for _, owner := range s.ifs() {
 		if s.skippedBy != "" || err != nil {

@@ -170,4 +170,6 @@ jobs: [{name: a, sh: 'echo "$DB_URL $PW" > got', outputs: [got]}]`)
 	assert.Equal(t, "first@test first\n", runWith("test", "first", "1"))
 	assert.Equal(t, "first@test first\n", runWith("test", "second", "2"))
 	assert.Equal(t, "second@live second\n", runWith("live", "second", "2"))
+	p.edit("a.env", "live", "other")
+	assert.Equal(t, "a variable from its env_file changed", resultOf(p.planned(afresh), "a").Reason)
 }

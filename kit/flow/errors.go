@@ -82,6 +82,9 @@ func (r *Run) reword(t junban.Task, err error) error {
 		return nil
 	}
 	s := stepOf(t)
+	if s != nil && r.executing {
+		s.failed.Store(true)
+	}
 	if timeout, ok := errors.AsType[*timeoutError](err); ok && timeout.step == s {
 		err = withText(err, timeout.text)
 	} else if s != nil && s.Job.Wait != nil && !errors.As(err, new(*junban.TaskError)) {

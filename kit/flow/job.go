@@ -53,6 +53,7 @@ type step struct {
 	skippedBy string // the job whose `if` said no
 	waited    bool
 	notYet    atomic.Pointer[error] // how its `wait` last failed
+	failed    atomic.Bool           // an attempt has, or a check before one
 	worked    bool                  // it has succeeded in this start, or passes on a job that has
 }
 

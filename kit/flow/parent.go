@@ -102,7 +102,7 @@ func (s *step) runItems(ctx context.Context) error {
 	if failed := r.failedIn(err); len(failed) > 0 && ctx.Err() == nil {
 		return &itemsError{reworded{"not all its items finished: " + someOf(failed) + " failed", err}}
 	} else if err == nil {
-		s.skippedBy = skipOfAll(s.items)
+		s.skippedBy, err = skipOfAll(s.items), clearAfterFailures(ctx, s.batch)
 	}
 	return err
 }

@@ -23,7 +23,7 @@ var onChanges = map[string]junban.OnChange{"rebuild": junban.Rebuild, "keep": ju
 // field is always there, since one that a record lacks counts as unchanged.
 func (s *step) recipe() *junban.Recipe {
 	recipe := &junban.Recipe{Name: s.Name, Explain: s.explain, WaysOut: s.waysOut(), AllowFailure: s.mayFail()}
-	if s.skippable || s.leftOut || s.Job.Wait != nil { // a wait must come before its inputs are looked at
+	if s.skippable || s.leftOut || s.Job.Wait != nil || slices.ContainsFunc(s.after, (*step).mayLeaveEarlierOutputs) { // all come before its inputs are looked at
 		recipe.Condition = s.condition
 	}
 	if s.resolved.fansOut {
@@ -47,6 +47,7 @@ func (s *step) mayFail() bool {
 
 func (s *step) fields() map[string]string {
 	fields := map[string]string{"command": digestOf(s.Command, s.Job.Task, s.resolved.With), "shell": s.Shell, "dir": s.dirFromOutputs(), "time": "", "date": ""}
+	fields["env_file"] = s.envFileDigest()
 	if s.Reuse {
 		fields["params"] = s.paramsDigest(s.resolved.UndatedParams())
 	} else {
@@ -67,20 +68,29 @@ func (s *step) version() string {
 	if s.Job.Dir != "" || s.Job.Capture != "" {
 		parts = append(parts, s.Job.Dir, s.Job.Capture)
 	}
+	if variables := s.envFileDigest(); variables != "" {
+		parts = append(parts, variables)
+	}
 	return digestOf(parts...)
 }
 
 func (s *step) doesWork() bool { return s.inner != nil || s.Command != "" && !s.resolved.fansOut }
 
-// paramsDigest takes in the names and env file variables that the command reads, too.
+// paramsDigest takes in the names that the command reads, too.
 func (s *step) paramsDigest(params map[string]string) string {
 	for name, value := range map[string]string{jobVariable: s.Job.Name, "JUNBAN_FLOW": s.run.Graph.Flow.Name} {
 		if strings.Contains(s.Command, name) {
 			params[name] = value
 		}
 	}
-	maps.Copy(params, s.resolved.scope.namedInEnvFiles(s.Command))
 	return digestOf(params)
+}
+
+func (s *step) envFileDigest() string {
+	if named := s.resolved.scope.namedInEnvFiles(s.Command); len(named) > 0 {
+		return digestOf(named)
+	}
+	return ""
 }
 
 // dirFromOutputs returns where a job runs, in a way that is the same for every flow that includes it, and moves with the tree.

@@ -70,7 +70,7 @@ func (s *step) settleItemsLocked(ctx context.Context, current flowstate.ItemOutp
 			return fmt.Errorf("%w: %s is left from %s, which is no longer an item, and on_change is refuse; "+
 				"remove the file, run it again with --redo, or set its on_change to rebuild or keep", junban.ErrStale, left.path, left.item)
 		}
-		kept, err := setAside(ctx, s.run.Graph.fromShort(left.path))
+		kept, err := setAside(ctx, s.run.Graph.fromShort(left.path), true)
 		if err != nil {
 			return fmt.Errorf("%s is left from %s, which is no longer an item, and cannot be set aside: %w", left.path, left.item, err)
 		}
@@ -193,8 +193,8 @@ func Leftovers(task junban.Task) string {
 }
 
 // setAside gives an output the next of the names under which the engine keeps one. It takes the claim, so that nobody is
-// making it meanwhile, and so that what a killed attempt left goes too.
-func setAside(ctx context.Context, path string) (kept string, err error) {
+// making it meanwhile. If no job will make it again, the claim ends, with what its attempts have left.
+func setAside(ctx context.Context, path string, forGood bool) (kept string, err error) {
 	const longestName = 200
 	claim, err := junban.File(path).Claim(ctx)
 	if err != nil {
@@ -209,8 +209,8 @@ func setAside(ctx context.Context, path string) (kept string, err error) {
 		kept = fmt.Sprint(dir, ".", name, ".junban-kept", n)
 		_, err = os.Lstat(kept)
 	}
-	if err := os.Rename(path, kept); err != nil {
-		return "", err
+	if err := os.Rename(path, kept); err != nil || !forGood {
+		return kept, err
 	}
 	return kept, claim.Commit(ctx)
 }

@@ -16,7 +16,7 @@ import (
 func TestWhichFilesOfARemovedItemAreSetAside(t *testing.T) {
 	const (
 		list     = `{name: list, sh: cat list, capture: L}, `
-		make     = `sh: 'echo $I > out/$I', outputs: ["out/${I}"]`
+		makes    = `sh: 'echo $I > out/$I', outputs: ["out/${I}"]`
 		written  = `{name: each, for_each: {I: [a, b]}, `
 		captured = `{name: each, after: [list], for_each: {I: "${L}"}, `
 	)
@@ -28,27 +28,27 @@ func TestWhichFilesOfARemovedItemAreSetAside(t *testing.T) {
 		first, second flow.RunOptions
 		left          string
 	}{
-		"a written list":                 {jobs: written + make + `}`, left: "a"},
-		"a written list, another night":  {written + make + `}`, night(1), night(2), "a"},
-		"a captured list":                {jobs: list + captured + make + `}`, left: "a"},
-		"a captured list, in a resume":   {list + captured + make + `}`, night(1), flow.RunOptions{Resume: flow.Latest, From: [][]string{{"list"}}}, "a"},
-		"a captured list, another night": {list + captured + make + `}`, night(1), night(2), "a b"},
+		"a written list":                 {jobs: written + makes + `}`, left: "a"},
+		"a written list, another night":  {written + makes + `}`, night(1), night(2), "a"},
+		"a captured list":                {jobs: list + captured + makes + `}`, left: "a"},
+		"a captured list, in a resume":   {list + captured + makes + `}`, night(1), flow.RunOptions{Resume: flow.Latest, From: [][]string{{"list"}}}, "a"},
+		"a captured list, another night": {list + captured + makes + `}`, night(1), night(2), "a b"},
 		"an included flow's":             {jobs: written + `flow: one.yaml}`, left: "a"},
 		"those of its late items":        {jobs: written + `flow: late.yaml}`, left: "a1 a2"},
 		"another date's":                 {written + `sh: 'echo > out/$I$D', outputs: ["out/${I}${D}"]}`, night(1), night(2), "a01 a02 b01"},
 		"another capture's":              {jobs: `{name: v, sh: grep -c . list, capture: V}, ` + written + `after: [v], sh: 'echo > out/$I$V', outputs: ["out/${I}${V}"]}`, left: "a1 a2 b2"},
-		"under keep":                     {jobs: written + make + `, on_change: keep}`, left: "a b"},
+		"under keep":                     {jobs: written + makes + `, on_change: keep}`, left: "a b"},
 		"empty files":                    {jobs: written + `sh: 'touch out/$I', outputs: ["out/${I}"]}`, left: "a b"},
-		"a job's input":                  {jobs: written + make + `}, {name: reads, sh: "true", inputs: [out/b]}`, left: "a b"},
+		"a job's input":                  {jobs: written + makes + `}, {name: reads, sh: "true", inputs: [out/b]}`, left: "a b"},
 		"a list that was skipped": {jobs: `{name: list, if: grep b list, sh: cat list, capture: L}, {name: other, sh: "true"}, ` +
-			strings.Replace(captured, "[list]", "[list, other]", 1) + make + `}`, left: "a b"},
-		"a list that failed": {jobs: `{name: list, sh: grep -q b list && cat list, capture: L, allow_failure: true}, ` + captured + make + `}`, left: "a b"},
-		"only another job":   {jobs: list + written + make + `}`, second: flow.RunOptions{Only: [][]string{{"list"}}}, left: "a b"},
+			strings.Replace(captured, "[list]", "[list, other]", 1) + makes + `}`, left: "a b"},
+		"a list that failed": {jobs: `{name: list, sh: grep -q b list && cat list, capture: L, allow_failure: true}, ` + captured + makes + `}`, left: "a b"},
+		"only another job":   {jobs: list + written + makes + `}`, second: flow.RunOptions{Only: [][]string{{"list"}}}, left: "a b"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			text := `{name: f, dates: {D: {format: "%d"}}, jobs: [` + c.jobs + `]}`
 			p := newProject(t, text)
-			p.write("one.yaml", `{name: one, jobs: [{name: make, `+make+`}]}`)
+			p.write("one.yaml", `{name: one, jobs: [{name: make, `+makes+`}]}`)
 			p.write("late.yaml", `{name: late, jobs: [{name: list, sh: seq 2, capture: N},
 				{name: make, after: [list], for_each: {J: "${N}"}, sh: 'echo > out/$I$J', outputs: ["out/${I}${J}"]}]}`)
 			p.write("list", "a\nb\n")

@@ -55,7 +55,7 @@ type Run struct {
 	slot         int                // what a job takes of a limit
 	migration    migration
 	heldJobLocks sync.Map    // the keys that Go jobs hold, in lockIncludedJob
-	settling     sync.Mutex  // guards the stored lists of items
+	settling     sync.Mutex  // guards the stored lists of items, and the setting aside of outputs
 	masked       *secret.Set // its own secrets, and those of the flows beside it
 	logger       *slog.Logger
 	checked      bool // it is safe to resume
@@ -188,6 +188,9 @@ func (r *Run) Execute(ctx context.Context, w junban.Workflow) (report *junban.Re
 
 func (r *Run) runJobs(ctx context.Context, w junban.Workflow) (*junban.Report, error) {
 	report, err := w.Run(ctx, roots(r.steps)...)
+	if err == nil { // for on_success, and whatever else takes the run as done
+		err = clearAfterFailures(ctx, r.steps)
+	}
 	err = r.reword(nil, err)
 	for _, s := range r.allSteps() {
 		if s.log.End(ctx); s.mayFail() {
