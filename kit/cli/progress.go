@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/flow"
 	"github.com/junban/junban/kit/internal/timeleft"
 )
 
@@ -29,6 +30,8 @@ type trackedTask struct {
 	state    junban.State
 	expected time.Duration
 	requires []int
+	isGoJob  bool
+	named    bool // by a job, which counts for it
 }
 
 type runningTask struct {
@@ -59,13 +62,26 @@ func (p *progress) Observe(e junban.Event) {
 		}
 		p.order = append(p.order, e.Index)
 		p.counts[e.State]++
+		if n, isJob := flow.NodeOf(e.Task); isJob {
+			p.tasks[e.Index].isGoJob = n.Job.Task != "" && !flow.FansOut(e.Task)
+		}
+	case junban.TaskNeeded:
+		if !p.tasks[e.Index].isGoJob || len(e.Requires) != 1 {
+			break
+		}
+		if t := &p.tasks[e.Requires[0]]; !t.named {
+			t.named = true
+			p.counts[t.state]--
+		}
 	case junban.TaskChanged:
 		t := &p.tasks[e.Index]
-		if e.State == junban.Succeeded {
+		if e.State == junban.Succeeded && !t.named {
 			p.succeeded += e.End.Sub(e.Start)
 		}
-		p.counts[t.state]--
-		p.counts[e.State]++
+		if !t.named {
+			p.counts[t.state]--
+			p.counts[e.State]++
+		}
 		if t.state = e.State; e.State == junban.Running {
 			p.running[e.Index] = runningTask{p.name(e.ID), e.Time}
 		} else {
@@ -77,8 +93,12 @@ func (p *progress) Observe(e junban.Event) {
 func (p *progress) snapshot(now time.Time) snapshot {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	total := 0
+	for _, count := range p.counts {
+		total += count
+	}
 	return snapshot{
-		done: len(p.order) - p.counts[junban.Pending] - p.counts[junban.Running], total: len(p.order), failed: p.counts[junban.Failed],
+		done: total - p.counts[junban.Pending] - p.counts[junban.Running], total: total, failed: p.counts[junban.Failed],
 		left: p.timeLeft(now),
 		running: slices.SortedFunc(maps.Values(p.running), func(a, b runningTask) int {
 			return cmp.Or(a.since.Compare(b.since), cmp.Compare(a.name, b.name))

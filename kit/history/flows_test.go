@@ -3,6 +3,8 @@
 package history
 
 import (
+	"context"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -15,6 +17,7 @@ import (
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/flow"
+	"github.com/junban/junban/kit/registry"
 )
 
 func TestAFlowIsRecordedByItsJobsAndAResumeContinuesIt(t *testing.T) {
@@ -86,7 +89,9 @@ func runFlow(t *testing.T, s *Store, text string, options flow.RunOptions, l Lau
 	t.Helper()
 	file := filepath.Join(s.state.Named, "f.yaml")
 	require.NoError(t, os.WriteFile(file, []byte(text), 0o666))
-	graph, err := flow.Loader{AllowShell: true}.Load(file)
+	tasks, err := registry.New(Chain{})
+	require.NoError(t, err)
+	graph, err := flow.Loader{AllowShell: true, Tasks: tasks}.Load(file)
 	require.NoError(t, err)
 	run, err := graph.Open(options)
 	require.NoError(t, err)
@@ -124,6 +129,46 @@ jobs:
 	assert.Len(t, whole.Jobs, 5)
 	require.Len(t, whole.Jobs["each"].Parts, 1)
 	assert.Equal(t, junban.Succeeded, whole.Jobs["each"].Parts[0].State)
+}
+
+// Chain requires so many more of itself.
+type Chain struct {
+	junban.Base
+	More  int
+	Fails bool
+}
+
+func (c Chain) Requires() []junban.Task {
+	if c.More == 0 {
+		return nil
+	}
+	return []junban.Task{Chain{More: c.More - 1}}
+}
+
+func (c Chain) Run(context.Context) error {
+	if c.Fails {
+		return errors.New("no route")
+	}
+	return nil
+}
+
+func TestAGoJobAndTheTaskThatItNamesCountAsOne(t *testing.T) {
+	s := open(t, t.TempDir())
+	run := runFlow(t, s, `{name: f, jobs: [{name: a, task: Chain, with: {More: 1}}, {name: b, task: Chain, with: {Fails: true}, allow_failure: true}]}`,
+		flow.RunOptions{}, Launch{Trigger: Command})
+	assert.Equal(t, []int{3, 2, 1, 1}, []int{run.Tasks, run.Counts[junban.Succeeded], run.Counts[junban.Failed], run.Allowed})
+	graph, err := s.Graph(t.Context(), run.ID, 0)
+	require.NoError(t, err)
+	assert.Len(t, graph.Tasks, 5)
+	grouped := 0
+	for _, group := range graph.Groups {
+		grouped += group.Tasks
+	}
+	assert.Equal(t, 3, grouped)
+	failed, _, err := s.Tasks(t.Context(), run.ID, TaskFilter{State: new(junban.Failed)})
+	require.NoError(t, err)
+	require.Len(t, failed, 1)
+	assert.Equal(t, "b", failed[0].Name)
 }
 
 func TestTypesAreCountedAsTheRunIs(t *testing.T) {

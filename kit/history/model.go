@@ -82,6 +82,8 @@ func (m *model) apply(e *junban.Event) {
 		m.fileUnder(t, e.Requires)
 		if t.isGoJob && len(e.Requires) == 1 {
 			t.named = m.byEvent[e.Requires[0]]
+			t.named.Named = true
+			m.touch(t.named)
 		}
 	case junban.TaskChanged:
 		m.change(m.byEvent[e.Index], e)
@@ -163,7 +165,7 @@ func (m *model) change(t *entry, e *junban.Event) {
 	if !t.Joins && !t.Start.IsZero() && (g.start.IsZero() || t.Start.Before(g.start)) {
 		g.start = t.Start
 	}
-	if !t.Joins && ended(t.State) && !t.Start.IsZero() && !t.End.IsZero() {
+	if !t.Joins && !t.Named && ended(t.State) && !t.Start.IsZero() && !t.End.IsZero() {
 		g.busy += t.End.Sub(t.Start)
 		if t.End.After(g.end) {
 			g.end = t.End
@@ -257,13 +259,13 @@ func (m *model) takeTasks() []Task {
 
 func (m *model) hasUntaken() bool { return len(m.backlog)+len(m.dirty) > 0 }
 
-// count leaves a job that stands for its parts out of the tallies, or one item's failure would count twice.
+// count leaves a job that stands for its parts, and the task that a job names, out of the tallies, or one failure would count twice.
 func (m *model) count(t *entry) {
 	if t.inRun {
 		m.tally[t.counted]--
 		t.group.tally[t.counted]--
 	}
-	if t.inRun = !t.Joins || !m.parents[t.Name]; t.inRun {
+	if t.inRun = !t.Named && (!t.Joins || !m.parents[t.Name]); t.inRun {
 		m.tally[t.State]++
 		t.group.tally[t.State]++
 	}

@@ -37,7 +37,8 @@ const (
 	Schedule Trigger = "schedule"
 )
 
-// Counts is the number of tasks in each state. A run's leave out the jobs that only stand for their parts.
+// Counts is the number of tasks in each state. A run's leave out the jobs that only stand for their parts,
+// and the Go tasks that jobs name.
 type Counts map[junban.State]int
 
 // tally is Counts as a recorder keeps it.

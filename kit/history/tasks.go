@@ -41,6 +41,7 @@ type TaskDetail struct {
 	Note      string    `json:"note,omitempty"`     // as in junban.Result
 	Allowed   bool      `json:"allowed,omitempty"`  // it failed, and that does not fail the run
 	Joins     bool      `json:"joins,omitempty"`    // it does no work, but stands for the tasks whose Parent it is
+	Named     bool      `json:"named,omitempty"`    // it is the Go task that a job names, and that job counts for it
 	WaitStart time.Time `json:"waitStart,omitzero"` // when its job's `wait` first said no
 }
 
@@ -62,7 +63,7 @@ type storedDetail struct {
 }
 
 func (d *storedDetail) isZero() bool {
-	return d.Parent == "" && d.Outputs == nil && d.Note == "" && !d.Allowed && !d.Joins && d.WaitStart.IsZero() && d.Subject == "" && d.Unchecked == ""
+	return d.Parent == "" && d.Outputs == nil && d.Note == "" && !d.Allowed && !d.Joins && !d.Named && d.WaitStart.IsZero() && d.Subject == "" && d.Unchecked == ""
 }
 
 // An Attempt is one try of a task.
@@ -74,7 +75,8 @@ type Attempt struct {
 	Error  string       `json:"error,omitempty"`
 }
 
-// A Group sums up a run's tasks of one type. As in the run's counts, a job that stands for its parts is left out.
+// A Group sums up a run's tasks of one type. As in the run's counts, a job that stands for its parts is left out,
+// as is the task that a job names.
 type Group struct {
 	Type     string    `json:"type"`
 	Tasks    int       `json:"tasks"`
@@ -129,7 +131,7 @@ func (o Order) sql() string {
 }
 
 // A TaskFilter chooses a page of a run's tasks. Its zero fields choose all. A Type or a State leaves out the jobs that
-// stand for their parts, as the counts by type and by state do.
+// stand for their parts, and the tasks that jobs name, as the counts by type and by state do.
 type TaskFilter struct {
 	Type          string
 	State         *junban.State
@@ -145,7 +147,7 @@ func (s *Store) Tasks(ctx context.Context, id int64, f TaskFilter) (tasks []Task
 	c.add(f.Type != "", "type = ?", f.Type)
 	c.add(f.State != nil, "state = ?", f.State)
 	c.add(f.Type != "" || f.State != nil,
-		"NOT (detail ->> 'joins' IS 1 AND name IN (SELECT coalesce(detail ->> 'parent', '') FROM tasks WHERE run = ?))", id)
+		"detail ->> 'named' IS NOT 1 AND NOT (detail ->> 'joins' IS 1 AND name IN (SELECT coalesce(detail ->> 'parent', '') FROM tasks WHERE run = ?))", id)
 	c.add(f.Contains != "", "instr(lower(name), lower(?))", f.Contains)
 	err = s.readRuns(ctx, func(tx *sql.Tx) error {
 		if _, err := selectRun(tx, id); err != nil {

@@ -213,6 +213,7 @@ export interface Task extends Span {
   tries?: Attempt[]
   parent?: string
   joins?: boolean
+  named?: boolean
   waitStart?: string
   undecided?: boolean
   outputs?: string[]

@@ -398,6 +398,7 @@ export const en = {
         shell: 'Its shell changed.',
         dir: 'Its directory changed.',
         params: 'Its parameters changed.',
+        env_file: 'A variable from its env file changed.',
         time: 'Its outputs were made for another time.',
         date: 'Its outputs were made for another date.',
       })[name],

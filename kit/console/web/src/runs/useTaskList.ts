@@ -32,8 +32,10 @@ export function useTaskList(live: LiveRun, filter: () => TaskFilter) {
     [filterKey, offset, () => live.huge.value && live.revision.value],
     400,
   )
-  // As in the run's counts, a job that only stands for its parts has no state or type of its own.
-  const isListed = (task: Task) => !(filter().state || filter().type) || !task.joins || live.partsOf(task).length === 0
+  // As in the run's counts, a job that only stands for its parts has no state or type of its own, nor has the task
+  // that a job names.
+  const isCounted = (task: Task) => !task.named && (!task.joins || live.partsOf(task).length === 0)
+  const isListed = (task: Task) => !(filter().state || filter().type) || isCounted(task)
   const tasks = computed(() =>
     live.huge.value ? page.value?.tasks : filterTasks(live.tasks.values(), filter()).filter(isListed),
   )
