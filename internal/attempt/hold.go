@@ -46,6 +46,8 @@ func newHold(a *Attempt, n *graph.Nodes) *hold {
 func claimable(outputs []output.Output) (list []output.Output) {
 	if len(outputs) == 1 && outputs[0].Claimable() {
 		return outputs
+	} else if !slices.ContainsFunc(outputs, output.Output.Claimable) {
+		return nil
 	}
 	byPlace, dirs := map[string]output.Output{}, map[string]bool{}
 	for _, o := range outputs {
@@ -188,21 +190,22 @@ func (h *hold) verify(ctx context.Context) error {
 		"keep outputs in a store that the workers and this process share", fault.ErrMissingOutput, absent))
 }
 
-func (h *hold) waitsForDisk() bool {
-	return h != nil && !h.NoSync && (len(h.claims) > 0 || h.recording.Writes())
-}
+// hasWrites reports whether there is anything to publish.
+func (h *hold) hasWrites() bool { return h != nil && (len(h.claims) > 0 || h.recording.Writes()) }
+
+func (h *hold) waitsForDisk() bool { return h.hasWrites() && !h.NoSync }
 
 // Publishing is flush, saving the records, and commit. The work is done, so a cancel does not stop it.
 
 // flush puts the outputs on disk, and completes their records.
 func (h *hold) flush(ctx context.Context) (err error) {
-	if h == nil || h.recording == nil {
+	if !h.hasWrites() {
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx)
 	defer h.attempt.catch("a Claim", &err)
 	switch {
-	case h.NoSync:
+	case h.NoSync || len(h.claims) == 0:
 	case len(h.claims) == 1:
 		err = h.claims[0].Flush(ctx)
 	default:
@@ -227,7 +230,7 @@ func (h *hold) save(ctx context.Context) error {
 
 // commit makes the outputs finished, or aborts if the steps before it gave an error.
 func (h *hold) commit(ctx context.Context, before error) (err error) {
-	if h == nil || h.recording == nil {
+	if !h.hasWrites() {
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx)

@@ -17,6 +17,7 @@
 package stale
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -41,6 +42,7 @@ type Decider struct {
 	clock         atomic.Uint32 // it goes up when a task settles, and so dates a look at the disk
 	disposal      atomic.Bool   // some task may be dormant
 	anyUnrecorded atomic.Bool
+	anyFollowed   atomic.Bool // some output can have a record, or some task has a recipe: attempts need a Recording
 
 	mu         sync.Mutex
 	needed     map[int32][]int32   // what tasks without outputs asked of Need
@@ -147,6 +149,16 @@ func (d *Decider) Add(n *graph.Nodes, first, end int32) {
 		tasks[from+i] = &fresh[i]
 	}
 	d.tasks.Store(&tasks)
+	for i := int32(from); i < end && !d.anyFollowed.Load(); i++ {
+		if n.Policy(i).Recipe != nil || slices.ContainsFunc(n.Outputs(i), hasStore) {
+			d.anyFollowed.Store(true)
+		}
+	}
+}
+
+func hasStore(o output.Output) bool {
+	store, _ := o.Records()
+	return store != nil
 }
 
 func anyConditional(n *graph.Nodes, first, end int32) bool {
@@ -265,12 +277,7 @@ func set[K comparable, V any](m *map[K]V, key K, value V) {
 
 // recorded reports whether any of a task's outputs can have a record.
 func recorded(n *graph.Nodes, i int32) bool {
-	for _, o := range n.Outputs(i) {
-		if store, _ := o.Records(); store != nil {
-			return !n.Is(i, graph.External)
-		}
-	}
-	return false
+	return !n.Is(i, graph.External) && slices.ContainsFunc(n.Outputs(i), hasStore)
 }
 
 // Judged reports whether a task's record can make it run.

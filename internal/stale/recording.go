@@ -49,6 +49,9 @@ type watched struct {
 
 // Record starts the Recording of an attempt that is about to begin.
 func (d *Decider) Record(ctx context.Context, n *graph.Nodes, i int32) (*Recording, error) {
+	if !d.anyFollowed.Load() {
+		return new(Recording), nil
+	}
 	j := d.newJudge(ctx, n, i)
 	r := &Recording{judge: j}
 	now, err := j.ownInputs()
