@@ -2,7 +2,7 @@
 // or claims its outputs, runs it, verifies, records and publishes them.
 //
 // Start at Do, in job.go. The steps of an attempt are in perform.go, and what they do to
-// the outputs in hold.go.
+// the outputs in hold.go. publisher.go finishes it beside the pool, and dry_run.go stands in for it in a plan.
 package attempt
 
 import (

@@ -124,12 +124,15 @@ func (a *Attempt) ask(n *graph.Nodes, wanted bool) (Answer, error) {
 	case decision.Action == stale.Wake:
 		return Answer{Wake, &More{Tasks: decision.Tasks}}, nil
 	case decision.Action == stale.Accept:
-		if accepted, err := a.accept(n); accepted || err != nil {
-			return a.answer(Skip), err
+		if accepted, err := a.effects().accept(n); err != nil {
+			return Answer{}, err
+		} else if !accepted {
+			return a.ask(n, wanted)
 		}
-		return a.ask(n, wanted)
-	case n.Is(a.Node, graph.Sensor) && !a.Decider.DryRun && !n.Policy(a.Node).Conditional():
-		return a.askSensor(n)
+		a.Decider.Accepted(n, a.Node)
+		return a.answer(Skip), nil
+	case n.Is(a.Node, graph.Sensor) && !n.Policy(a.Node).Conditional():
+		return a.effects().askSensor(n)
 	}
 	return Answer{Next: Admit}, nil
 }
@@ -138,14 +141,16 @@ func (a *Attempt) attempt(n *graph.Nodes) (Answer, error) {
 	if a.Trace != nil && !n.Is(a.Node, graph.External) {
 		a.startTrace()
 	}
-	a.log(slog.LevelInfo, "task started", "started")
+	if a.log(slog.LevelInfo, "task started", "started"); n.Is(a.Node, graph.External) {
+		return a.effects().checkExternal(n)
+	}
+	return a.effects().execute(n)
+}
+
+func (a *Attempt) execute(n *graph.Nodes) (Answer, error) {
 	var outcome Outcome
 	var err error
 	switch i := a.Node; {
-	case n.Is(i, graph.External):
-		return a.checkExternal(n)
-	case a.Decider.DryRun:
-		return a.doNothing(n), nil
 	case a.Execute != nil && !n.Is(i, graph.NoOp):
 		outcome, err = a.delegate(n)
 	case n.Is(i, graph.HasOutputs):
@@ -168,27 +173,15 @@ func (a *Attempt) attempt(n *graph.Nodes) (Answer, error) {
 	return a.commit(a.hold.save(a))
 }
 
-// doNothing is the attempt of a dry run.
-func (a *Attempt) doNothing(n *graph.Nodes) Answer {
-	ans := Answer{Next: Succeed}
-	if kept := a.Decider.WouldKeep(a, n, a.Node); kept != nil {
-		ans.More = &More{Kept: kept}
-	}
-	a.Decider.Settled(n, a.Node, true)
-	return ans
-}
-
-// checkExternal looks even in a dry run, unless a task here would make the input.
 func (a *Attempt) checkExternal(n *graph.Nodes) (Answer, error) {
-	next, err := Skip, a.runTask(a, n.Tasks.Task(a.Node), n.Policy(a.Node).Timeout)
-	if err != nil && a.Decider.DryRun && len(n.Edges.Of(a.Node)) > 0 {
-		next, err = Succeed, nil
-	}
+	err := a.runTask(a, n.Tasks.Task(a.Node), n.Policy(a.Node).Timeout)
 	if err == nil {
 		a.Decider.Settled(n, a.Node, false)
 	}
-	return Answer{Next: next}, err
+	return Answer{Next: Skip}, err
 }
+
+func (*Attempt) retries(p *graph.Policy) int { return p.Retries }
 
 // commit ends an attempt whose outputs have been flushed and recorded, unless that gave an error.
 func (a *Attempt) commit(err error) (Answer, error) {
@@ -212,7 +205,7 @@ func (a *Attempt) answer(next Next) Answer {
 func (a *Attempt) Fail(job Job, err error) (ans Answer) {
 	ans = Answer{Fail, &More{Err: a.Wrap(a.Host.Nodes(), a.Node, fault.Safe(err))}}
 	p := a.Host.Nodes().Policy(a.Node)
-	if int(job.extra().Failures) < p.Retries && !fault.IsPermanent(ans.Err) && !a.Decider.DryRun {
+	if int(job.extra().Failures) < a.effects().retries(p) && !fault.IsPermanent(ans.Err) {
 		ans.Next, ans.Wait = Retry, backoff(p.Backoff, int(job.extra().Failures))
 	}
 	defer func() { _ = recover() }() // a broken Claim, Logger or Tracer must not hide the failure

@@ -130,20 +130,13 @@ func (a *Attempt) verifyRemote(n *graph.Nodes, outcome Outcome, redo bool) (good
 // accept reports false, and leaves the task to run, if an output is not there.
 func (a *Attempt) accept(n *graph.Nodes) (accepted bool, err error) {
 	h := newHold(a, n)
-	a.hold, h.performed = h, true
+	a.hold = h
 	defer h.release()
-	if !a.Decider.DryRun {
-		if err := h.claim(a); err != nil {
-			return false, err
-		}
-	}
-	if absent, err := h.firstAbsent(a); err != nil {
+	if err := h.claim(a); err != nil {
 		return false, err
-	} else if absent != nil {
-		a.Decider.MustRun(a.Node, stale.Cause{Kind: stale.Missing, Subject: absent.String()})
-		return false, nil
-	}
-	if err := a.Decider.Accept(a, n, a.Node); err != nil {
+	} else if present, err := a.canAccept(h); !present {
+		return false, err
+	} else if err := a.Decider.Accept(a, n, a.Node); err != nil {
 		return false, err
 	}
 	for _, c := range h.claims {
@@ -153,6 +146,14 @@ func (a *Attempt) accept(n *graph.Nodes) (accepted bool, err error) {
 			}
 		}
 	}
-	a.Decider.Settled(n, a.Node, false)
 	return true, nil
+}
+
+func (a *Attempt) canAccept(h *hold) (bool, error) {
+	h.performed = true
+	absent, err := h.firstAbsent(a)
+	if absent != nil && err == nil {
+		a.Decider.MustRun(a.Node, stale.Cause{Kind: stale.Missing, Subject: absent.String()})
+	}
+	return absent == nil, err
 }

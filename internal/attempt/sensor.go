@@ -25,8 +25,8 @@ func (a *Attempt) askCondition(n *graph.Nodes) (Answer, error) {
 			a.log(slog.LevelInfo, "task skipped: "+a.Decider.Cause(n, a.Node).Words(n.Policy(a.Node).Recipe, false), "skipped")
 		}
 		return Answer{Next: Skip}, nil
-	case n.Is(a.Node, graph.Sensor) && !a.Decider.DryRun:
-		return a.askSensor(n)
+	case n.Is(a.Node, graph.Sensor):
+		return a.effects().askSensor(n)
 	}
 	return Answer{Next: Admit}, nil
 }

@@ -90,7 +90,7 @@ func (r *Report) needed(i int32) []int32 {
 }
 
 func (r *Report) ran(i int32) bool {
-	return r.times.At(i).attempts > 0 && !r.Decider.DryRun && r.State(r.Nodes, i) != Skipped
+	return r.didRun(r.times.At(i).attempts, r.State(r.Nodes, i))
 }
 
 // appendIntervals adds the times during which a task held a worker.

@@ -126,13 +126,17 @@ func (l *Log) Result(n *graph.Nodes, i int32, id string, s *Snapshot) Result {
 		result.Note += fmt.Sprintf("; and %d more likewise", hidden)
 	}
 	result.Reason = fault.Sentence(l.reason(n, i, s), result.Note)
-	if s.attempts > 0 && !l.Decider.DryRun && s.state != Skipped {
+	if l.didRun(s.attempts, s.state) {
 		result.Attempts, result.Start = int(s.attempts), l.Began.Add(s.start)
 		if s.state != Running {
 			result.End = l.Began.Add(s.end)
 		}
 	}
 	return result
+}
+
+func (l *Log) didRun(attempts int32, state State) bool {
+	return attempts > 0 && !l.Decider.DryRun && state != Skipped
 }
 
 func (l *Log) reason(n *graph.Nodes, i int32, s *Snapshot) string {

@@ -11,9 +11,8 @@ import (
 
 // Accept records a task's outputs as current, and as bytes that Junban only found.
 func (d *Decider) Accept(ctx context.Context, n *graph.Nodes, i int32) error {
-	d.task(i).setCause(Cause{Kind: Accepted})
 	j := d.newJudge(ctx, n, i)
-	if j.store == nil || d.DryRun {
+	if j.store == nil {
 		return nil
 	}
 	draft, err := j.draft()
@@ -38,6 +37,12 @@ func (d *Decider) Accept(ctx context.Context, n *graph.Nodes, i int32) error {
 		r.Flags |= directoryFlags(ctx, outputs[at])
 		j.addFoundContent(at, r)
 	}), !d.NoSync)
+}
+
+// Accepted is Settled for a task whose outputs are taken as they are.
+func (d *Decider) Accepted(n *graph.Nodes, i int32) {
+	d.task(i).setCause(Cause{Kind: Accepted})
+	d.Settled(n, i, false)
 }
 
 // currentNeeded returns what a task needed, at absolute places and with today's digests.

@@ -13,6 +13,7 @@
 //	needed.go              the same for what it asked of Need, whose tasks may not be in the run
 //	draft.go accept.go     new records
 //	leader.go loads.go     tasks of a Group; outputs that their tasks finish, such as SQL loads
+//	dry_run.go             what a plan adds
 //	migrate.go             the first release's Fingerprints
 package stale
 

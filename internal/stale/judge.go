@@ -198,11 +198,10 @@ func (j *judge) compare(r *record.Record, inputs bool) (Cause, error) {
 			r.Fields, j.updated = append(r.Fields, f), true
 		}
 	}
-	switch {
-	case !inputs:
+	if !inputs {
 		return Cause{Kind: Unverified}, nil
-	case j.DryRun && j.before.rebuilt != 0:
-		return Cause{Kind: InputMayChange, Subject: j.name(j.before.rebuilt)}, nil
+	} else if cause, unknown := j.mayChange(j.before.rebuilt); unknown {
+		return cause, nil
 	}
 	migrated := r.Is(record.Migrated)
 	if j.beforeRun && !migrated && j.n.Policy(j.node).Recipe == nil && j.sameStamps(r) {

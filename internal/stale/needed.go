@@ -88,8 +88,8 @@ func (c *neededChecker) entry(e *record.Input, from source) (cause Cause, update
 		if t.settled.Load() == 0 {
 			c.await = append(c.await, maker)
 			return current, false, nil
-		} else if c.DryRun && t.rebuilt.Load() != 0 {
-			return Cause{Kind: InputMayChange, Subject: n.Name(maker)}, false, nil
+		} else if cause, unknown := c.mayChange(t.rebuilt.Load()); unknown {
+			return cause, false, nil
 		}
 		if o := c.outputAt(n, maker, place); o != nil && e.Has(record.Made) {
 			in = c.newInput(n, maker, o)
@@ -128,8 +128,9 @@ func (c *neededChecker) checkOutputless(e *record.Input) (Cause, error) {
 	case c.task(i).settled.Load() == 0:
 		c.await = append(c.await, i)
 		return current, nil
-	case c.DryRun && c.task(i).rebuilt.Load() != 0:
-		return Cause{Kind: InputMayChange, Subject: c.name(c.task(i).rebuilt.Load())}, nil
+	}
+	if cause, unknown := c.mayChange(c.task(i).rebuilt.Load()); unknown {
+		return cause, nil
 	}
 	now, err := c.taskEntry(n, i)
 	if err == nil && e.Digest.Known() && (now.Digest != e.Digest || now.Stamp != e.Stamp && !c.DryRun) {

@@ -354,21 +354,6 @@ func (r *Recording) Agrees() (bool, error) {
 
 func isVersion(e record.Input) bool { return e.Kind == record.Version }
 
-// WouldKeep says what running a task would keep of the outputs that it replaces.
-func (d *Decider) WouldKeep(ctx context.Context, n *graph.Nodes, i int32) (kept []string) {
-	if !n.Makes(i) || !recorded(n, i) {
-		return nil
-	}
-	r := Recording{judge: d.newJudge(ctx, n, i)}
-	_ = r.readPrevious() // the decision has reported it
-	for _, o := range n.Outputs(i) {
-		if words := o.WouldKeep(ctx, r.OtherFields); words != "" {
-			kept = append(kept, words)
-		}
-	}
-	return kept
-}
-
 // Close makes out of date each task that ran while an External directory, or one
 // of many Externals, was edited. Its record would not show an edit that has been undone.
 func (d *Decider) Close(ctx context.Context) error {
