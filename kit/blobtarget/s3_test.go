@@ -27,7 +27,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/s3blob"
-	"golang.org/x/sync/errgroup"
 )
 
 // multipartBytes is enough for S3's uploader to send several parts.
@@ -239,64 +238,4 @@ func TestS3(t *testing.T) {
 		assert.ElementsMatch(t, []string{dir + "object-neighbour", dir + "out-neighbour"}, left)
 		assert.ElementsMatch(t, []string{"object", "out/live", "out/_SUCCESS"}, f.keys())
 	})
-}
-
-// BenchmarkS3 times each way of doing one job in turn, and reports the medians.
-func BenchmarkS3(b *testing.B) {
-	bucket, raw := openBoth(b, startS3(b).newURL())
-	ctx, keys := b.Context(), numbered("out/%d", 2000, 1)
-	each := func(keys []string, do func(key string) error) {
-		var group errgroup.Group
-		group.SetLimit(16)
-		for _, key := range keys {
-			group.Go(func() error { return do(key) })
-		}
-		require.NoError(b, group.Wait())
-	}
-	put := func(key string) error { return raw.WriteAll(ctx, key, []byte("content"), nil) }
-	tasks := func(keys []string) (tasks []junban.Task) {
-		for _, key := range keys {
-			object := bucket.Object(key)
-			tasks = append(tasks, &junban.Func{Name: key, Target: object, Do: func(ctx context.Context) error { return write(ctx, object, "content") }})
-		}
-		return tasks
-	}
-	run := func(keys []string, want junban.State) {
-		report, err := junban.Workflow{Concurrency: 16}.Run(ctx, tasks(keys)...)
-		require.NoError(b, err)
-		require.Equal(b, len(keys), report.Count(want))
-	}
-	run(keys, junban.Succeeded)
-
-	jobs := map[string]func(){
-		"check-2000-by-HEAD": func() {
-			each(keys, func(key string) error { _, err := raw.Exists(ctx, key); return err })
-		},
-		"check-2000-by-Exists": func() {
-			each(keys, func(key string) error { _, err := bucket.Object(key).Exists(ctx); return err })
-		},
-		"list-2000-by-SDK": func() {
-			for token := blob.FirstPageToken; len(token) > 0; {
-				_, next, err := raw.ListPage(ctx, token, 1000, &blob.ListOptions{Prefix: "out/"})
-				require.NoError(b, err)
-				token = next
-			}
-		},
-		"check-2000-by-ExistAll": func() { require.NotContains(b, existAll(b, bucket, keys), false) },
-		"skip-2000-by-Run":       func() { run(keys, junban.Skipped) },
-		"write-200-by-PUT":       func() { each(numbered(rand.Text()+"/%d", 200, 1), put) },
-		"write-200-by-Run":       func() { run(numbered(rand.Text()+"/%d", 200, 1), junban.Succeeded) },
-	}
-	times := map[string][]float64{}
-	for range 11 {
-		for name, job := range jobs {
-			start := time.Now()
-			job()
-			times[name] = append(times[name], time.Since(start).Seconds())
-		}
-	}
-	for name, seconds := range times {
-		slices.Sort(seconds)
-		b.ReportMetric(seconds[len(seconds)/2], "s/"+name)
-	}
 }
