@@ -98,6 +98,8 @@ func finishedSuite() {
 		printRace("100,000 finished tasks, with "+l.name, ours.whole(childCommand("layout", at, n, "check")...), theirs.ninja(), theirs.make(), func(result sample) {
 			if at == noInputs {
 				theirs.luigi(func(run contender) contender { return run }, result)
+			} else if l.ownDirectories {
+				printPeer("the bare system calls", race(*rounds, ours.whole(childCommand("ledgers", n)...))[0], result)
 			}
 		})
 		if at == anInputEach {

@@ -36,6 +36,7 @@ var suites = []suite{
 // children are the measurements that get a process of their own.
 var children = map[string]func(args []string) time.Duration{
 	"overhead": overheadChild, "small": smallChild, "files": filesChild, "layout": layoutChild, "wide": wideChild, "copies": copiesChild,
+	"ledgers": ledgersChild,
 }
 
 func main() {

@@ -137,6 +137,7 @@ var wideFeatures = []feature{
 		features.need = true
 		return runAll(w)
 	}},
+	{"Need, its floor", func(*junban.Workflow, string) func() { return waitingGoroutines }},
 	{"retries", func(w *junban.Workflow, _ string) func() {
 		w.Defaults = junban.Policy{Retries: 1, Backoff: 1}
 		tried := make([]bool, graph.size)
