@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"strings"
 	"testing"
 	"time"
 
@@ -194,6 +195,29 @@ func TestARequirementThatWritesIntoAnInputDirectoryIsSeenAtOnce(t *testing.T) {
 		mustRun(t, s.Workflow, top)
 	}
 	require.Equal(t, "TWO", testkit.Read(t, "top"))
+}
+
+func TestAWriteIntoAnInputDirectoryIsSeenHoweverOftenItHasBeenWalked(t *testing.T) {
+	s := newShop(t, "schema", "src/gen")
+	src := junban.External(junban.Dir("src"))
+	for i := range 400 {
+		testkit.Write(t, fmt.Sprint("src/", i), "x")
+	}
+	build := func(text string) {
+		testkit.Write(t, "schema", text)
+		var last junban.Task = source("schema")
+		for i := range 300 { // each has the directory walked again
+			last = upper(fmt.Sprint("out/", i), "schema", last, src)
+		}
+		generate := newJob("stamp", func(context.Context) error {
+			return errors.Join(os.WriteFile("src/gen", []byte(text), 0o666), os.WriteFile("stamp", []byte("x"), 0o666))
+		}, last).making(junban.File("stamp"))
+		mustRun(t, s.Workflow, upper("top", "src/gen", generate, src))
+		require.Equal(t, strings.ToUpper(text), testkit.Read(t, "top"))
+	}
+	for _, text := range []string{"one", "one", "one", "two"} {
+		build(text)
+	}
 }
 
 func TestAnEditedOutputStaysAndIsAChangeDownstream(t *testing.T) {

@@ -43,16 +43,20 @@ func (j *judge) digestSince(in *input, known *record.Input, since uint32) (_ rec
 }
 
 // maxWalked bounds the entries that a run looks at again in one directory or set, which may serve thousands of tasks.
+// It holds only for tasks that run anyway: none is skipped on an older look.
 const maxWalked = 100_000
 
 // since returns how recent a look at an input must be: later than any task upstream. For a directory
 // that a task makes, and past maxWalked, only those without outputs count, whose work could be anywhere.
 func (j *judge) since(in *input) uint32 {
 	since := j.before.sideEffect
-	if in.kind == record.File || in.unowned || !in.traits.Has(record.Made) && in.walked.Load() < maxWalked {
-		if since = j.before.ran; j.fresh && in.kind == record.File {
-			return math.MaxUint32
-		}
+	switch made := in.traits.Has(record.Made); {
+	case in.kind == record.File && j.fresh:
+		return math.MaxUint32
+	case in.kind == record.File || in.unowned || !made && (j.unbounded || in.walked.Load() < maxWalked):
+		since = j.before.ran
+	case !made && since < j.before.ran:
+		j.bounded.Store(true)
 	}
 	if in.owner != nil && !j.beforeRun {
 		since = max(since, in.owner.settled.Load())

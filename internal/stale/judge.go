@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/junban/junban/internal/column"
 	"github.com/junban/junban/internal/graph"
@@ -19,6 +20,7 @@ type judge struct {
 	n         *graph.Nodes
 	beforeRun bool // tasks have not started, so what they needed cannot be waited for
 	fresh     bool // look at each file again
+	unbounded bool // walk directories again, past maxWalked
 
 	// Of the task at hand.
 	node    int32
@@ -26,6 +28,7 @@ type judge struct {
 	store   output.Store
 	updated bool // its record has been brought up to date in memory
 	await   []int32
+	bounded atomic.Bool // maxWalked has spared it a walk
 
 	writes []write
 	record record.Record
@@ -61,6 +64,10 @@ func (j *judge) judgeAndSave(i int32) (Cause, error) {
 	}
 	j.writes = nil
 	cause, err := j.judge(i, true)
+	if j.bounded.Swap(false) && err == nil && cause.Kind.Skips() {
+		j.writes, j.unbounded = nil, true
+		cause, err = j.judge(i, true)
+	}
 	if err == nil && cause.Kind.Skips() {
 		if err = save(j.ctx, j.writes, false); output.IsReadOnly(err) {
 			err = nil
