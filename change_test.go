@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -112,6 +112,58 @@ func TestARefactoringIsNoChangeButANewValueIs(t *testing.T) {
 	s.rebuilds(&junban.Func{Name: "a Func has no fields", Target: task.Output(), Do: task.Run})
 }
 
+type (
+	holder struct {
+		idle
+		One  junban.Task
+		Many []junban.Task
+		Keys map[junban.Task]int
+	}
+	narrowHolder struct {
+		idle
+		One junban.Task
+	}
+	widerHolder struct {
+		idle
+		One junban.Task
+		N   int
+	}
+)
+
+func TestAFieldCountsHoweverDeepItsTaskIsHeld(t *testing.T) {
+	for name, wrap := range map[string]func(junban.Task) junban.Task{
+		"in a field": func(held junban.Task) junban.Task { return &holder{One: held} },
+		"in a list":  func(held junban.Task) junban.Task { return holder{Many: []junban.Task{held, held}} },
+		"as a key":   func(held junban.Task) junban.Task { return &holder{Keys: map[junban.Task]int{held: 1, link{N: 9}: 2}} },
+	} {
+		for _, depth := range []int{1, 2, 3, 4, 300, 10_010} {
+			t.Run(fmt.Sprint(depth, " deep ", name), func(t *testing.T) {
+				s := newShop(t)
+				over := func(held junban.Task) junban.Task {
+					for range depth {
+						held = wrap(held)
+					}
+					return rowsV1{From: held}
+				}
+				ran := func(held junban.Task) bool { return mustRun(t, s.Workflow, over(held)).Count(succeeded) == 1 }
+				require.True(t, ran(link{N: 1}))
+				require.False(t, ran(link{N: 1}))
+				require.True(t, ran(link{N: 2}))
+			})
+		}
+	}
+}
+
+func TestRefactoringATaskThatIsHeldDeepIsNoChange(t *testing.T) {
+	s := newShop(t)
+	over := func(held junban.Task) junban.Task {
+		return rowsV1{From: holder{Many: []junban.Task{held, link{N: 1}}}}
+	}
+	s.rebuilds(over(narrowHolder{One: link{N: 2}}), "out")
+	s.rebuilds(over(widerHolder{One: link{N: 2}, N: 7})) // renamed, and with a field that another type has too
+	require.Equal(t, junban.Cause{Kind: junban.FieldChanged, Subject: "From.Many.(junban_test.link).N"}, s.why(over(widerHolder{One: link{N: 3}, N: 7}), "out"))
+}
+
 func TestInputsAreMatchedByPlaceAndNotByTask(t *testing.T) {
 	s := newShop(t, "a", "b")
 	mid := upper("mid", "a", source("a"))
@@ -205,7 +257,7 @@ func TestAWriteIntoAnInputDirectoryIsSeenHoweverOftenItHasBeenWalked(t *testing.
 	}
 	build := func(text string) {
 		testkit.Write(t, "schema", text)
-		var last junban.Task = source("schema")
+		last := source("schema")
 		for i := range 300 { // each has the directory walked again
 			last = upper(fmt.Sprint("out/", i), "schema", last, src)
 		}

@@ -21,8 +21,8 @@ const (
 	fnvPrime = 1099511628211
 
 	maxNameDepth = 8 // values that lie deeper share their parent's Field
-	// Tasks that are held in fields can reach the whole graph, so only the nearest
-	// count. Those beyond count through their outputs, if they are required.
+	// Tasks that are held in fields can reach the whole graph, so only the nearest have
+	// Fields by their paths. Those beyond have them by their types: see far.go.
 	maxHeldDepth = 3
 )
 
@@ -36,7 +36,7 @@ func (l *List) AppendFields(fields []Field, i int32) []Field {
 	if kind.flat != nil {
 		at = l.key(i)
 	}
-	h := fieldHasher{scheme: l.scheme, fields: fields, first: len(fields)}
+	h := fieldHasher{scheme: l.scheme, far: l.far, fields: fields, first: len(fields)}
 	if kind.fields != nil {
 		h.members(at, kind.fields, position{})
 	} else {
@@ -56,6 +56,8 @@ type fieldHasher struct {
 	scheme *Scheme
 	fields []Field
 	first  int
+	far    *farTasks
+	walk   *farWalk // nil while the tasks are near
 }
 
 type position struct {
@@ -102,9 +104,6 @@ func (h *fieldHasher) value(v reflect.Value, at position) {
 }
 
 func (h *fieldHasher) task(v reflect.Value, at position) {
-	if at.held == maxHeldDepth || at.held > 0 && at.inList {
-		return
-	}
 	task := v.Interface()
 	if task == nil {
 		h.add(at.name, []byte("nil"))
@@ -118,6 +117,10 @@ func (h *fieldHasher) task(v reflect.Value, at position) {
 	held := kind.contents(words).value(kind.elem)
 	if kind.builtin.ID != nil {
 		h.add(at.name, []byte(kind.builtin.ID(held.Addr().Interface())))
+		return
+	}
+	if at.held == maxHeldDepth || at.held > 0 && at.inList {
+		h.addFar(located{kind, kind.contents(words)}, at.name)
 		return
 	}
 	if at.held++; kind.elem.Kind() == reflect.Struct {
@@ -174,11 +177,11 @@ func (h *fieldHasher) entries(v reflect.Value, at position) {
 	at.inList, at.depth = true, at.depth+1
 	entries := make([]entry, 0, v.Len())
 	for iter := v.MapRange(); iter.Next(); {
-		key := fieldHasher{scheme: h.scheme}
+		key := fieldHasher{scheme: h.scheme, far: h.far, walk: h.walk}
 		key.value(addressable(iter.Key()), position{depth: maxNameDepth, held: at.held, inList: true})
 		e := entry{value: addressable(iter.Value())}
-		if len(key.fields) > 0 {
-			e.key = key.fields[0].Hash
+		for _, f := range key.fields {
+			e.key += f.Hash
 		}
 		entries = append(entries, e)
 	}

@@ -139,9 +139,23 @@ func (n *namer) capture(spell func() error) (name, error) {
 	return result, nil
 }
 
-// tasksPerStack is how deep tasks nest before the spelling moves to a fresh
+// tasksPerStack is how deep tasks nest before the reading moves to a fresh
 // goroutine: a chain of a million linked tasks would overflow one stack.
 const tasksPerStack = 10_000
+
+// descend calls read for a task that is held this deep.
+func descend(depth int, read func()) {
+	if depth%tasksPerStack != 0 {
+		read()
+		return
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		read()
+	}()
+	<-done
+}
 
 // nestedName spells a task that another holds in a field.
 func (n *namer) nestedName(at located) (*name, error) {
@@ -161,16 +175,7 @@ func (n *namer) nestedName(at located) (*name, error) {
 	n.open = append(n.open, at)
 	var result name
 	var err error
-	if len(n.open)%tasksPerStack != 0 {
-		result, err = n.name(at)
-	} else {
-		done := make(chan struct{})
-		go func() {
-			defer close(done)
-			result, err = n.name(at)
-		}()
-		<-done
-	}
+	descend(len(n.open), func() { result, err = n.name(at) })
 	n.open = n.open[:len(n.open)-1]
 	if err != nil {
 		return nil, err

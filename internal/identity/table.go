@@ -16,6 +16,7 @@ type List struct {
 	// A task can change behind a pointer, slice or map once it runs, so its
 	// identity is kept apart: a copy of a flat task, the *name of any other.
 	keys column.Sparse[address]
+	far  *farTasks
 }
 
 // Len returns the number of tasks.
@@ -66,7 +67,7 @@ type Table struct {
 
 // NewTable returns an empty table.
 func (s *Scheme) NewTable() Table {
-	return Table{List: List{scheme: s}, namer: namer{scheme: s}}
+	return Table{List: List{scheme: s, far: new(farTasks)}, namer: namer{scheme: s}}
 }
 
 // A probe is a task made ready to be looked up.
@@ -252,4 +253,7 @@ func (t *Table) Truncate(n int32) {
 
 // Forget drops what the table remembers by address. Call it before the
 // program gets a chance to change a task.
-func (t *Table) Forget() { t.namer.spelt = nil }
+func (t *Table) Forget() {
+	t.namer.spelt = nil
+	t.far.forget()
+}
