@@ -37,6 +37,7 @@ func start(cmd *exec.Cmd, locks []*os.File) (group, error) {
 	}
 	starting.RLock()
 	defer starting.RUnlock()
+	before := processClock()
 	if err == nil {
 		err = spawn(cmd)
 	}
@@ -47,7 +48,9 @@ func start(cmd *exec.Cmd, locks []*os.File) (group, error) {
 	g.id = cmd.Process.Pid
 	running.Store(g.id, nil)
 	if len(locks) > 0 {
-		g.noted.setLeader(g.id)
+		if leader, ok := findLeader(g.id, before); ok {
+			g.noted.setLeader(leader)
+		}
 	}
 	return g, nil
 }

@@ -148,6 +148,23 @@ func TestAnotherGroupWithTheSameNumberDoesNotCount(t *testing.T) {
 	require.False(t, outlives(func(*note) {}))
 }
 
+func TestALeaderIsNotedAsProcShowsIt(t *testing.T) {
+	dir := t.TempDir()
+	lock, err := newLock(dir)
+	require.NoError(t, err)
+	defer lock.Close()
+	for i := range 100 { // some start as the clock ticks
+		cmd := exec.Command("true")
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: i%2 == 0}
+		g, err := start(cmd, []*os.File{lock})
+		require.NoError(t, err)
+		leader, _ := findProcess(cmd.Process.Pid)
+		require.Equal(t, []note{{g.noted.token, thisSystem(), leader.group, leader.session, leader.started}}, parseNotes(notesIn(t, dir)))
+		require.NoError(t, cmd.Wait())
+		g.close()
+	}
+}
+
 func TestAZombieDoesNotCount(t *testing.T) {
 	dir := t.TempDir()
 	lock, err := newLock(dir)

@@ -40,10 +40,11 @@ var thisSystem = sync.OnceValue(func() uint64 {
 
 func (n note) tokenText() string { return fmt.Sprintf("%016x", n.token) }
 
-func noteLine(text string) []byte { return fmt.Appendf(nil, "%-*s\n", noteWidth-1, text) }
+var blankLine = fmt.Appendf(nil, "%*s\n", noteWidth-1, "")
 
 func (n note) line() []byte {
-	return noteLine(fmt.Sprintf(noteFormat, n.token, n.system, n.group, n.session, n.started))
+	line := fmt.Appendf(make([]byte, 0, noteWidth), noteFormat, n.token, n.system, n.group, n.session, n.started)
+	return append(line, blankLine[len(line):]...)
 }
 
 func parseNotes(text []byte) (notes []note) {
@@ -85,7 +86,7 @@ func (s slot) write(line []byte) error {
 }
 
 func (s slot) free() {
-	_ = s.write(noteLine("")) // a note that stays can only make another run wait
+	_ = s.write(blankLine) // a note that stays can only make another run wait
 	slots.Lock()
 	defer slots.Unlock()
 	delete(slots.taken, s)
@@ -100,7 +101,10 @@ type noted struct {
 // begin comes before the command starts, so that no moment goes without a note.
 func (n *noted) begin(cmd *exec.Cmd, locks []*os.File) error {
 	n.token, n.system = rand.Uint64(), thisSystem()
-	env, tokens := cmd.Environ(), n.tokenText()
+	env, tokens := slices.Clip(cmd.Env), n.tokenText()
+	if env == nil {
+		env = cmd.Environ()
+	}
 	if outer := cmp.Or(tokensIn(env), os.Getenv(tokenVariable)); outer != "" { // this engine is itself a command
 		tokens = outer + ":" + tokens
 	}
@@ -111,11 +115,9 @@ func (n *noted) begin(cmd *exec.Cmd, locks []*os.File) error {
 	return n.write()
 }
 
-func (n *noted) setLeader(pid int) {
-	if leader, ok := findProcess(pid); ok {
-		n.group, n.session, n.started = pid, leader.session, leader.started
-		_ = n.write() // begin has made the room
-	}
+func (n *noted) setLeader(leader process) {
+	n.group, n.session, n.started = leader.pid, leader.session, leader.started
+	_ = n.write() // begin has made the room
 }
 
 func (n *noted) write() error {
@@ -134,8 +136,9 @@ func (n *noted) erase() {
 	}
 }
 
+// tokensIn takes the last of two entries, as os/exec does.
 func tokensIn(env []string) string {
-	for _, entry := range env {
+	for _, entry := range slices.Backward(env) {
 		if tokens, ok := strings.CutPrefix(entry, tokenVariable+"="); ok {
 			return tokens
 		}

@@ -28,10 +28,7 @@ func (s *Store) writeText(id int64, b logBatch) error {
 	if err := s.checkInPlace(); err != nil { // the ID may be another run's by now
 		return err
 	}
-	if err := os.MkdirAll(s.path(logsDir), flowstate.DirMode); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(s.ownLog(id), os.O_WRONLY|os.O_CREATE, flowstate.FileMode)
+	file, err := flowstate.Create(s.ownLog(id), os.O_WRONLY)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package flowstate
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -34,10 +33,7 @@ func (c *CommandLocks) Hold(ctx context.Context, job string) (_ context.Context,
 	c.mu.Unlock()
 
 	// Opened anew each time: a server that an earlier command left running on purpose shares the earlier opening.
-	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, FileMode)
-	if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(c.dir, DirMode) == nil { // a job has deleted the state
-		f, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, FileMode)
-	}
+	f, err := Create(path, os.O_RDWR)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -26,6 +26,19 @@ func NewLock(path string) *flock.Flock {
 	return flock.New(path, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(FileMode))
 }
 
+// Create opens a file that is its owner's alone, and makes it if need be. So too its directory, which a job may have deleted.
+func Create(path string, flag int) (*os.File, error) {
+	flag |= os.O_CREATE | syscall.O_NONBLOCK // which means nothing to a file, and saves Go four calls to set and clear it
+	file, err := os.OpenFile(path, flag, FileMode)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err := os.MkdirAll(filepath.Dir(path), DirMode); err != nil {
+			return nil, err
+		}
+		return os.OpenFile(path, flag, FileMode)
+	}
+	return file, err
+}
+
 // retryWhileBusy retries for two seconds what Windows refuses while a file is being read, or replaced.
 func retryWhileBusy(try func() error) error {
 	const sharingViolation, pause = syscall.Errno(32), 10 * time.Millisecond

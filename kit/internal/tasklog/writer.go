@@ -5,11 +5,11 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/junban/junban"
+	"github.com/junban/junban/kit/internal/flowstate"
 )
 
 const (
@@ -99,12 +99,8 @@ func (l *Writer) flushLocked() {
 	l.pending = l.pending[:0]
 }
 
-// openLocked also makes the directory, which a task may have deleted. A log may hold secrets, so it is its owner's alone.
 func (l *Writer) openLocked() (err error) {
-	if err := os.MkdirAll(filepath.Dir(l.path), 0o700); err != nil {
-		return err
-	}
-	if l.file, err = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+	if l.file, err = flowstate.Create(l.path, os.O_WRONLY|os.O_APPEND); err != nil {
 		return err
 	}
 	l.size, err = l.file.Seek(0, io.SeekEnd)
