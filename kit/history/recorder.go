@@ -28,6 +28,7 @@ type Recorder struct {
 	only    []string
 	release func()        // ends the sign that the run is alive
 	wake    chan struct{} // there is something to write
+	crowded chan struct{} // someone waits for room in the log
 	closing chan struct{}
 	written chan error // the writer's last word
 	close   func() error
@@ -67,7 +68,7 @@ func (s *Store) begin(ctx context.Context, run Run, describe func(junban.Task, *
 	}
 	r := &Recorder{
 		store: s, only: run.Only, model: newModel(past, describe, dirs...), workers: runtime.GOMAXPROCS(0),
-		wake: make(chan struct{}, 1), closing: make(chan struct{}), written: make(chan error, 1),
+		wake: make(chan struct{}, 1), crowded: make(chan struct{}, 1), closing: make(chan struct{}), written: make(chan error, 1),
 	}
 	r.room.L, r.close = &r.mu, sync.OnceValue(r.finish)
 	run.Status, run.Start = Running, time.Now()
@@ -171,6 +172,7 @@ func (r *Recorder) log(taskID string, like Line, text string, place *tasklog.Pla
 			r.lost++
 			return
 		}
+		notify(r.crowded)
 		r.room.Wait()
 	}
 	like.Task = NoTask
@@ -185,9 +187,11 @@ func (r *Recorder) log(taskID string, like Line, text string, place *tasklog.Pla
 	r.signal()
 }
 
-func (r *Recorder) signal() {
+func (r *Recorder) signal() { notify(r.wake) }
+
+func notify(c chan<- struct{}) {
 	select {
-	case r.wake <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }

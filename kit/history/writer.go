@@ -8,6 +8,8 @@ import (
 
 const (
 	writePause  = 20 * time.Millisecond  // between writes, so that changes gather into batches
+	busyPause   = 100 * time.Millisecond // in its place, while tasks come and go faster than anyone could watch
+	busyTasks   = 10                     // in one batch
 	retryPause  = time.Second            // after a write has failed
 	cancelPoll  = 100 * time.Millisecond // how often a run looks for Store.Cancel
 	etaInterval = time.Second            // how often the ETA is worked out, and how far it must move to be written
@@ -17,6 +19,7 @@ const (
 type writer struct {
 	*Recorder
 	unwritten    *batch // kept until it is committed
+	busy         bool   // the last batch had many tasks
 	eta, etaTime time.Time
 }
 
@@ -47,6 +50,7 @@ func (w *writer) run() error {
 			w.updateETA()
 			select {
 			case <-time.After(w.writeNext()):
+			case <-w.crowded:
 			case <-w.closing:
 			}
 		}
@@ -64,6 +68,8 @@ func (w *writer) writeNext() time.Duration {
 	case more:
 		w.signal()
 		return 0
+	case w.busy:
+		return busyPause
 	default:
 		return writePause
 	}
@@ -81,7 +87,7 @@ func (w *writer) flush() (more bool, err error) {
 	if err := w.store.write(context.Background(), func(tx *sql.Tx, revision int64) error { return w.insert(tx, revision, b) }); err != nil {
 		return false, err
 	}
-	w.unwritten = nil
+	w.unwritten, w.busy = nil, len(b.tasks) >= busyTasks
 	return b.more || retry, nil
 }
 
