@@ -193,7 +193,11 @@ func (h *hold) verify(ctx context.Context) error {
 // hasWrites reports whether there is anything to publish.
 func (h *hold) hasWrites() bool { return h != nil && (len(h.claims) > 0 || h.recording.Writes()) }
 
-func (h *hold) waitsForDisk() bool { return h.hasWrites() && !h.NoSync }
+// waitsForDisk is false for outputs that have no claims and keep their own records: there is no flush to share.
+func (h *hold) waitsForDisk() bool {
+	return h.hasWrites() && !h.NoSync &&
+		(len(h.claims) > 0 || slices.ContainsFunc(h.outputs, func(o output.Output) bool { return !o.Place().OwnRecord }))
+}
 
 // Publishing is flush, saving the records, and commit. The work is done, so a cancel does not stop it.
 
