@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/text/unicode/norm"
@@ -15,13 +16,11 @@ import (
 	"github.com/junban/junban/kit/internal/suggest"
 )
 
-var paramName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-
 func checkParamName(name string) error { return checkVariableName("param", name) }
 
 func checkVariableName(kind, name string) error {
 	switch {
-	case !paramName.MatchString(name):
+	case !isVariableName(name):
 		return fmt.Errorf("%s %q cannot be an environment variable: use ASCII letters, digits and _, and no digit first", kind, name)
 	case strings.HasPrefix(name, "JUNBAN_"):
 		return fmt.Errorf("%s %q: names that start with JUNBAN_ are set by the run", kind, name)
@@ -78,20 +77,10 @@ func (doc *document) check(found *problemList) {
 		found.add(doc.lines.at("jobs"), "%s", tooManyJobs)
 		return
 	}
+	doc.checkJobs(found)
 	index := make(map[string]int, len(doc.Jobs))
 	for i := range doc.Jobs {
 		job, lines := &doc.Jobs[i], &doc.jobLines[i]
-		job.check(lines, found)
-		checkShellSetting(job.Shell, lines.at("shell"), found)
-		if !lines.wasMisread("sh") {
-			checkCommand(cmp.Or(job.Shell, doc.Shell), job.Sh, lines.at("sh"), found)
-		}
-		if !lines.wasMisread("if") {
-			checkCommand(doc.Shell, job.If, lines.at("if"), found)
-		}
-		if job.Wait != nil && !lines.wasMisread("wait") {
-			checkCommand(doc.Shell, job.Wait.Sh, lines.at("wait"), found)
-		}
 		if first, twice := index[job.Name]; twice && job.Name != "" {
 			found.add(lines.at("name"), "duplicate name: the job on line %d has it too", doc.jobLines[first].line)
 			continue
@@ -102,6 +91,38 @@ func (doc *document) check(found *problemList) {
 	doc.checkVariables(found)
 	doc.link(index, found)
 	doc.sort(found)
+}
+
+// checkJobs checks each by itself. Parsing commands takes a while, so a large flow's are shared among the cores.
+func (doc *document) checkJobs(found *problemList) {
+	const worthACore = 1000 // jobs
+	parts := make([]problemList, min(1+len(doc.Jobs)/worthACore, runtime.GOMAXPROCS(0)))
+	var checking sync.WaitGroup
+	for part := range parts {
+		checking.Go(func() {
+			for i := part * len(doc.Jobs) / len(parts); i < (part+1)*len(doc.Jobs)/len(parts); i++ {
+				doc.Jobs[i].check(&doc.jobLines[i], &parts[part])
+				doc.checkCommands(&doc.Jobs[i], &doc.jobLines[i], &parts[part])
+			}
+		})
+	}
+	checking.Wait()
+	for _, part := range parts {
+		found.addAll(part)
+	}
+}
+
+func (doc *document) checkCommands(job *Job, lines *keyLines, found *problemList) {
+	checkShellSetting(job.Shell, lines.at("shell"), found)
+	if !lines.wasMisread("sh") {
+		checkCommand(cmp.Or(job.Shell, doc.Shell), job.Sh, lines.at("sh"), found)
+	}
+	if !lines.wasMisread("if") {
+		checkCommand(doc.Shell, job.If, lines.at("if"), found)
+	}
+	if job.Wait != nil && !lines.wasMisread("wait") {
+		checkCommand(doc.Shell, job.Wait.Sh, lines.at("wait"), found)
+	}
 }
 
 func (doc *document) countEdges() int {
@@ -130,10 +151,11 @@ func (doc *document) checkVariables(found *problemList) {
 	}
 	doc.captures = map[string]int{}
 	for i := range doc.Jobs {
-		job, at := &doc.Jobs[i], doc.jobLines[i].at("capture")
+		job := &doc.Jobs[i]
 		if job.Capture == "" {
 			continue
 		}
+		at := doc.jobLines[i].at("capture")
 		if doc.captures[job.Capture] = i; len(doc.captures) == maxCaptures+1 {
 			found.add(at, "more than %d jobs of one file have a capture", maxCaptures)
 		}
@@ -193,7 +215,7 @@ func (job *Job) check(lines *keyLines, found *problemList) {
 		}
 	case 1:
 		for _, only := range keyKinds {
-			if lines.has(only.key) && !slices.Contains(only.kinds, kinds[0]) {
+			if !slices.Contains(only.kinds, kinds[0]) && lines.has(only.key) {
 				found.add(lines.at(only.key), "%s is only for %s jobs, and this is a %s job", only.key, strings.Replace(strings.Join(only.kinds, " and "), " and ", ", ", len(only.kinds)-2), kinds[0])
 			}
 		}

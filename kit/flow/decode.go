@@ -135,7 +135,7 @@ func (d *decoder) secrets(n *yaml.Node) (names []string) {
 	}
 	for _, item := range items {
 		name := yamledit.Resolve(item).Value
-		if !paramName.MatchString(name) {
+		if !isVariableName(name) {
 			d.fault(item, "secrets lists the names of environment variables, such as DB_PASSWORD; their values belong in the environment or an env_file")
 			continue // so that no later message repeats it
 		} else if err := checkVariableName("secret", name); err != nil {

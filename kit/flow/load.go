@@ -118,9 +118,7 @@ func (l Loader) load(file string, data []byte) (*Graph, error) {
 	var mendable problemList
 	ld.graph.resolveRun(RunInfo{ID: "1", Scheduled: time.Now()}, &ld.problemList, &mendable)
 	if len(ld.list) > 0 {
-		for _, p := range mendable.list {
-			ld.add(place{p.File, p.Line, p.Job}, "%s", p.Message)
-		}
+		ld.addAll(mendable)
 		return nil, ld.err()
 	}
 	ld.graph.mendable = mendable.err()

@@ -156,6 +156,30 @@ name: again
 	}, strings.Split(err.Error(), "\n"))
 }
 
+func TestALargeFlowsFirstProblemsAreReportedInOrder(t *testing.T) {
+	for _, every := range []int{499, 40} {
+		text, want := []byte("name: f\njobs:\n"), []int{}
+		for i := range 5000 {
+			command := "true"
+			if i%every == 0 || i == 4999 {
+				command, want = "if", append(want, i+3)
+			}
+			text = fmt.Appendf(text, "- {name: j%d, sh: %s}\n", i, command)
+		}
+		if len(want) > 100 {
+			want = append(want[:100], 0) // which says that more follow
+		}
+		_, err := flow.Parse("f.yaml", text)
+		var problems flow.Problems
+		require.ErrorAs(t, err, &problems)
+		var lines []int
+		for _, p := range problems {
+			lines = append(lines, p.Line)
+		}
+		assert.Equal(t, want, lines)
+	}
+}
+
 func TestEachSeparateCycleIsReportedWithItsPath(t *testing.T) {
 	_, err := flow.Parse("e.json", []byte(`[["a","b"],["b","c"],["c","a"],["c","b"],["c","d"],["d","d"]]`))
 	var problems flow.Problems

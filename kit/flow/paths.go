@@ -101,9 +101,10 @@ func checkPath(template string) error {
 		return errors.New("it is empty")
 	case len(template) > maxPathBytes:
 		return errPathTooLong
-	case usersHome.MatchString(template):
+	case template[0] == '~' && usersHome.MatchString(template):
 		return errors.New("only ~/ is expanded; write the whole path")
-	case bareVariable.MatchString(literalText(strings.ReplaceAll(template, "$${", "{"))):
+	}
+	if literal := literalText(strings.ReplaceAll(template, "$${", "{")); strings.Contains(literal, "$") && bareVariable.MatchString(literal) {
 		return errors.New("a variable is written ${NAME} here, and no command is run")
 	}
 	return checkTemplate(template)
@@ -177,19 +178,6 @@ func (j *Resolved) expandDir() error {
 	return nil
 }
 
-// declared returns the job's outputs; for a parent with no items yet, those that are the same for any.
-func (j *Resolved) declared() []Output {
-	outputs := slices.Clip(j.Outputs)
-	for _, preview := range j.preview {
-		for _, output := range preview.Outputs {
-			if !output.vague && j.isLate() {
-				outputs = append(outputs, output)
-			}
-		}
-	}
-	return outputs
-}
-
 func (j *Resolved) input(template string) (Input, error) {
 	v, err := j.expand(strings.ReplaceAll(template, "$${", `$\{`), escapeWildcards)
 	switch {
@@ -201,6 +189,9 @@ func (j *Resolved) input(template string) (Input, error) {
 		return Input{}, fmt.Errorf("${%s} is empty", v.empty)
 	case len(v.text) > 2*maxPathBytes: // with room for the escapes
 		return Input{}, errPathTooLong
+	}
+	if !strings.ContainsAny(v.text, wildcards) {
+		return Input{Path: pathFrom(j.Dir, v.text)}, nil
 	}
 	unescape := func(text string) string { return escapedChar.ReplaceAllString(text, "$1") }
 	first := strings.IndexAny(escapedChar.ReplaceAllStringFunc(v.text, func(c string) string { return strings.Repeat("_", len(c)) }), "*?[{")

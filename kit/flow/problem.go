@@ -68,17 +68,27 @@ func (f *problemList) add(at place, format string, args ...any) {
 }
 
 func (f *problemList) addCycle(at place, cycle []string, format string, args ...any) {
-	if f.full() {
-		f.overflow = true
-		return
+	if f.overflow = f.full(); !f.overflow {
+		f.addProblem(Problem{at.file, at.line, at.job, echo.Brief(fmt.Sprintf(format, args...)), cycle})
 	}
-	p := Problem{at.file, at.line, at.job, echo.Brief(fmt.Sprintf(format, args...)), cycle}
+}
+
+func (f *problemList) addProblem(p Problem) {
 	same := func(q Problem) bool {
 		return q.File == p.File && q.Line == p.Line && q.Job == p.Job && q.Message == p.Message
 	}
 	if !slices.ContainsFunc(f.list, same) {
 		f.list = append(f.list, p)
 	}
+}
+
+func (f *problemList) addAll(other problemList) {
+	for _, p := range other.list {
+		if f.overflow = f.full(); !f.overflow {
+			f.addProblem(p)
+		}
+	}
+	f.overflow = f.overflow || other.overflow
 }
 
 func (f *problemList) full() bool { return len(f.list) >= maxProblems }

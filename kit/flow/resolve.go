@@ -170,7 +170,8 @@ func (g *Graph) Translate(placeholders Outside) (*Resolution, error) {
 	rs := &resolver{graph: g, Outside: placeholders, certain: &found, mendable: &found}
 	resolution := rs.resolve(placeholders.Variable)
 	if len(found.list) == 0 {
-		resolution.linkInputs()
+		links := realPaths{}
+		resolution.linkInputs(resolution.spellOutputs(links), links)
 	}
 	if err := found.err(); err != nil {
 		return nil, err
@@ -234,7 +235,7 @@ func (rs *resolver) resolve(told func(name string) (string, bool)) *Resolution {
 	}
 	rs.size = new(graphSize)
 	rs.size.add(len(g.Nodes), g.edges)
-	r := &Resolution{resolver: rs, nodes: make([]*Resolved, len(g.Nodes)), flows: map[*include]*scope{}}
+	r := &Resolution{resolver: rs, jobs: make([]*Resolved, 0, len(g.Nodes)), nodes: make([]*Resolved, len(g.Nodes)), flows: map[*include]*scope{}}
 	r.flowScope(g.top)
 	for _, n := range g.Nodes {
 		r.add(n)
@@ -319,8 +320,10 @@ func (r *Resolution) finish() {
 		}
 	}
 	if len(r.certain.list) == 0 {
-		r.checkOutputs()
-		r.linkInputs()
+		links := realPaths{}
+		outputs := r.spellOutputs(links)
+		r.checkOutputs(outputs)
+		r.linkInputs(outputs, links)
 	}
 }
 

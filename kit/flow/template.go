@@ -3,7 +3,6 @@ package flow
 import (
 	"fmt"
 	"iter"
-	"regexp"
 	"strings"
 )
 
@@ -13,7 +12,12 @@ type piece struct {
 	isName bool
 }
 
-var reference = regexp.MustCompile(`^\$\{([A-Za-z_][A-Za-z0-9_]*)\}`)
+// isVariableName reports whether name is ASCII letters, digits and _, with no digit first.
+func isVariableName(name string) bool {
+	return name != "" && name[0] > '9' && !strings.ContainsFunc(name, func(c rune) bool {
+		return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9') && c != '_'
+	})
+}
 
 // pieces splits a value. A ${ that starts no reference ends it with an error.
 func pieces(text string) iter.Seq2[piece, error] {
@@ -28,12 +32,12 @@ func pieces(text string) iter.Seq2[piece, error] {
 			case at > 0:
 				next, rest = piece{text: rest[:at]}, rest[at:]
 			default:
-				match := reference.FindStringSubmatch(rest)
-				if match == nil {
+				name, after, closed := strings.Cut(rest[len("${"):], "}")
+				if !closed || !isVariableName(name) {
 					yield(piece{}, fmt.Errorf("%q does not start with a variable; write ${NAME}, or $${ for the text ${", rest))
 					return
 				}
-				next, rest = piece{match[1], true}, rest[len(match[0]):]
+				next, rest = piece{name, true}, after
 			}
 			if !yield(next, nil) {
 				return
@@ -58,6 +62,9 @@ func checkTemplate(text string) error {
 
 // literalText returns a value with _ for each variable.
 func literalText(text string) string {
+	if !strings.Contains(text, "${") {
+		return text
+	}
 	var literal strings.Builder
 	for p, err := range pieces(text) {
 		if err != nil {

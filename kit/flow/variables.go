@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"os"
 	"slices"
@@ -119,17 +118,19 @@ func templatesIn(params map[string]string) (names []string) {
 // forJob takes the scope of the job's flow.
 func (s *scope) forJob(n *Node) *scope {
 	job := &scope{resolver: s.resolver, in: s.in, file: s.file, outer: s.outer, job: n, shared: s}
-	if s.file.named[jobVariable] {
+	if named := s.file.named; named[jobVariable] || anyOf(n.Job.Params, named) || anyOf(n.Item, named) || anyOf(n.captures, named) {
 		job.shared = nil
 	}
-	for _, names := range []iter.Seq[string]{maps.Keys(n.Job.Params), maps.Keys(n.Item), maps.Keys(n.captures)} {
-		for name := range names {
-			if s.file.named[name] {
-				job.shared = nil
-			}
+	return job
+}
+
+func anyOf[V any](variables map[string]V, names map[string]bool) bool {
+	for name := range variables {
+		if names[name] {
+			return true
 		}
 	}
-	return job
+	return false
 }
 
 // find returns the scope and level that set a name, from a level down.

@@ -68,8 +68,9 @@ type Pair struct {
 }
 
 // Pairs lists a map's own entries, then those that it merges and does not set itself.
-func Pairs(n *yaml.Node) []Pair {
-	list := make([]Pair, 0, len(n.Content)/2)
+func Pairs(n *yaml.Node) []Pair { return pairsIn(make([]Pair, 0, 8), n) } // inlined, so most lists stay on the stack
+
+func pairsIn(list []Pair, n *yaml.Node) []Pair {
 	var sources []*yaml.Node
 	for i := 0; i < len(n.Content); i += 2 {
 		key, value := Resolve(n.Content[i]), Resolve(n.Content[i+1])
@@ -94,7 +95,7 @@ func Pairs(n *yaml.Node) []Pair {
 			list = append(list, Pair{Key: &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: "<<"}, Value: source})
 			continue
 		}
-		for _, p := range Pairs(source) {
+		for _, p := range pairsIn(nil, source) {
 			if !taken[p.Key.Value] {
 				taken[p.Key.Value] = true
 				list = append(list, Pair{p.Key, p.Value, true})
