@@ -17,6 +17,9 @@ import (
 )
 
 func (p *program) load(file string) (*flow.Graph, error) {
+	if p.ownsProcess {
+		deferCollection(file)
+	}
 	return flow.Loader{Tasks: p.types, AllowShell: true, State: p.state()}.Load(file)
 }
 

@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"runtime/metrics"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+var garbage []byte
+
+func TestCollectionIsDeferredOnlyOnce(t *testing.T) {
+	t.Setenv("GOGC", "")
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(math.MaxInt64))
+	settings := func() [2]uint64 {
+		samples := []metrics.Sample{{Name: "/gc/gogc:percent"}, {Name: "/gc/gomemlimit:bytes"}}
+		metrics.Read(samples)
+		return [2]uint64{samples[0].Value.Uint64(), samples[1].Value.Uint64()}
+	}
+	file := filepath.Join(t.TempDir(), "f.yaml")
+	require.NoError(t, os.WriteFile(file, make([]byte, 1<<20), 0o600))
+	before := settings()
+	deferCollection(file)
+	require.Eventually(t, func() bool {
+		garbage = make([]byte, 1<<20)
+		return settings() == before
+	}, time.Minute, time.Millisecond)
+	deferCollection(file)
+	require.Equal(t, before, settings())
+}
