@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/junban/junban"
 	"github.com/junban/junban/kit/internal/flowstate"
@@ -195,8 +196,13 @@ func Leftovers(task junban.Task) string {
 // setAside gives an output the next of the names under which the engine keeps one. It takes the claim, so that nobody is
 // making it meanwhile. If no job will make it again, the claim ends, with what its attempts have left.
 func setAside(ctx context.Context, path string, forGood bool) (kept string, err error) {
-	const longestName = 200
+	const longestName, patience, pause = 200, 2 * time.Second, 10 * time.Millisecond
 	claim, err := junban.File(path).Claim(ctx)
+	// One who only looks at a claim, or is just exiting, holds it for an instant.
+	for waited := time.Duration(0); errors.Is(err, junban.ErrClaimed) && waited < patience; waited += pause {
+		time.Sleep(pause)
+		claim, err = junban.File(path).Claim(ctx)
+	}
 	if err != nil {
 		return "", err
 	}
