@@ -91,6 +91,14 @@ func TestBrowserOpensAFlowThatIsRunForDaysAtItsGrid(t *testing.T) {
 	assert.Equal(t, strings.Repeat("a\nb\nc\n", 3), s.read("ran"))
 }
 
+func TestBrowserOpensAFlowThatCronRunsAtItsGrid(t *testing.T) {
+	s, b := browserServe(t, map[string]string{"chain.yaml": browserChain})
+	require.NoError(t, s.command("run", "chain.yaml").Run())
+	b.see("td .badge", "Succeeded")
+	b.click("td a", "chain")
+	b.seeCount("tr[data-job=b] [data-state=succeeded]", "", 1)
+}
+
 func TestBrowserTakesADayDigitByDigit(t *testing.T) {
 	_, b := browserServe(t, map[string]string{"f.yaml": strings.Replace(browserDaily, "0 3 * * *", "0 3 * * 5", 1)})
 	b.visit("#/flows/f.yaml?tab=grid&until=2026-03-28T00:00:00Z")

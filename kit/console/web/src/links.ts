@@ -7,10 +7,10 @@ export const flowLink = (file: string, job?: string, run?: number) => ({
   path: `/flows/${encodeURIComponent(file)}`,
   query: { job, run },
 })
-/** Where a flow opens: at its grid if it can run and is run for times, by a schedule or `--at`; otherwise in the editor. */
+/** Where a flow opens: at its grid if it can run, and has a schedule or has run; otherwise in the editor. */
 export function flowHome(flow: Pick<FlowSummary, 'file' | 'schedule' | 'problems'>, runs: readonly Run[] = []) {
-  const timed = !!flow.schedule || runs.some((run) => run.scheduled)
-  return { ...flowLink(flow.file), query: { tab: timed && flow.problems.length === 0 ? 'grid' : undefined } }
+  const inUse = !!flow.schedule || runs.length > 0
+  return { ...flowLink(flow.file), query: { tab: inUse && flow.problems.length === 0 ? 'grid' : undefined } }
 }
 export const runLink = (id: number) => `/runs/${id}`
 
