@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -87,7 +88,7 @@ func (p *pipes) started() {
 // giveUp stops the copying soon, in case a process that left the group holds a pipe.
 func (p *pipes) giveUp() {
 	for _, reader := range p.readers {
-		if r := reader(); r.SetReadDeadline(time.Now().Add(time.Second)) != nil {
+		if r := reader(); r.SetReadDeadline(time.Now().Add(time.Second)) != nil && runtime.GOOS == "windows" { // whose pipes have none
 			time.AfterFunc(time.Second, func() { r.Close() })
 		}
 	}

@@ -15,6 +15,25 @@ import (
 	"github.com/junban/junban/internal/testkit"
 )
 
+type slowWriter struct{ taken int }
+
+func (w *slowWriter) Write(p []byte) (int, error) {
+	if w.taken == 0 {
+		time.Sleep(2 * time.Second) // longer than a pipe is waited for
+	}
+	w.taken += len(p)
+	return len(p), nil
+}
+
+func TestAQuickFailuresOutputWaitsForASlowWriter(t *testing.T) {
+	t.Parallel()
+	var out slowWriter
+	cmd := exec.Command("sh", "-c", `printf %40000s; exit 1`)
+	cmd.Stdout = &out
+	require.EqualError(t, Run(t.Context(), cmd, nil, func() {}), "exit status 1")
+	require.Equal(t, 40000, out.taken)
+}
+
 func TestACanceledCommandsLastOutputWaitsForASlowWriter(t *testing.T) {
 	t.Parallel()
 	written := filepath.Join(t.TempDir(), "written")
