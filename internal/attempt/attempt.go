@@ -31,8 +31,9 @@ type Runner struct {
 	// Trace, if set, gives each attempt a context of its own, and a function to call at its end.
 	Trace func(*Attempt) (context.Context, func(error))
 
-	deadlines sync.Map    // a sensor's node to the end of its MaxWait
-	endTrace  func(error) // in a Runner that is one attempt's
+	deadlines sync.Map     // a sensor's node to the end of its MaxWait
+	endTrace  func(error)  // in a Runner that is one attempt's
+	named     *slog.Logger // likewise: Logger, with its attributes
 }
 
 // With returns a Runner like r, on another context.
@@ -44,6 +45,14 @@ func (a *Attempt) startTrace() {
 	ctx, end := a.Trace(a)
 	a.Runner = a.With(ctx)
 	a.endTrace = end
+}
+
+// startLog names the attempt once for all its lines.
+func (a *Attempt) startLog() {
+	if a.endTrace == nil {
+		a.Runner = a.With(a.Context)
+	}
+	a.named = a.Log()
 }
 
 func (a *Attempt) stopTrace(err error) {
@@ -156,6 +165,8 @@ var Silent = slog.New(slog.DiscardHandler)
 func (a *Attempt) Log() *slog.Logger {
 	if a.Logger == nil {
 		return Silent
+	} else if a.named != nil {
+		return a.named
 	}
 	return a.Logger.With("task", a.Host.Nodes().ID(a.Node), "attempt", int(a.Number))
 }

@@ -141,6 +141,9 @@ func (a *Attempt) attempt(n *graph.Nodes) (Answer, error) {
 	if a.Trace != nil && !n.Is(a.Node, graph.External) {
 		a.startTrace()
 	}
+	if a.Logger != nil {
+		a.startLog()
+	}
 	if a.log(slog.LevelInfo, "task started", "started"); n.Is(a.Node, graph.External) {
 		return a.effects().checkExternal(n)
 	}
