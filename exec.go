@@ -31,8 +31,11 @@ func Exec(ctx context.Context, cmd *exec.Cmd) error {
 	flush := func() {}
 	capture := func(stream string) io.Writer {
 		lines := &proc.Lines{Emit: func(line string) {
-			tail.Add(line)
-			log.LogAttrs(ctx, slog.LevelInfo, line, slog.String("stream", stream))
+			if tail.Add(line); log.Enabled(ctx, slog.LevelInfo) {
+				record := slog.NewRecord(time.Now(), slog.LevelInfo, line, 0) // LogAttrs would walk the stack, only to find this line
+				record.AddAttrs(slog.String("stream", stream))
+				_ = log.Handler().Handle(ctx, record) // as a Logger does
+			}
 		}}
 		filter, _ := ctx.Value(filterKey{}).(func(io.Writer) io.WriteCloser)
 		if flush = lines.Flush; filter == nil {

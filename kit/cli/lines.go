@@ -48,6 +48,8 @@ type logLines struct {
 
 	mu      sync.Mutex
 	started map[string]time.Time
+	second  int64 // of the last line
+	clock   string
 }
 
 func (l *logLines) say(text string) { l.print(time.Now(), l.palette.paint(yellow, text)) }
@@ -55,9 +57,19 @@ func (l *logLines) say(text string) { l.print(time.Now(), l.palette.paint(yellow
 func (l *logLines) print(at time.Time, text string) {
 	line := make([]byte, 0, 256)
 	if !l.brief {
-		line = at.AppendFormat(line, time.TimeOnly+" ")
+		line = append(line, l.clockAt(at)...)
 	}
 	_, _ = l.out.Write(append(append(line, text...), '\n')) // a backlog has no errors
+}
+
+// clockAt formats a second only once, since that takes longer than the rest of a line does.
+func (l *logLines) clockAt(at time.Time) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if at.Unix() != l.second {
+		l.second, l.clock = at.Unix(), at.Format(time.TimeOnly+" ")
+	}
+	return l.clock
 }
 
 // took returns how long a task has run, at an event that ends it.

@@ -232,16 +232,20 @@ func (l *logPrinter) printLine(start int, line history.Line) error {
 		}
 	}
 	l.printed, l.start, l.attempt = true, start, line.Attempt
-	text := line.Text
-	if line.Name != "" && line.Name != l.job {
-		text = line.Name + " | " + text
-	}
-	if l.terminal {
-		text = printable(text)
-	}
+	text := l.out.AvailableBuffer()
 	if l.times && !line.Time.IsZero() {
-		text = line.Time.Local().Format(history.TimeLayout) + " " + text
+		text = line.Time.Local().AppendFormat(text, history.TimeLayout+" ")
 	}
-	_, _ = l.out.WriteString(text) // the next write has the error too
-	return l.out.WriteByte('\n')
+	if line.Name != "" && line.Name != l.job {
+		text = append(append(text, l.shown(line.Name)...), " | "...)
+	}
+	_, err := l.out.Write(append(append(text, l.shown(line.Text)...), '\n'))
+	return err
+}
+
+func (l *logPrinter) shown(text string) string {
+	if l.terminal {
+		return printable(text)
+	}
+	return text
 }

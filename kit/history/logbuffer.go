@@ -38,10 +38,13 @@ type logFile struct {
 // A logBatch is the part of a log that one transaction writes.
 type logBatch struct {
 	chunks  []chunk
-	files   []logFile                // those that no earlier batch had
-	writers map[*tasklog.Writer]bool // those that may still hold its lines
-	text    []byte                   // for the run's own file
-	at      int64                    // where that goes
+	files   []logFile         // those that no earlier batch had
+	writers []*tasklog.Writer // those that may still hold its lines, some of them repeated
+	text    []byte            // for the run's own file
+	at      int64             // where that goes
+
+	lastPath string // the file of the last line that was indexed, and its number
+	lastFile int
 }
 
 // logBuffer holds what is not yet written of a run's log.
@@ -68,19 +71,23 @@ func (b *logBuffer) add(like Line, text string) {
 
 // index is add for text that is already stored.
 func (b *logBuffer) index(like Line, place *tasklog.Place) {
-	number, known := b.numbers[place.Path]
+	if place.Path != b.lastPath || place.Writer != b.writers[len(b.writers)-1] {
+		b.lastPath, b.lastFile = place.Path, b.numberOf(place.Path)
+		b.writers = append(b.writers, place.Writer)
+	}
+	b.addChunks(like, b.lastFile, place.Offset, place.Text)
+}
+
+func (b *logBuffer) numberOf(path string) int {
+	number, known := b.numbers[path]
 	if !known {
 		if b.numbers == nil {
 			b.numbers = map[string]int{}
 		}
 		number = len(b.numbers) + 1
-		b.numbers[place.Path], b.files = number, append(b.files, logFile{number, place.Path})
+		b.numbers[path], b.files = number, append(b.files, logFile{number, path})
 	}
-	if b.writers == nil {
-		b.writers = map[*tasklog.Writer]bool{}
-	}
-	b.writers[place.Writer] = true
-	b.addChunks(like, number, place.Offset, place.Text)
+	return number
 }
 
 func (b *logBuffer) addChunks(like Line, file int, at int64, text string) {

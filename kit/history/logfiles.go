@@ -19,7 +19,7 @@ func (s *Store) ownLog(id int64) string { return s.path(logsDir, fmt.Sprintf("%d
 
 // writeText puts a batch's lines in their files, which must come before the rows that point there. It may be repeated.
 func (s *Store) writeText(id int64, b logBatch) error {
-	for writer := range b.writers {
+	for _, writer := range b.writers {
 		writer.Flush()
 	}
 	if len(b.text) == 0 {

@@ -53,7 +53,11 @@ const maxPageBytes = 1 << 20
 
 // Log returns the lines of a run that f chooses, oldest first, and whether the limit left some out.
 func (s *Store) Log(ctx context.Context, id int64, f LogFilter) (lines []Line, more bool, err error) {
-	page := logPage{LogFilter: f, lines: []Line{}, wanted: strings.ToLower(f.Contains)}
+	return s.logInto(ctx, id, f, []Line{})
+}
+
+func (s *Store) logInto(ctx context.Context, id int64, f LogFilter, room []Line) (lines []Line, more bool, err error) {
+	page := logPage{LogFilter: f, lines: room[:0], wanted: strings.ToLower(f.Contains)}
 	err = s.read(ctx, func(tx *sql.Tx) error {
 		if _, err := selectRun(tx, id); err != nil {
 			return err
@@ -71,9 +75,10 @@ func (s *Store) Log(ctx context.Context, id int64, f LogFilter) (lines []Line, m
 func (s *Store) Lines(ctx context.Context, id int64, f LogFilter) iter.Seq2[Line, error] {
 	f.Limit, f.Tail = 10_000, false
 	return func(yield func(Line, error) bool) {
-		for f := f; ; {
-			lines, more, err := s.Log(ctx, id, f)
-			if err != nil {
+		var lines []Line
+		for f, more := f, true; more; {
+			var err error
+			if lines, more, err = s.logInto(ctx, id, f, lines); err != nil {
 				yield(Line{}, err)
 				return
 			}
@@ -81,9 +86,6 @@ func (s *Store) Lines(ctx context.Context, id int64, f LogFilter) iter.Seq2[Line
 				if f.After = line.N; !yield(line, nil) {
 					return
 				}
-			}
-			if !more {
-				return
 			}
 		}
 	}
@@ -177,6 +179,7 @@ type logPage struct {
 	LogFilter
 	wanted string // Contains, in lower case
 	lines  []Line
+	split  []string // of the chunk at hand
 	size   int
 	more   bool
 }
@@ -195,7 +198,8 @@ func (p *logPage) addChunk(c *chunk, text string) {
 		each = slices.Backward
 	}
 	line := c.Line
-	for i, text := range each(slices.Collect(splitLines(text))) {
+	p.split = slices.AppendSeq(p.split[:0], splitLines(text))
+	for i, text := range each(p.split) {
 		if line.N, line.Text = c.N+int64(i), strings.TrimSuffix(text, "\n"); p.matches(line.Text) {
 			if p.wanted != "" {
 				line.Text = strings.Clone(line.Text) // or each match would hold on to its whole chunk

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -154,6 +155,22 @@ func TestAChangeIsReadableWithinOnePause(t *testing.T) {
 		assert.Equal(t, Canceled, latest(t, s).Status)
 		assert.ErrorIs(t, s.Cancel(t.Context(), 1), ErrNotRunning)
 		assert.ErrorIs(t, s.Cancel(t.Context(), 2), ErrNotFound)
+	})
+}
+
+func TestABusyRunIsWrittenInFewBatches(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := open(t, t.TempDir())
+		var tasks []junban.Task
+		for i := range 1000 {
+			tasks = append(tasks, step(strconv.Itoa(i), func(context.Context) error { time.Sleep(time.Millisecond); return nil }))
+		}
+		_, err := s.Run(t.Context(), "busy", junban.Workflow{Concurrency: 1}, tasks...)
+		require.NoError(t, err)
+		assert.Equal(t, 1000, latest(t, s).Counts[junban.Succeeded])
+		writes, err := s.Revision(t.Context())
+		require.NoError(t, err)
+		assert.InDelta(t, int64(time.Second/busyPause), writes, 6)
 	})
 }
 
