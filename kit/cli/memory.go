@@ -10,24 +10,22 @@ import (
 
 const (
 	heapPerFileByte = 100 // about what a flow's tree and graph take
-	minFirstHeap    = 64 << 20
+	minFirstHeap    = 64 << 20 // below it, fresh pages cost as much as collections do
 	maxFirstHeap    = 512 << 20
 )
 
 var deferredCollection sync.Once
 
-// deferCollection puts off the process's first garbage collection until it could hold the flow in file. Nearly all that
+// deferCollection puts off the process's first garbage collection until it could hold a large flow. Nearly all that
 // loading allocates is in use until that ends, so Go would trace it anew each time the heap doubled, and free little.
 func deferCollection(file string) {
 	info, err := os.Stat(file)
-	if err != nil || os.Getenv("GOGC") != "" || debug.SetMemoryLimit(-1) != math.MaxInt64 {
+	if err != nil || heapPerFileByte*info.Size() < minFirstHeap || os.Getenv("GOGC") != "" || debug.SetMemoryLimit(-1) != math.MaxInt64 {
 		return
 	}
 	deferredCollection.Do(func() {
-		size := min(max(heapPerFileByte*info.Size(), minFirstHeap), maxFirstHeap)
-		if size > minFirstHeap {
-			useHugePages(int(size))
-		}
+		size := min(heapPerFileByte*info.Size(), maxFirstHeap)
+		useHugePages(int(size))
 		limit := debug.SetMemoryLimit(size)
 		percent := debug.SetGCPercent(-1)
 		runtime.AddCleanup(new(*byte), func(struct{}) { // the first collection frees it
