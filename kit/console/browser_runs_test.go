@@ -45,7 +45,7 @@ func TestBrowserCancelsAndResumes(t *testing.T) {
 	b.click("nav a", "Timeline")
 	b.seeCount(".timeline .bar", "", 4) // two jobs, and their tasks
 	b.click("header a", "Canceled")
-	b.seeCount(".timeline .bar", "", 2)
+	b.seeCount(".timeline .bar", "", 1) // as the header counts: the job stands for its task
 	b.see(".timeline button", "second")
 }
 

@@ -434,7 +434,7 @@ export const en = {
   stoppedJob: 'The run was canceled while this was running, so it was stopped.',
   canceledJob: 'The run was canceled before this began.',
   interruptedJob: 'The run’s process ended while this was running, so how it came out is not known.',
-  stoppedJob: 'The run’s process was stopped while this was running, and stopped it.',
+  processStoppedJob: 'The run’s process was stopped while this was running, and stopped it.',
   unstartedJob: 'The run’s process ended before this began.',
   stillRunning: (job: string, processes: string) =>
     `The command of ${job} is still running (process ${processes}). The flow’s next run or resume stops it first.`,

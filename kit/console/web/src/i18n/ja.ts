@@ -425,7 +425,7 @@ export const ja: Messages = {
   stoppedJob: '実行が中止されたため、途中で停止しました。',
   canceledJob: '開始する前に実行が中止されました。',
   interruptedJob: '動いている間に実行のプロセスが終了したため、結果は不明です。',
-  stoppedJob: '実行のプロセスが停止されたため、途中で停止しました。',
+  processStoppedJob: '実行のプロセスが停止されたため、途中で停止しました。',
   unstartedJob: '開始する前に実行のプロセスが終了しました。',
   stillRunning: (job, processes) =>
     `${job} のコマンドはまだ動いています（プロセス ${processes}）。次にこのフローを実行または再開すると、先に停止します。`,

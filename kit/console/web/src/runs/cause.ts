@@ -7,7 +7,7 @@ import type { Shown } from './states'
 /** Why a task stands as it does, in the user's language. A cause that has no words here keeps the engine's. */
 export function causeOf({ name, cause, reason = '', attempts, joins }: Task, state: Shown): string {
   const subject = cause?.subject ?? ''
-  if (state === 'interrupted') return cause?.kind === 'canceled' ? t.stoppedJob : t.interruptedJob
+  if (state === 'interrupted') return cause?.kind === 'canceled' ? t.processStoppedJob : t.interruptedJob
   if (state === 'unstarted') return t.unstartedJob
   if (cause?.kind === 'canceled') return attempts > 0 ? t.stoppedJob : t.canceledJob
   if (cause?.kind === 'excluded') return t.excludedBecause(subject, name)
