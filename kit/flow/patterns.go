@@ -35,14 +35,6 @@ func (r *Resolution) linkPatterns(outputs []madeBy, links realPaths) {
 	}
 }
 
-// orPreview returns the job, or for a late parent what is known of its items.
-func (j *Resolved) orPreview() *Resolved {
-	if j.isLate() && len(j.preview) > 0 {
-		return j.preview[len(j.preview)-1]
-	}
-	return j
-}
-
 // makersAmong takes outputs in order of prefix, and leaves out the jobs that j waits for already.
 func (j *Resolved) makersAmong(outputs []madeBy, links realPaths) (makers []*Node) {
 	inputs := j.Inputs
