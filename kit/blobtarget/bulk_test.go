@@ -92,7 +92,7 @@ func TestManyKeysAreCheckedByListing(t *testing.T) {
 	for _, format := range []string{"out/%05d", "out/day=%d/part"} {
 		store := &countingStore{keys: append(numbered(format, 1500, 1), numbered("other/%d", 500, 1)...)}
 		store.check(t, numbered(format, 2000, 1))
-		assert.LessOrEqual(t, store.pages.Load()+store.heads.Load(), int64(2*2000/50))
+		assert.LessOrEqual(t, store.pages.Load()+store.heads.Load(), int64(2*2000/100))
 	}
 }
 

@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	minKeysToList   = 16 // S3 prices a listing as 12.5 HEADs
-	minKeysPerShard = 50 // on average, when a long listing is split to run in parallel
-	entriesPerKey   = 8  // a listing is given up after this many entries for each key asked about
-	listingRounds   = 3  // and is then tried on narrower prefixes, this many times in all
+	minKeysToList   = 16  // S3 prices a listing as 12.5 HEADs
+	minKeysPerShard = 150 // on average, when a long listing is split to run in parallel
+	entriesPerKey   = 8   // a listing is given up after this many entries for each key asked about
+	listingRounds   = 3   // and is then tried on narrower prefixes, this many times in all
 )
 
 // listable reports whether a listing gives the key back as it is. Drivers
