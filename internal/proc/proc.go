@@ -86,7 +86,7 @@ func Run(ctx context.Context, cmd *exec.Cmd, locks []*os.File, lingers func()) e
 	defer g.close()
 
 	stop, stopWatching := context.AfterFunc(ctx, end), g.watchForPrompt(end)
-	if err = cmd.Wait(); err != nil {
+	if err = wait(cmd); err != nil {
 		end()
 	}
 	notice := time.AfterFunc(Grace, lingers)
