@@ -38,8 +38,10 @@ func (r *Resolution) linkPatterns(outputs []madeBy, links realPaths) {
 // makersAmong takes outputs in order of prefix, and leaves out the jobs that j waits for already.
 func (j *Resolved) makersAmong(outputs []madeBy, links realPaths) (makers []*Node) {
 	inputs := j.Inputs
-	if j.isLate() && len(j.preview) > 0 {
-		inputs = j.preview[len(j.preview)-1].Inputs
+	if j.isLate() { // it has none of its own
+		for _, preview := range j.preview {
+			inputs = append(inputs, preview.Inputs...)
+		}
 	}
 	if len(inputs) == 0 {
 		return nil

@@ -140,6 +140,22 @@ func TestAJobWaitsForTheMakersOfWhatItsPatternsAndDirectoriesCover(t *testing.T)
 	}
 }
 
+func TestPatternsOrderTheJobsOfAFlowThatFansOutLate(t *testing.T) {
+	needsShell(t)
+	p := newProject(t, `name: f
+jobs:
+  - {name: sum, sh: cat *.csv > sum, inputs: ["*.csv"], outputs: [sum]}
+  - {name: list, sh: echo p; echo q, capture: LIST}
+  - {name: each, after: [list], for_each: {X: "${LIST}"}, flow: inner.yaml}
+  - {name: source, sh: sleep 0.3; echo a > a.txt, outputs: [a.txt]}`)
+	p.write("inner.yaml", `{name: inner, jobs: [{name: part, sh: 'echo $X | cat *.txt - > $X.csv', inputs: ["*.txt"], outputs: ["${X}.csv"]}]}`)
+	run, err := p.load("f.yaml").Open(afresh)
+	require.NoError(t, err)
+	_, err = run.Execute(t.Context(), junban.Workflow{Concurrency: 4})
+	require.NoError(t, err)
+	assert.Equal(t, "a\np\na\nq\n", p.read("sum"))
+}
+
 func TestAPatternMakesNoJobWaitInACycleOrForOtherFiles(t *testing.T) {
 	needsShell(t)
 	p := newProject(t, `name: f
