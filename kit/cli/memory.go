@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	heapPerFileByte = 100 // about what a flow's tree and graph take
+	heapPerFileByte = 100      // about what a flow's tree and graph take
 	minFirstHeap    = 64 << 20 // below it, fresh pages cost as much as collections do
 	maxFirstHeap    = 512 << 20
 )

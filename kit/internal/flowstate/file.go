@@ -28,15 +28,14 @@ func NewLock(path string) *flock.Flock {
 
 // Create opens a file that is its owner's alone, and makes it if need be. So too its directory, which a job may have deleted.
 func Create(path string, flag int) (*os.File, error) {
-	flag |= os.O_CREATE | syscall.O_NONBLOCK // which means nothing to a file, and saves Go four calls to set and clear it
-	file, err := os.OpenFile(path, flag, FileMode)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err := os.MkdirAll(filepath.Dir(path), DirMode); err != nil {
-			return nil, err
-		}
-		return os.OpenFile(path, flag, FileMode)
+	// O_NONBLOCK saves Go four calls to set and clear it. It matters only to a file that a file server has leased.
+	if file, err := os.OpenFile(path, flag|os.O_CREATE|syscall.O_NONBLOCK, FileMode); err == nil {
+		return file, nil
 	}
-	return file, err
+	if err := os.MkdirAll(filepath.Dir(path), DirMode); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, flag|os.O_CREATE, FileMode)
 }
 
 // retryWhileBusy retries for two seconds what Windows refuses while a file is being read, or replaced.
