@@ -113,17 +113,28 @@ func (l *Ledger) readLocked() error {
 		return err
 	}
 	defer file.Close()
-	if err = l.readUpToLocked(file, m); errors.Is(err, errDamaged) { // a writer may have been replacing a frame that a kill had cut short
-		if again, lockErr := lockToRead(l.file.path(), waiting); lockErr == nil {
-			defer release(again)
-			if m, err = fstat(again); err == nil {
-				err = l.readUpToLocked(again, m)
-			}
-		} else if errors.Is(lockErr, errReplaced) {
-			return l.readLocked()
-		}
+	if err = l.readUpToLocked(file, m); errors.Is(err, errDamaged) {
+		return l.readAgainLocked(err)
 	}
 	return err
+}
+
+// readAgainLocked waits for a writer, which may have been replacing a frame that a kill had cut short.
+// The file is whole even if it has lost its name by then, and the name may be a link.
+func (l *Ledger) readAgainLocked(damage error) error {
+	file, err := openToRead(l.file.path())
+	if err != nil {
+		return damage
+	}
+	defer release(file)
+	if lock(file, shared|waiting) != nil {
+		return damage
+	}
+	m, err := fstat(file)
+	if err != nil {
+		return err
+	}
+	return l.readUpToLocked(file, m)
 }
 
 var readBuffers = sync.Pool{New: func() any { return new([]byte) }}

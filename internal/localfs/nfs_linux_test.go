@@ -126,3 +126,18 @@ func TestUsersWhoCannotWriteEachOthersLedgerLoseNoRecord(t *testing.T) {
 	assert.Len(t, must(contents(dir)), users*rounds)
 	assert.Empty(t, testkit.Tree(t, dir))
 }
+
+func TestADamagedLedgerThatIsALinkIsReadAgainOnce(t *testing.T) {
+	dir, elsewhere := t.TempDir(), t.TempDir()
+	text, _ := sample(t, elsewhere)
+	damaged := []byte(text)
+	damaged[headerSize] ^= 0x40
+	testkit.Write(t, filepath.Join(elsewhere, ledgerName), string(damaged))
+	testkit.MustLink(t, filepath.Join(elsewhere, ledgerName), filepath.Join(dir, ledgerName))
+	locks, original := 0, flock
+	t.Cleanup(func() { flock = original })
+	flock = func(fd, how int) error { locks++; return original(fd, how) }
+	_, err := contents(dir)
+	require.ErrorIs(t, err, errDamaged)
+	require.Equal(t, 1, locks)
+}
