@@ -129,7 +129,8 @@ func TestRequiresAndOutputAreCalledOnce(t *testing.T) {
 }
 
 func TestTwoTasksCannotMakeOnePlace(t *testing.T) {
-	dir := t.TempDir()
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
 	t.Chdir(dir)
 	require.NoError(t, os.Mkdir("real", 0o777))
 	raw := func(path string) junban.Target { return junban.LocalFileTarget{Path: path} }
@@ -148,6 +149,7 @@ func TestTwoTasksCannotMakeOnePlace(t *testing.T) {
 	if testkit.Link("real", "link") {
 		cases = append(cases, [][2]junban.Target{
 			{raw("real/x"), raw("link/x")}, {junban.Dir("real"), raw("link/new/x")}, {junban.Dir("link"), raw("link/x")},
+			{junban.Dir("link"), &flag{name: filepath.ToSlash(dir) + "/real"}},
 		}...)
 	}
 	for _, c := range cases {

@@ -18,7 +18,7 @@ type places struct {
 	users  map[key]pair          // the tasks that have outputs below a directory
 	local  column.Sparse[*route] // by DirNumber
 	named  map[string]*route
-	spelt  map[string]*route // local directories as they were written, which a name may be too; nil until there is a name
+	spelt  map[string]*route // local directories as they were written, which a name may be too; those in local join with the first name
 	keys   []key             // scratch space
 	links  localfs.Links
 
@@ -108,10 +108,14 @@ func (p *places) newRoute(spelt string, local bool, paths ...string) *route {
 	if keys := p.keysOf(paths[0], local); len(keys) > 0 {
 		r.key = keys[len(keys)-1]
 	}
-	if local && p.spelt != nil {
-		p.spelt[spelt] = r
-	}
 	return r
+}
+
+func (p *places) noteSpelling(r *route) {
+	if p.spelt == nil {
+		p.spelt = map[string]*route{}
+	}
+	p.spelt[r.spelt] = r
 }
 
 // locate returns a place's directory and its key.
@@ -120,10 +124,10 @@ func (p *places) locate(place output.Place) (*route, key) {
 		r := p.localRoute(place)
 		return r, r.key.child(localfs.Fold(place.Name))
 	} else if p.named == nil {
-		p.named, p.spelt = map[string]*route{}, map[string]*route{}
+		p.named = map[string]*route{}
 		for _, r := range p.local {
 			if r != nil {
-				p.spelt[r.spelt] = r
+				p.noteSpelling(r)
 			}
 		}
 	}
@@ -139,6 +143,9 @@ func (p *places) localRoute(place output.Place) *route {
 	if r == nil {
 		if r = p.newRoute(place.Spelt, true, p.links.Resolve(place.Dir)...); place.DirNumber != 0 {
 			p.local.Set(place.DirNumber, r)
+		}
+		if p.named != nil || place.DirNumber == 0 {
+			p.noteSpelling(r)
 		}
 	}
 	return r
