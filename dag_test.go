@@ -2,6 +2,7 @@ package junban_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -161,6 +162,26 @@ func TestTwoTasksCannotMakeOnePlace(t *testing.T) {
 			require.ErrorContains(t, err, b.id())
 		}
 		require.Zero(t, a.runs()+b.runs())
+	}
+}
+
+func TestAPlaceStaysTakenWhenItsDirectoryBecomesALink(t *testing.T) {
+	for _, path := range []string{"./out/39/x", "out/39/x/inside"} {
+		t.Chdir(t.TempDir())
+		require.NoError(t, os.Mkdir("far", 0o777))
+		testkit.MustLink(t, "../far", "link")
+		var parts []junban.Task
+		for i := range 40 { // enough to be looked up in one listing
+			parts = append(parts, writer(fmt.Sprintf("out/%d/x", i), "x"))
+		}
+		require.NoError(t, os.Mkdir("out", 0o777))
+		_, err := junban.Run(t.Context(), newJob("mover", func(ctx context.Context) error {
+			if err := errors.Join(os.RemoveAll("out/39"), os.Rename("link", "out/39")); err != nil {
+				return err
+			}
+			return junban.Need(ctx, newJob("late", nil).making(junban.LocalFileTarget{Path: path}))
+		}, parts...))
+		require.ErrorIs(t, err, junban.ErrOutputConflict, path)
 	}
 }
 

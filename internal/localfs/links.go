@@ -8,17 +8,29 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/junban/junban/internal/column"
 )
 
 // Links follows the links in directories' paths, and remembers what it has read.
 // Paths are absolute, with forward slashes and one at the end.
 type Links struct {
-	known map[step]*resolved
-	round int
+	known  map[step]*resolved
+	listed []step // plain directories that only a listing has shown, and that known lacks
+	round  int
 }
 
 // Renew makes it look again at the directories that it has only listed, where a task may have made links since.
-func (l *Links) Renew() { l.round++ }
+// What it has resolved stays where it was, so that one place never has two paths.
+func (l *Links) Renew() {
+	for _, s := range l.listed {
+		if l.known[s] == nil {
+			l.known[s] = &resolved{path: s.from.path + s.name + "/", parent: s.from}
+		}
+	}
+	l.listed = nil
+	l.round++
+}
 
 type step struct {
 	from *resolved
@@ -93,6 +105,7 @@ func (l *Links) child(parent *resolved, name, spelt string, isLast bool, hops in
 			child.via = slices.Insert(child.via, 0, child.path)
 		}
 	} else if isLast { // there may be a million of these, and it cost nothing to find
+		l.listed = column.Append(l.listed, step{parent, name})
 		return child
 	}
 	l.known[step{parent, name}] = child
