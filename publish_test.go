@@ -2,6 +2,7 @@ package junban_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -64,4 +65,45 @@ func TestALedgerThatCannotBeWrittenFailsOnlyItsOwnPartOfABatch(t *testing.T) {
 		assert.Equal(t, []junban.State{junban.Succeeded, junban.Failed, junban.Succeeded, junban.Failed, junban.Succeeded}, states(t, report, tasks...))
 		assert.NoFileExists(t, filepath.Join(bad, "b"))
 	})
+}
+
+// brittleFile is a file whose claim panics when it is let go, after failing to flush if asked to.
+type brittleFile struct {
+	junban.LocalFileTarget
+	flushErr error
+}
+
+type brittleClaim struct {
+	junban.Claim
+	flushErr error
+}
+
+func (f brittleFile) Claim(ctx context.Context) (junban.Claim, error) {
+	c, err := f.LocalFileTarget.Claim(ctx)
+	return brittleClaim{c, f.flushErr}, err
+}
+
+func (c brittleClaim) Flush(context.Context) error         { return c.flushErr }
+func (brittleClaim) Abort(context.Context) (string, error) { panic("no way back") }
+
+func (c brittleClaim) Release() {
+	c.Claim.Release()
+	panic("no way out")
+}
+
+func TestAClaimThatPanicsInCleaningUpChangesNoResult(t *testing.T) {
+	for flushErr, want := range map[error]junban.State{nil: junban.Succeeded, os.ErrClosed: junban.Failed} {
+		brittle, plain := junban.File(t.TempDir(), "a"), junban.File(t.TempDir(), "b")
+		task := newJob("task", func(context.Context) error {
+			return errors.Join(os.WriteFile(brittle.Path, nil, 0o666), os.WriteFile(plain.Path, nil, 0o666))
+		}).making(junban.Targets{brittleFile{brittle, flushErr}, plain})
+		report, err := junban.Run(t.Context(), task)
+		require.ErrorIs(t, err, flushErr)
+		result, _ := report.Result(task)
+		assert.Equal(t, want, result.State)
+		assert.Contains(t, result.Reason, "no way out")
+		claim, err := plain.Claim(t.Context())
+		require.NoError(t, err, "the other claim is still held")
+		claim.Release()
+	}
 }

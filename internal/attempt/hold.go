@@ -258,18 +258,31 @@ func (h *hold) commit(ctx context.Context, before error) (err error) {
 func (h *hold) abort(ctx context.Context) {
 	defer h.release()
 	for _, c := range h.claims[:h.begun] {
-		note, err := c.Abort(context.WithoutCancel(ctx))
-		if h.add(note); err != nil {
+		h.cleanUp("Abort", func() error {
+			note, err := c.Abort(context.WithoutCancel(ctx))
+			h.add(note)
+			return err
+		})
+	}
+}
+
+// cleanUp makes a note of an error or a panic, which must neither change the attempt's result nor keep its other claims held.
+func (h *hold) cleanUp(method string, step func() error) {
+	var err error
+	defer func() {
+		if err != nil {
 			h.add("cleaning up failed: " + err.Error())
 		}
-	}
+	}()
+	defer h.attempt.catch(method, &err)
+	err = step()
 }
 
 func (h *hold) release() {
 	claims := h.claims
 	h.claims, h.begun, h.made = nil, 0, false
 	for _, c := range claims {
-		c.Release()
+		h.cleanUp("Release", func() error { c.Release(); return nil })
 	}
 }
 
