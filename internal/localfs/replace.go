@@ -93,12 +93,14 @@ func (o *Output) currentRole(ctx context.Context, otherFields bool) (string, err
 	if isDir && isEmptyDir(o.path()) {
 		return roleOurs, nil
 	}
-	store, _ := o.Records()
-	if err := store.Refresh(); err != nil {
+	store, key := o.Records()
+	_ = store.Refresh() // Load gives the error, or a later one: the ledger may have been rewritten meanwhile
+	encoded, err := store.Load(ctx, key)
+	if err != nil {
 		return "", err
 	}
-	made := o.stored()
-	if !made.Digest.Known() || made.Is(record.Found) {
+	var made record.Record
+	if made.Decode(encoded) != nil || !made.Digest.Known() || made.Is(record.Found) {
 		return roleOld, nil
 	}
 	if look, err := o.Look(ctx, output.Reading{}); err != nil || look.Stamp == 0 || look.Stamp != made.Stamp {
