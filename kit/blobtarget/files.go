@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/md5"
+	"errors"
 	"io"
 	"os"
 	"time"
@@ -17,13 +18,29 @@ const alwaysReadBytes = 64 << 10
 // isFiles reports whether a store is a directory, as with file://.
 func isFiles(store *blob.Bucket) bool { return store.As(new(os.FileInfo)) }
 
+// withAttrs repeats a request that finds KEY.attrs empty, as the driver leaves it for a moment in each write.
+// After a kill it stays so, and the error is returned a second later.
+func withAttrs[T any](b *Bucket, request func() (T, error)) (T, error) {
+	for wait := time.Millisecond; ; wait *= 2 {
+		answer, err := request()
+		if !b.files || !errors.Is(err, io.EOF) || wait > time.Second {
+			return answer, err
+		}
+		time.Sleep(wait)
+	}
+}
+
+func (b *Bucket) newReader(ctx context.Context, key string) (*blob.Reader, error) {
+	return withAttrs(b, func() (*blob.Reader, error) { return b.store.NewReader(ctx, key, nil) })
+}
+
 // refreshChecksum corrects the entry of a file that has been edited. The driver
 // keeps the checksum and the metadata of its own last write, in KEY.attrs.
 func (b *Bucket) refreshChecksum(ctx context.Context, key string, e *entry) error {
 	if !b.files || len(e.md5) == 0 {
 		return nil
 	}
-	r, err := b.store.NewReader(ctx, key, nil)
+	r, err := b.newReader(ctx, key)
 	if b.notFound(err) { // it has just been deleted
 		return nil
 	} else if err != nil {

@@ -1,10 +1,12 @@
 package blobtarget_test
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/junban/junban"
@@ -42,4 +44,24 @@ func TestAnEditedFileIsAChangeAndIsKept(t *testing.T) {
 			assert.True(t, f.get(".mid.junban-kept1") == edited)
 		})
 	}
+}
+
+func TestACheckWaitsForAttributesThatAreBeingWritten(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		raw, err := fileblob.OpenBucket(dir, &fileblob.Options{NoTempDir: true})
+		require.NoError(t, err)
+		f, path := wrap(t, raw), filepath.Join(dir, "a.attrs")
+		f.put("a", "text")
+		attrs, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.NoError(t, os.Truncate(path, 0))
+		_, err = f.bucket.Object("a").Exists(t.Context())
+		require.ErrorIs(t, err, io.EOF)
+
+		time.AfterFunc(100*time.Millisecond, func() { assert.NoError(t, os.WriteFile(path, attrs, 0o666)) })
+		exists, err := f.bucket.Object("a").Exists(t.Context())
+		require.NoError(t, err)
+		assert.True(t, exists)
+	})
 }

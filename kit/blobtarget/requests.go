@@ -52,7 +52,7 @@ func quoted(etag string) string {
 
 // stat returns nil for a key that is not there, or is a directory.
 func (b *Bucket) stat(ctx context.Context, key string) (*entry, error) {
-	attrs, err := b.store.Attributes(ctx, key)
+	attrs, err := withAttrs(b, func() (*blob.Attributes, error) { return b.store.Attributes(ctx, key) })
 	if b.notFound(err) {
 		return nil, b.confirmBucket(ctx, key)
 	} else if err != nil {
@@ -75,7 +75,7 @@ func (b *Bucket) stat(ctx context.Context, key string) (*entry, error) {
 // open reads a key, finished or not. If it is not there, the error is [fs.ErrNotExist].
 // The entry has no checksum, and no version unless the store is a known service.
 func (b *Bucket) open(ctx context.Context, key string) (io.ReadCloser, *entry, error) {
-	r, err := b.store.NewReader(ctx, key, nil)
+	r, err := b.newReader(ctx, key)
 	if b.notFound(err) {
 		err = cmp.Or(b.confirmBucket(ctx, key), fs.ErrNotExist)
 	}
