@@ -8,29 +8,18 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/junban/junban/internal/column"
 )
 
 // Links follows the links in directories' paths, and remembers what it has read.
 // Paths are absolute, with forward slashes and one at the end.
 type Links struct {
-	known  map[step]*resolved
-	listed []step // plain directories that only a listing has shown, and that known lacks
-	round  int
+	known map[step]*resolved
+	round int
 }
 
-// Renew makes it look again at the directories that it has only listed, where a task may have made links since.
-// What it has resolved stays where it was, so that one place never has two paths.
-func (l *Links) Renew() {
-	for _, s := range l.listed {
-		if l.known[s] == nil {
-			l.known[s] = &resolved{path: s.from.path + s.name + "/", parent: s.from}
-		}
-	}
-	l.listed = nil
-	l.round++
-}
+// Renew makes it list directories afresh, since a task may have made links there. What it has
+// resolved stays where it was, so that one place never has two paths.
+func (l *Links) Renew() { l.round++ }
 
 type step struct {
 	from *resolved
@@ -73,7 +62,7 @@ func (l *Links) follow(at *resolved, dir string, hops int) (_ *resolved, links [
 		case name == ".." && at.parent != nil:
 			at = at.parent
 		case name != "" && name != "." && name != "..":
-			if at = l.child(at, name, dir[:len(dir)-len(rest)], rest == "", hops); at.target != nil {
+			if at = l.child(at, name, dir[:len(dir)-len(rest)], hops); at.target != nil {
 				at, links = at.target, append(links, at.via...)
 			}
 		}
@@ -85,7 +74,7 @@ func (l *Links) follow(at *resolved, dir string, hops int) (_ *resolved, links [
 }
 
 // child takes the path as it was spelt up to there, which it shares if that is the real one.
-func (l *Links) child(parent *resolved, name, spelt string, isLast bool, hops int) *resolved {
+func (l *Links) child(parent *resolved, name, spelt string, hops int) *resolved {
 	const maxHops = 40 // this stops a loop; using the path will report it
 	child := l.known[step{parent, name}]
 	if child != nil {
@@ -104,9 +93,6 @@ func (l *Links) child(parent *resolved, name, spelt string, isLast bool, hops in
 			child.target, child.via = l.follow(parent, filepath.ToSlash(target)+"/", hops+1)
 			child.via = slices.Insert(child.via, 0, child.path)
 		}
-	} else if isLast { // there may be a million of these, and it cost nothing to find
-		l.listed = column.Append(l.listed, step{parent, name})
-		return child
 	}
 	l.known[step{parent, name}] = child
 	return child
