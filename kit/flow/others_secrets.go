@@ -10,6 +10,9 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/junban/junban/kit/internal/secret"
 )
 
@@ -29,7 +32,8 @@ func (rs *resolver) maskedSecrets() *secret.Set {
 			values = append(values, variables[name])
 		}
 	}
-	return rs.secrets.With(values)
+	const shortest = 4 // a neighbour's "1" or "app" would garble every log here, and hide nothing
+	return rs.secrets.With(slices.DeleteFunc(values, func(value string) bool { return len(strings.TrimSpace(value)) < shortest }))
 }
 
 // secretNames lasts as long as the environment does: a flow that is broken or deleted leaves its secret there.
@@ -89,8 +93,8 @@ func (d *dirSecrets) read(path string) (included []string) {
 	if d.files[path] = info; last != nil && os.SameFile(last, info) && last.Size() == info.Size() && last.ModTime().Equal(info.ModTime()) {
 		return nil
 	}
-	source, _ := os.ReadFile(path)
-	if !bytes.Contains(source, []byte("jobs")) || !secretsOrInclude.Match(source) {
+	source := readUnlessData(path, info.Size())
+	if !hasKey(source, "jobs") || !hasKey(source, "secrets") && !hasKey(source, "flow") {
 		return nil
 	}
 	f, _ := Parse(path, source)
@@ -111,7 +115,42 @@ func (d *dirSecrets) read(path string) (included []string) {
 	return included
 }
 
-var (
-	secretsOrInclude = regexp.MustCompile(`(secrets|flow)["']?\s*:`)
-	secretsList      = regexp.MustCompile(`secrets["']?\s*:(\s*\[[^\]:]*|(\s*-.*)+)`)
-)
+// readUnlessData reads only the start of a large file that does not begin as a flow does: gigabytes of data may lie here.
+func readUnlessData(path string, size int64) []byte {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	const startSize = 64 << 10
+	readUpTo := func(limit int64) []byte {
+		text := make([]byte, min(limit, size))
+		n, _ := file.ReadAt(text, 0)
+		if text = text[:n]; n > 0 && text[0] >= 0xfe { // UTF-16
+			text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+		}
+		return text
+	}
+	start := readUpTo(startSize)
+	if size > startSize && (hasKey(start, "jobs") || hasKey(start, "secrets") || hasKey(start, "params")) {
+		return readUpTo(size)
+	}
+	return start
+}
+
+// hasKey reports whether text has key as a whole word before a colon. A regular expression takes many times as long.
+func hasKey(text []byte, key string) bool {
+	for {
+		before, after, found := bytes.Cut(text, []byte(key))
+		if !found {
+			return false
+		}
+		startsWord := len(before) == 0 || !word.Match(before[len(before)-1:])
+		if startsWord && bytes.HasPrefix(bytes.TrimLeft(after, "\"' \t\r\n"), []byte(":")) {
+			return true
+		}
+		text = after
+	}
+}
+
+var secretsList = regexp.MustCompile(`secrets["']?\s*:(\s*\[[^\]:]*|(\s*-.*)+)`)
