@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/junban/junban"
@@ -28,7 +29,7 @@ func (r *Run) settleItems(ctx context.Context, steps []*step, lateParent *step) 
 		if s.body != nil && !s.resolved.isLate() && current[s] == nil {
 			current[s] = flowstate.ItemOutputs{}
 		}
-		for n := s.Node; n != nil && len(s.resolved.Outputs) > 0 && s.onChange() != junban.Keep; n = n.within.job {
+		for n := s.Node; n != nil && len(s.resolved.Outputs) > 0 && !s.leftOut && s.onChange() != junban.Keep; n = n.within.job {
 			if n.Item == nil {
 				continue
 			}
@@ -135,18 +136,19 @@ func (s *step) removedItems(listed flowstate.ItemOutputs) []string {
 type leftover struct{ item, path string }
 
 // leftovers passes over what a job still names, and an item's empty files: without them, work that is not safe to
-// repeat would be done again if the item came back.
+// repeat would be done again if the item came back. A list that is not written out may be only this run's share, such
+// as an inbox's files, so what its earlier items made is in the way only of a job that would read it.
 func (s *step) leftovers(listed flowstate.ItemOutputs, removed []string) (all []leftover) {
 	if len(removed) == 0 {
 		return nil
 	}
-	named := s.run.namedPaths()
+	used, isWritten := s.run.usedPaths(), s.listIsWritten()
 	for _, item := range removed {
 		var found []leftover
 		onlyEmpty := true
 		for _, short := range listed[item] {
 			path := s.run.Graph.fromShort(short)
-			if info, err := os.Lstat(path); err == nil && !named[path] {
+			if info, err := os.Lstat(path); err == nil && !used.names(path) && (isWritten || used.takesIn(path, info.IsDir())) {
 				found, onlyEmpty = append(found, leftover{item, short}), onlyEmpty && !info.IsDir() && info.Size() == 0
 			}
 		}
@@ -157,20 +159,58 @@ func (s *step) leftovers(listed flowstate.ItemOutputs, removed []string) (all []
 	return all
 }
 
-// namedPaths returns the outputs and plain inputs of the jobs that are known so far.
-func (r *Run) namedPaths() map[string]bool {
+func (s *step) listIsWritten() bool {
+	hasVariable := func(text string) bool { return strings.Contains(text, "$") }
+	return !slices.ContainsFunc(s.Job.ForEach, func(axis Axis) bool { return hasVariable(axis.Text) || slices.ContainsFunc(axis.List, hasVariable) })
+}
+
+// usedPaths holds the paths of the jobs that are known so far, as links lead.
+type usedPaths struct {
+	links  realPaths
+	named  map[string]bool    // outputs and inputs, and the directories around them
+	inputs map[string][]Input // by where they start
+}
+
+func (r *Run) usedPaths() usedPaths {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	named := map[string]bool{}
-	for _, s := range r.byID {
-		for _, output := range s.resolved.Outputs {
-			named[output.Path] = true
-		}
-		for _, input := range s.resolved.Inputs {
-			named[input.Path] = true
+	u := usedPaths{realPaths{}, map[string]bool{}, map[string][]Input{}}
+	name := func(written string) {
+		for _, path := range u.links.spellings(written, true) {
+			for ; !u.named[path]; path = parentOf(path) {
+				u.named[path] = true
+			}
 		}
 	}
-	return named
+	for _, s := range r.byID {
+		for _, output := range s.resolved.Outputs {
+			name(output.Path)
+		}
+		for _, job := range append(slices.Clip(s.resolved.preview), s.resolved) {
+			for _, input := range job.Inputs {
+				name(input.Path)
+				if start := u.links.of(input.Path); !slices.Contains(u.inputs[start], input) {
+					u.inputs[start] = append(u.inputs[start], input)
+				}
+			}
+		}
+	}
+	return u
+}
+
+func (u usedPaths) names(path string) bool { return u.named[u.links.inRealDir(path, 0).path] }
+
+// takesIn reports whether a job's pattern or input directory covers an output.
+func (u usedPaths) takesIn(path string, isDir bool) bool {
+	path = u.links.inRealDir(path, 0).path
+	for dir := path; dir != parentOf(dir); {
+		dir = parentOf(dir)
+		rest := filepath.ToSlash(path[len(asPrefix(dir)):])
+		if slices.ContainsFunc(u.inputs[dir], func(in Input) bool { return in.covers(rest, isDir) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // Leftovers says what a run would do with the outputs of the items that a job in a plan has lost, or nothing.

@@ -78,6 +78,7 @@ jobs:
       echo "$REGION $TABLE $source"
   - name: total
     after: [extract]
+    inputs: TOTAL_INPUTS
     outputs: ["${OUT}/total/"]
     sh: |
       BEGAN
@@ -103,6 +104,7 @@ func (c *calendar) save() error {
 		"LIST_OUTPUTS", choose(c.listHasOutput, `["${OUT}/list"]`, "[]"),
 		"LIST_COPY", choose(c.listHasOutput, `echo "$table" >>"$OUT/list"`, ":"),
 		"ITEM_OUTPUTS", choose(c.itemsHaveOutputs, `["${OUT}/${REGION}-${TABLE}"]`, "[]"),
+		"TOTAL_INPUTS", choose(c.itemsHaveOutputs, `["${OUT}/{eu,jp}-*"]`, "[]"),
 		"ITEM_START", choose(c.itemsHaveOutputs, ":", `mkdir -p "$OUT"; : >"$OUT/$REGION-$TABLE"`),
 	).Replace(calendarFlow)
 	files := map[string]string{flowFile: text, "tables": lines(c.listed)}
