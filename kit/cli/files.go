@@ -18,7 +18,7 @@ import (
 
 func (p *program) load(file string) (*flow.Graph, error) {
 	if p.ownsProcess {
-		deferCollection(file)
+		defer deferCollection(file)()
 	}
 	return flow.Loader{Tasks: p.types, AllowShell: true, State: p.state()}.Load(file)
 }

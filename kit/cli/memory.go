@@ -18,10 +18,12 @@ var deferredCollection sync.Once
 
 // deferCollection puts off the process's first garbage collection until it could hold a large flow. Nearly all that
 // loading allocates is in use until that ends, so Go would trace it anew each time the heap doubled, and free little.
-func deferCollection(file string) {
+// Call loaded after that. It collects at once if the file was mostly text, or garbage would fill the room that is left.
+func deferCollection(file string) (loaded func()) {
+	loaded = func() {}
 	info, err := os.Stat(file)
 	if err != nil || heapPerFileByte*info.Size() < minFirstHeap || os.Getenv("GOGC") != "" || debug.SetMemoryLimit(-1) != math.MaxInt64 {
-		return
+		return loaded
 	}
 	deferredCollection.Do(func() {
 		size := min(heapPerFileByte*info.Size(), maxFirstHeap)
@@ -32,5 +34,12 @@ func deferCollection(file string) {
 			debug.SetGCPercent(percent)
 			debug.SetMemoryLimit(limit)
 		}, struct{}{})
+		loaded = func() {
+			var stats runtime.MemStats
+			if runtime.ReadMemStats(&stats); stats.HeapAlloc < uint64(size)/4 {
+				runtime.GC()
+			}
+		}
 	})
+	return loaded
 }

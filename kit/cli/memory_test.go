@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"testing"
 	"time"
 
@@ -25,11 +26,17 @@ func TestCollectionIsDeferredOnlyOnce(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "f.yaml")
 	require.NoError(t, os.WriteFile(file, make([]byte, 1<<20), 0o600))
 	before := settings()
-	deferCollection(file)
-	require.Eventually(t, func() bool {
-		garbage = make([]byte, 1<<20)
-		return settings() == before
-	}, time.Minute, time.Millisecond)
-	deferCollection(file)
-	require.Equal(t, before, settings())
+	for _, endsIt := range []func(loaded func()){
+		func(func()) { garbage = make([]byte, 1<<20) },
+		func(loaded func()) { loaded() }, // having taken little memory
+	} {
+		deferredCollection = sync.Once{}
+		loaded := deferCollection(file)
+		require.Eventually(t, func() bool {
+			endsIt(loaded)
+			return settings() == before
+		}, time.Minute, time.Millisecond)
+		deferCollection(file)
+		require.Equal(t, before, settings())
+	}
 }
