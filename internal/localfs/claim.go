@@ -30,7 +30,7 @@ type claim struct {
 	holder *output.Holder
 	file   *os.File
 	id     fileID
-	note   string // its second name, while an attempt runs
+	notes  []string // its other names, while an attempt runs or after one was killed
 
 	unfinished bool // it had a state when it was taken
 	hasState   bool
@@ -200,7 +200,7 @@ func (c *claim) lost() bool {
 
 func (c *claim) remove() error {
 	lost := c.lost()
-	err := c.removeNote()
+	err := c.removeNotes()
 	if err == nil && !lost {
 		err = unlink(c.file.Name())
 	}

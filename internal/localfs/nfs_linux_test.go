@@ -51,7 +51,7 @@ func TestAClaimThatWasEmptyAMomentAgoIsNotBelieved(t *testing.T) {
 	require.Equal(t, output.Missing, statusOf(t, path))
 
 	must(c.Begin(t.Context()))
-	require.NoError(t, c.(*claim).removeNote()) // as where no directory above can be written
+	require.NoError(t, c.(*claim).removeNotes()) // as where no directory above can be written
 	testkit.Write(t, path, "half")
 	assert.Equal(t, output.Unfinished, statusOf(t, path))
 	assert.True(t, At(t.Context(), path, false).Probe(t.Context()).Unfinished)

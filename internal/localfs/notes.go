@@ -1,6 +1,7 @@
 package localfs
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -57,6 +58,9 @@ func isSticky(dir string) bool {
 func (c *claim) addNote() {
 	for _, above := range c.dir.noteDirs() {
 		note := notePath(above, c.abs())
+		if slices.Contains(c.notes, note) {
+			return
+		}
 		err := os.Link(c.file.Name(), note)
 		// Another run may remove the directory whenever it is empty.
 		for tries := 0; errors.Is(err, fs.ErrNotExist) && tries < 100; tries++ {
@@ -66,7 +70,7 @@ func (c *claim) addNote() {
 			}
 		}
 		if err == nil {
-			c.note = note
+			c.notes = append(c.notes, note)
 			c.dir.fs.usesNotesIn(above + notesName)
 			return
 		}
@@ -82,12 +86,12 @@ func (f *FS) usesNotesIn(dir string) {
 	f.noteDirs[dir] = true
 }
 
-func (c *claim) removeNote() error {
-	note := c.note
-	if c.note = ""; note == "" {
-		return nil
+func (c *claim) removeNotes() (err error) {
+	for _, note := range c.notes {
+		err = cmp.Or(err, ignoreMissing(unlink(note)))
 	}
-	return ignoreMissing(unlink(note))
+	c.notes = nil
+	return err
 }
 
 // notesOf returns the notes of an absolute path, wherever its attempts were run from.
@@ -140,7 +144,8 @@ func openAbandoned(note string) (*os.File, error) {
 	return file, nil
 }
 
-// takeOverNotes moves what the notes of earlier attempts say into the claim.
+// takeOverNotes moves what the notes of earlier attempts say into the claim, and makes them names of it.
+// They never go missing meanwhile: a check that found no claim a moment ago is about to look for them.
 func (c *claim) takeOverNotes() error {
 	for _, note := range notesOf(c.abs()) {
 		if err := c.takeOver(note); err != nil && !isGone(err) {
@@ -152,22 +157,31 @@ func (c *claim) takeOverNotes() error {
 }
 
 func (c *claim) takeOver(note string) error {
-	m, err := lstat(note)
-	if err == nil && m.id != c.id {
-		file, err := openAbandoned(note)
-		if err != nil {
+	if m, err := lstat(note); err != nil {
+		return err
+	} else if m.id == c.id && c.hasState {
+		c.notes = append(c.notes, note)
+		return nil
+	} else if m.id == c.id {
+		return unlink(note)
+	}
+	file, err := openAbandoned(note)
+	if err != nil {
+		return err
+	}
+	if release(file); !present(note) { // its attempt has just succeeded
+		return nil
+	}
+	// Not begun: someone may have put the directory back since, with files of their own.
+	if c.unfinished, c.debris = true, true; !c.hasState {
+		if err := c.setState(stateInvalidated); err != nil {
 			return err
 		}
-		defer release(file)
-		if !present(note) { // its attempt has just succeeded
-			return nil
-		}
-		// Not begun: someone may have put the directory back since, with files of their own.
-		if c.unfinished, c.debris = true, true; !c.hasState {
-			if err := c.setState(stateInvalidated); err != nil {
-				return err
-			}
-		}
 	}
-	return unlink(note)
+	link, err := scratch(c.entry(), func(path string) (string, error) { return path, os.Link(c.file.Name(), path) })
+	if err != nil || rename(link, note) != nil { // the link is swept as debris
+		return unlink(note)
+	}
+	c.notes = append(c.notes, note)
+	return nil
 }

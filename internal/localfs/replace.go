@@ -177,7 +177,7 @@ func (c *claim) Abort(context.Context) (note string, err error) {
 		err = errors.Join(err, rename(c.entry().sibling(role), c.path()))
 	}
 	if !c.lost() { // otherwise the note is all that is left of the claim
-		err = errors.Join(err, c.removeNote())
+		err = errors.Join(err, c.removeNotes())
 	}
 	return note, err
 }
