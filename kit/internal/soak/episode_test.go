@@ -235,9 +235,10 @@ func (e *episode) killSome(o order) (worked bool, err error) {
 		}
 	}
 	// A task fails, and stays unfinished, if another run replaces its input under it. That run was
-	// forced, or could not take as unchanged a disposable output that it needed and found half made.
+	// forced, or could not take as unchanged an output that it had needed and found missing or half made:
+	// a disposable one, or one that only the other run had come upon, through another task.
 	needsDisposable := len(e.where(e.isNeeded)) > 0 && e.anyDisposable()
-	mayDisturb := contested || needsDisposable && len(orders) > 1
+	mayDisturb := contested || len(orders) > 1 && (needsDisposable || len(e.where(e.isFoundTwice)) > 0)
 	endings := e.kill(orders, kills)
 	for _, end := range endings {
 		if end.err != nil && (!mayDisturb || !end.orderly || !inputReplaced.MatchString(end.err.Error())) {

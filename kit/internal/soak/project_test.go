@@ -157,6 +157,14 @@ func (p project) isKnown(i int) bool {
 	return p.isRoot(i) || slices.ContainsFunc(p.requiredBy(i), p.isKnown)
 }
 
+// isFoundTwice reports whether a run has node i only by way of Need, and can come to it from more than one task.
+func (p project) isFoundTwice(i int) bool {
+	parents := p.where(func(later int) bool {
+		return slices.Contains(p.Nodes[later].Needs, i) || slices.Contains(p.Nodes[later].Requires, i)
+	})
+	return !p.isKnown(i) && len(parents) > 1
+}
+
 // isOnlyRequired reports whether all that is made from node i can be found without records.
 func (p project) isOnlyRequired(i int) bool {
 	return !p.isNeeded(i) && !slices.ContainsFunc(p.requiredBy(i), func(later int) bool { return !p.isOnlyRequired(later) })
