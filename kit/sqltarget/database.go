@@ -133,7 +133,7 @@ func (d *Database) whileContended(ctx context.Context, try func() error) error {
 		err := try()
 		if err == nil {
 			return nil
-		} else if !d.dialect.contended(err) {
+		} else if !d.dialect.contended(err) && !d.hasOldSchema(ctx, err) {
 			return d.dialect.explain(err)
 		}
 		select {

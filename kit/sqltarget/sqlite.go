@@ -37,6 +37,16 @@ func (sqlite) findTables(ctx context.Context, db querier) ([]string, error) {
 	return nil, rows.Err()
 }
 
+// hasOldSchema reports whether SQLite has denied a table that is there. A connection that
+// read the schema before the table was made does so while another has the database locked.
+func (d *Database) hasOldSchema(ctx context.Context, err error) bool {
+	if !strings.Contains(err.Error(), "no such table: "+sqliteTable) {
+		return false
+	}
+	tables, err := d.dialect.findTables(ctx, d.db)
+	return tables != nil || err != nil && d.dialect.contended(err)
+}
+
 func (sqlite) createTable(ctx context.Context, db *sql.DB) error {
 	_, err := db.ExecContext(ctx, createStatement(sqliteTable))
 	return err

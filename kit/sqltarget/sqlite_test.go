@@ -112,3 +112,27 @@ func TestBadMarkersAreRefused(t *testing.T) {
 }
 
 func BenchmarkSQLiteChecks(b *testing.B) { benchmarkChecks(b, newSQLite("wal")(b).open(b)) }
+
+func TestAConnectionThatHasYetToSeeTheMarkersWaitsForALockedDatabase(t *testing.T) {
+	ctx, nothing := t.Context(), func(*sql.Tx) error { return nil }
+	db, err := sql.Open("sqlite", filepath.Join(t.TempDir(), "db"))
+	require.NoError(t, err)
+	defer db.Close()
+	early, err := db.Conn(ctx)
+	require.NoError(t, err)
+	_, err = early.ExecContext(ctx, "CREATE TABLE sales (n)")
+	require.NoError(t, err)
+	d := sqltarget.SQLite(db, "test")
+	require.NoError(t, d.Marker("first").Load(ctx, nothing))
+
+	writer, err := db.Conn(ctx)
+	require.NoError(t, err)
+	_, err = writer.ExecContext(ctx, "BEGIN EXCLUSIVE")
+	require.NoError(t, err)
+	require.NoError(t, early.Close())
+	time.AfterFunc(100*time.Millisecond, func() {
+		_, _ = writer.ExecContext(ctx, "ROLLBACK")
+		writer.Close()
+	})
+	require.NoError(t, d.Marker("second").Load(ctx, nothing))
+}
